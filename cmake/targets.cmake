@@ -1,0 +1,37 @@
+# Helpers that give every target the same settings.
+
+function(tiltyard_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  # Designated initializers that leave members at their defaults are the house style.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+  # In a unity build GCC takes each source for a header, and warns of every lambda in a coroutine.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # GCC 12.2's vectorizer miscompiles coroutines: it made one return a vector of garbage.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize>)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    COMPILE_WARNING_AS_ERROR ${TILTYARD_WARNINGS_AS_ERRORS})
+endfunction()
+
+# Sets `variable` to every .cpp file under the given folders.
+function(tiltyard_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A static library of every .cpp file under the current folder.
+function(tiltyard_library target)
+  tiltyard_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+  add_library(${target} STATIC ${sources})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  tiltyard_configure(${target})
+endfunction()
+
+# A program in bin/, from the given sources.
+function(tiltyard_program target)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  tiltyard_configure(${target})
+endfunction()

@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. It leaves the shell in the project's root.
+set -euo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+export TILTYARD_PEERS=${TILTYARD_PEERS:-$PWD/build/peers}
+# The peers bring their own Node where the machine's is too old.
+export PATH=$TILTYARD_PEERS/nodejs/bin:$PATH
+# Lets checkouts in other folders share compiled objects.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
+say() {
+  echo "== $*" >&2
+}
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+# build PRESET [TARGET...]. Warnings are errors when CI is set.
+build() {
+  local preset=$1 strict=OFF
+  shift
+  [[ -z ${CI:-} ]] || strict=ON
+  say "Building ($preset); the first time takes some minutes"
+  cmake --preset "$preset" --log-level=WARNING -DTILTYARD_WARNINGS_AS_ERRORS=$strict >/dev/null
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}" -- -k 0
+}
+
+# npm_install PREFIX NAME@VERSION...
+npm_install() {
+  local prefix=$1 spec missing=false
+  shift
+  for spec in "$@"; do
+    grep -qsF "\"version\": \"${spec##*@}\"" "$prefix/node_modules/${spec%@*}/package.json" ||
+      missing=true
+  done
+  "$missing" || return 0
+  say "Installing $*"
+  mkdir -p "$prefix"
+  [[ -f $prefix/package.json ]] || echo '{ "private": true }' >"$prefix/package.json"
+  npm install --prefix "$prefix" --omit=optional --save-exact --ignore-scripts \
+    --no-audit --no-fund --loglevel=error "$@"
+}
+
+# conda_install PREFIX NAME=VERSION...
+conda_install() {
+  local prefix=$1 spec missing=false verb=create
+  shift
+  for spec in "$@"; do
+    local records=("$prefix/conda-meta/${spec/=/-}-"*.json)
+    [[ -f ${records[0]} ]] || missing=true
+  done
+  "$missing" || return 0
+  command -v micromamba >/dev/null || die "$* come from conda-forge: put micromamba on PATH"
+  say "Installing $*"
+  [[ ! -d $prefix/conda-meta ]] || verb=install
+  micromamba "$verb" -y -q -p "$prefix" -c conda-forge "$@"
+}
