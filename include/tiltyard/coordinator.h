@@ -1,0 +1,51 @@
+// The entry point: a coordinator owns the threads, and opens tables.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "tiltyard/options.h"
+#include "tiltyard/table.h"
+
+namespace tiltyard {
+
+namespace actors {
+class Runtime;
+}
+
+/// Safe on any thread. It prints nothing, and installs no signal handler.
+class Coordinator {
+ public:
+  static constexpr Duration kDefaultGrace = std::chrono::seconds(30);
+
+  static absl::StatusOr<Coordinator> start(CoordinatorOptions options = {});
+
+  Coordinator(Coordinator&& other) noexcept;
+  Coordinator& operator=(Coordinator&& other) noexcept;
+  Coordinator(const Coordinator&) = delete;
+  Coordinator& operator=(const Coordinator&) = delete;
+  /// Closes.
+  ~Coordinator();
+
+  /// `location` is a path, or a `file://` or `s3://` URI. Opening writes nothing. A table that
+  /// does not exist opens at version 0, ready for `Transaction::create`. Opening a table again
+  /// gives another handle to the same pipeline, and needs the same options.
+  absl::StatusOr<Table> open(std::string_view location, const TableOptions& options = {});
+
+  /// Refuses new work and drains. After `grace`, submissions whose manifest has been sent are
+  /// `unknown` and the rest `failed`. Returns once every callback has run, unless called from one.
+  void close(Duration grace = kDefaultGrace);
+  /// Drains one table in the same way, and lets go of it; its callbacks may run later. All its
+  /// handles then fail. Opening it once this has returned starts afresh, with no epoch taken.
+  void close_table(const Table& table, Duration grace = kDefaultGrace);
+
+ private:
+  explicit Coordinator(std::shared_ptr<actors::Runtime> runtime);
+
+  std::shared_ptr<actors::Runtime> runtime_;
+};
+
+}  // namespace tiltyard

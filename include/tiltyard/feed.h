@@ -1,0 +1,100 @@
+// The change feed: a table's committed transactions, in order.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "tiltyard/options.h"
+#include "tiltyard/transaction.h"
+
+namespace tiltyard {
+
+namespace actors {
+class FeedReader;
+}
+
+/// The rows that a step took out of one fragment, by their place just before the step.
+struct RemovedRows {
+  /// In order.
+  absl::StatusOr<std::vector<std::uint32_t>> offsets() const;
+
+  std::uint32_t fragment = 0;
+  std::uint64_t count = 0;
+  /// The offsets in Roaring's portable format.
+  std::string bitmap;
+};
+
+/// One operation as it was applied: after any rebase, and with its new fragments numbered.
+struct AppliedStep {
+  pb::Transaction transaction;
+  /// The rows that it deleted or moved away.
+  std::vector<RemovedRows> removed_rows;
+};
+
+/// One committed submission.
+struct LogEntry {
+  std::uint64_t offset = 0;
+  std::uint64_t epoch = 0;
+  /// The version that it is in, perhaps with others.
+  std::uint64_t version = 0;
+  std::string uuid;
+  /// Lance's name for the operation, such as "Append". Those of an atomic commit are joined by "+".
+  std::string operation;
+  Properties properties;
+  /// One, or the several of an atomic commit.
+  std::vector<AppliedStep> steps;
+};
+
+/// Offsets from `first_offset` up to, but without, `end_offset`, whose entries are lost: cleanup
+/// removed their versions before they were archived. They did commit.
+struct LogGap {
+  std::uint64_t first_offset = 0;
+  std::uint64_t end_offset = 0;
+
+  friend bool operator==(const LogGap&, const LogGap&) = default;
+};
+
+/// Versions `first` to `last`, which stock Lance writers made, so the log has nothing on them.
+/// One run of such versions may be reported in several parts. Those ahead of a gap are not.
+struct ForeignVersions {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+
+  friend bool operator==(const ForeignVersions&, const ForeignVersions&) = default;
+};
+
+using FeedEvent = std::variant<LogEntry, LogGap, ForeignVersions>;
+
+/// A place in the log. It reads the store on the calling thread, so it sees every process's
+/// commits and never holds one up. For one thread at a time.
+class Feed {
+ public:
+  Feed(Feed&& other) noexcept;
+  Feed& operator=(Feed&& other) noexcept;
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  ~Feed();
+
+  /// The next event. At the end of the log it waits up to `timeout` for more, and then gives
+  /// nothing: all that was committed before the call has been given. After an error the feed is
+  /// where it was, and can be asked again.
+  absl::StatusOr<std::optional<FeedEvent>> next(Duration timeout = Duration::zero());
+
+  /// The offset from which a new feed would go on where this one is.
+  std::uint64_t offset() const;
+
+ private:
+  friend class Table;
+
+  explicit Feed(std::unique_ptr<actors::FeedReader> reader);
+
+  std::unique_ptr<actors::FeedReader> reader_;
+};
+
+}  // namespace tiltyard

@@ -1,0 +1,58 @@
+// Settings. Later releases add members, so name the ones that you set: `{.sync = false}`.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+namespace tiltyard {
+
+using Duration = std::chrono::nanoseconds;
+
+enum class Severity : std::uint8_t { kInfo, kWarning, kError };
+
+struct CoordinatorOptions {
+  /// Threads shared by all tables: those that run actors, and those that wait for the disk.
+  std::size_t actor_threads = 2;
+  std::size_t io_threads = 4;
+  /// Receives what the library has to say, on the thread that runs callbacks.
+  std::function<void(Severity, std::string_view message)> log_sink;
+};
+
+struct TableOptions {
+  /// Settings of the object store, under Lance's keys.
+  std::map<std::string, std::string> storage;
+  /// Without syncing, a power cut can lose commits or damage the table.
+  bool sync = true;
+  /// Whether to check that staged files exist and have their stated size.
+  bool check_files = true;
+  /// The least time from one version to the next: fewer manifests, for more latency.
+  Duration publish_interval{0};
+  /// Submissions that may await their outcome. More fail at once.
+  std::size_t max_in_flight = 65'536;
+  std::size_t max_in_flight_bytes = std::size_t{1} << 30;
+  /// Promises that other writers only ever compact in order, as Lance's `optimize` does.
+  /// A false promise deletes the wrong rows.
+  bool others_keep_row_order = false;
+  /// Gives `aws_access_key_id`, `aws_secret_access_key`, and perhaps `aws_session_token` and
+  /// `expires_at_millis`. It is called on an I/O thread: at first use, ahead of expiry, and when
+  /// the store refuses the keys. It may block, but must return, and must not wait for this
+  /// coordinator.
+  std::function<absl::StatusOr<std::map<std::string, std::string>>()> refresh_credentials;
+};
+
+struct CommitOptions {
+  /// Commit only as the first transaction after exactly this version.
+  std::optional<std::uint64_t> expect_version;
+  /// After this long the outcome is `unknown` if its manifest has been sent, or else `failed`.
+  std::optional<Duration> timeout;
+};
+
+}  // namespace tiltyard

@@ -1,0 +1,90 @@
+// What became of a submission.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tiltyard/version.h"
+
+namespace tiltyard {
+
+/// Fragment ids from `first` to `first + count - 1`.
+struct FragmentRange {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+
+  friend bool operator==(const FragmentRange&, const FragmentRange&) = default;
+};
+
+/// The commit that a transaction lost to, and over what.
+struct Conflict {
+  /// 0, with no operation, when the winner is not known.
+  std::uint64_t version = 0;
+  std::string operation;
+  /// The first few fragments and rows at stake.
+  std::vector<std::uint32_t> fragments;
+  std::vector<RowAddress> rows;
+  /// Set when an expected version was not the head. `version` is then the actual one.
+  std::optional<std::uint64_t> expected_version;
+
+  friend bool operator==(const Conflict&, const Conflict&) = default;
+};
+
+struct Outcome {
+  enum class Status : std::uint8_t {
+    /// Durable, with all its files, and visible to any Lance reader.
+    kCommitted,
+    /// Not applied, because of another commit. If `retryable`, stage it again from the head.
+    kConflict,
+    /// Not applied: malformed, unsupported, or naming a missing file.
+    kInvalid,
+    /// This submission was not applied: overload, shutdown, fencing or a storage error.
+    kFailed,
+    /// It may have been applied, so keep its files. If `retryable`, submit it again as it is.
+    kUnknown,
+  };
+
+  bool committed() const { return status == Status::kCommitted; }
+
+  Status status = Status::kFailed;
+  std::string uuid;
+  /// Why it was not committed.
+  std::string message;
+  bool retryable = false;
+
+  /// A commit's version and place in the log. An `invalid` reuse of a uuid has the first one's.
+  std::uint64_t version = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t epoch = 0;
+  /// The uuid had been committed before, and this is its first receipt.
+  bool duplicate = false;
+  /// The ids that a ReserveFragments took.
+  FragmentRange reserved;
+
+  // A duplicate's receipt leaves out the next four.
+
+  /// The ids given to its new fragments, in their order.
+  std::vector<std::uint32_t> new_fragment_ids;
+  /// Its rows were moved over a compaction, or it is a compaction that took on others' deletes.
+  bool crossed_compaction = false;
+  /// Fragments in which a Merge's new columns are null.
+  std::vector<std::uint32_t> fragments_left_null;
+  /// Such as index coverage that the commit cost.
+  std::vector<std::string> warnings;
+
+  Conflict conflict;
+  /// Files of a refused Rewrite that no version uses, relative to the table.
+  std::vector<std::string> unused_files;
+
+  friend bool operator==(const Outcome&, const Outcome&) = default;
+};
+
+/// "committed", "conflict", "invalid", "failed" or "unknown".
+std::string_view to_string(Outcome::Status status);
+std::ostream& operator<<(std::ostream& out, const Outcome& outcome);
+
+}  // namespace tiltyard

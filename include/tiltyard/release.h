@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace tiltyard {
+
+/// The library's version, as "major.minor.patch".
+std::string_view release();
+
+}  // namespace tiltyard

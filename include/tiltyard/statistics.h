@@ -1,0 +1,37 @@
+// What a table's pipeline has done since it was opened.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "tiltyard/options.h"
+
+namespace tiltyard {
+
+struct StageTimes {
+  /// Messages handled: batches for the writer, and groups for the other stages.
+  std::uint64_t batches = 0;
+  /// The total time that they waited for the stage, and that it spent on them, I/O included.
+  Duration queued{0};
+  Duration working{0};
+};
+
+struct Statistics {
+  std::uint64_t in_flight = 0;
+  std::uint64_t versions = 0;
+  std::uint64_t transactions = 0;
+  std::uint64_t manifest_bytes = 0;
+
+  StageTimes writer;
+  StageTimes resolver;
+  StageTimes builder;
+  StageTimes log_writer;
+
+  /// How often each uncommon thing happened, such as "lost_race". Zeros are listed too.
+  std::map<std::string, std::uint64_t> events;
+  /// Files read, measured, synced, written, created or removed, and listings, by kind.
+  std::map<std::string, std::uint64_t> store_requests;
+};
+
+}  // namespace tiltyard

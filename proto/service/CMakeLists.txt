@@ -1,0 +1,17 @@
+# The server's messages and stubs, apart from the rest so that the library needs no gRPC.
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+set(generated pb.h pb.cc grpc.pb.h grpc.pb.cc)
+list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/tiltyard/service.)
+add_custom_command(
+  OUTPUT ${generated}
+  COMMAND protobuf::protoc -I. -I.. --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN}
+          --cpp_out=${CMAKE_CURRENT_BINARY_DIR} --grpc_out=${CMAKE_CURRENT_BINARY_DIR}
+          tiltyard/service.proto
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS tiltyard/service.proto)
+
+add_library(tiltyard_service_proto STATIC ${generated})
+target_include_directories(tiltyard_service_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(tiltyard_service_proto PUBLIC tiltyard_proto PkgConfig::GRPC)
