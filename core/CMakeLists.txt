@@ -1,0 +1,10 @@
+tiltyard_library(tiltyard_core)
+target_include_directories(tiltyard_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_source_files_properties(base/release.cpp PROPERTIES
+  COMPILE_DEFINITIONS TILTYARD_RELEASE="${PROJECT_VERSION}"
+  SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(tiltyard_core
+  PUBLIC tiltyard_proto absl::statusor absl::str_format absl::strings absl::btree
+         absl::flat_hash_map absl::flat_hash_set absl::time
+  PRIVATE roaring::roaring zstd::libzstd_shared PkgConfig::ISAL PkgConfig::XXHASH
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -1,0 +1,58 @@
+#include "core/base/bytes.h"
+
+#include <limits>
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/message_lite.h>
+#include <google/protobuf/stubs/logging.h>
+#include <xxhash.h>
+
+namespace tiltyard::core {
+
+std::string join(const Pieces& pieces) {
+  std::string bytes;
+  for (const auto& piece : pieces) bytes += *piece;
+  return bytes;
+}
+
+std::size_t size_of(const Pieces& pieces) {
+  std::size_t size = 0;
+  for (const auto& piece : pieces) size += piece->size();
+  return size;
+}
+
+std::uint64_t hash64(std::string_view bytes) { return XXH64(bytes.data(), bytes.size(), 0); }
+
+std::string hash128(std::string_view bytes) {
+  XXH128_canonical_t hash;
+  XXH128_canonicalFromHash(&hash, XXH3_128bits(bytes.data(), bytes.size()));
+  return {std::begin(hash.digest), std::end(hash.digest)};
+}
+
+// Protobuf reports text that is not UTF-8 on stderr, which is not ours to write to.
+using Silence = google::protobuf::LogSilencer;
+
+std::string encode(const google::protobuf::MessageLite& message) {
+  const Silence silence;
+  std::string bytes(message.ByteSizeLong(), '\0');
+  INVARIANT(bytes.size() <= std::numeric_limits<int>::max());
+  google::protobuf::io::ArrayOutputStream array(bytes.data(), static_cast<int>(bytes.size()));
+  google::protobuf::io::CodedOutputStream stream(&array);
+  stream.SetSerializationDeterministic(true);
+  message.SerializeWithCachedSizes(&stream);
+  stream.Trim();
+  return bytes;
+}
+
+bool decode(std::string_view bytes, google::protobuf::MessageLite& message) {
+  const Silence silence;
+  return bytes.size() <= std::numeric_limits<int>::max() &&
+         message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
+bool same(const google::protobuf::MessageLite& a, const google::protobuf::MessageLite& b) {
+  return encode(a) == encode(b);
+}
+
+}  // namespace tiltyard::core

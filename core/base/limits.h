@@ -1,0 +1,31 @@
+// Sizes past which input is refused. docs/guarantees.md lists them for users.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tiltyard::core {
+
+inline constexpr std::size_t kMiB = std::size_t{1} << 20;
+
+inline constexpr std::size_t kMaxTransactionBytes = 512 * kMiB;
+inline constexpr std::size_t kMaxManifestBytes = 1024 * kMiB;
+inline constexpr std::size_t kMaxDeletionFileBytes = 576 * kMiB;
+/// Offsets in one Arrow deletion file, which is decompressed into memory.
+inline constexpr std::size_t kMaxArrowDeletions = std::size_t{1} << 24;
+/// A data file's schema, and everything from there to the file's end.
+inline constexpr std::size_t kMaxDataFileSchemaBytes = 16 * kMiB;
+inline constexpr std::size_t kMaxDataFileTailBytes = 256 * kMiB;
+/// Rows in a fragment, or a rewrite group, whose row ids or addresses are listed one by one.
+inline constexpr std::size_t kMaxListedRows = std::size_t{1} << 26;
+inline constexpr std::size_t kMaxSchemaDepth = 64;
+/// How far back a transaction's read version may lie, and the memory for what was changed since.
+inline constexpr std::uint64_t kMaxHistoryVersions = std::uint64_t{1} << 20;
+inline constexpr std::size_t kMaxHistoryBytes = 2048 * kMiB;
+/// Log frames that may wait for the archive. Past this, commits fail until it can be written.
+inline constexpr std::size_t kMaxUnarchivedBytes = 256 * kMiB;
+/// Row offsets and fragment ids are 32 bits, and Lance keeps the top fragment id for itself.
+inline constexpr std::uint64_t kMaxFragmentRows = std::uint64_t{1} << 32;
+inline constexpr std::uint64_t kMaxFragmentId = 0xFFFF'FFFE;
+
+}  // namespace tiltyard::core

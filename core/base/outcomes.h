@@ -1,0 +1,24 @@
+// Outcomes other than a commit.
+#pragma once
+
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "tiltyard/outcome.h"
+
+namespace tiltyard::core {
+
+/// By the status's code:
+/// - InvalidArgument, Unimplemented, NotFound and OutOfRange are `invalid`;
+/// - Aborted is a retryable conflict, and FailedPrecondition a final one;
+/// - any other is `failed`.
+Outcome refusal(const absl::Status& status);
+
+Outcome failure(std::string message);
+Outcome doubt(std::string message, bool retryable);
+
+/// The conflict of a transaction whose read version, or a later one, is gone.
+absl::Status too_old(std::uint64_t read_version);
+
+}  // namespace tiltyard::core

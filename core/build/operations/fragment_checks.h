@@ -1,0 +1,73 @@
+// Checks of the fragments, files and offsets that a transaction brings.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/status/statusor.h>
+
+#include "core/format/bitmap.h"
+#include "core/table/schema.h"
+#include "core/table/table_state.h"
+
+namespace tiltyard::core {
+
+using Fragments = google::protobuf::RepeatedPtrField<pb::DataFragment>;
+/// By fragment id, portable Roaring bytes.
+using OffsetBitmaps = google::protobuf::Map<std::uint64_t, std::string>;
+
+/// Judges what one transaction brings. Its arguments must outlive it.
+class FragmentChecker {
+ public:
+  /// `header` gives the bases and the file version, and `schema` the fields that files may hold.
+  FragmentChecker(const pb::Manifest& header, const Fields& schema)
+      : header_(header), schema_(schema) {}
+
+  const FieldTree& schema() const { return schema_; }
+
+  absl::Status check_new_file(const pb::DataFile& file) const;
+  /// Leaves its deletion file, row ids and stamps to the caller.
+  absl::Status check_new_fragment(const pb::DataFragment& fragment) const;
+  /// Likewise, but refuses a deletion file: its name holds an id that is yet to be chosen.
+  absl::Status check_fresh_fragments(const Fragments& fragments) const;
+  /// `after` may add files and supersede columns, but neither lose a column nor relabel one.
+  absl::Status check_changed_files(const pb::DataFragment& before,
+                                   const pb::DataFragment& after) const;
+  /// Refuses a fragment that would read as null in a column that is not nullable.
+  absl::Status check_required_columns(const pb::DataFragment& fragment) const;
+
+ private:
+  using FieldSet = absl::flat_hash_set<std::int32_t>;
+
+  absl::Status check_file_fields(const pb::DataFile& file) const;
+  /// The columns that the fragment stores, none of them twice.
+  absl::StatusOr<FieldSet> stored_columns(const pb::DataFragment& fragment) const;
+  absl::Status check_required_below(std::int32_t parent, const FieldSet& supplied) const;
+
+  const pb::Manifest& header_;
+  FieldTree schema_;
+};
+
+/// As in a manifest's `data_format`: "2.1".
+std::string file_version_of(const pb::DataFile& file);
+/// Refuses a version that tiltyard cannot commit.
+absl::Status check_file_version(std::string_view version);
+
+/// A fragment that a transaction names, from the version that it read.
+absl::StatusOr<pb::DataFragment> fragment_as_read(const TableState& read, std::uint64_t id);
+/// Likewise, for a staged copy, which must have as many rows.
+absl::StatusOr<pb::DataFragment> fragment_as_read(const TableState& read,
+                                                  const pb::DataFragment& copy);
+
+/// Portable Roaring bytes, as offsets that lie within `fragment`.
+absl::StatusOr<Bitmap> parse_offsets(std::string_view bytes, const pb::DataFragment& fragment);
+/// Each key must be one of `targets`, and its offsets lie within that fragment.
+absl::Status check_offset_bitmaps(const OffsetBitmaps& bitmaps, const Bitmap& targets,
+                                  const TableState& read);
+
+/// Bytes that do not decode are the caller's mistake when the caller supplied them.
+absl::Status blame_caller(const absl::Status& status);
+
+}  // namespace tiltyard::core

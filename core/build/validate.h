@@ -1,0 +1,18 @@
+// Checks of a transaction that need nothing but the version that it read.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "core/table/table_state.h"
+#include "tiltyard/transaction.pb.h"
+
+namespace tiltyard::core {
+
+/// Puts an operation given in one of Lance's older forms into the current one.
+void modernize(pb::Transaction& transaction);
+
+/// Refuses a modernized transaction that is malformed or unsupported, or does not fit `read`.
+/// The message names the field or file. What passes cannot break an invariant of `apply`.
+absl::Status validate(const pb::Transaction& transaction, const TableState& read);
+
+}  // namespace tiltyard::core

@@ -1,0 +1,163 @@
+#include "core/format/bitmap.h"
+
+#include <algorithm>
+#include <new>
+#include <ostream>
+
+#include <roaring/roaring.h>
+
+#include "core/base/invariant.h"
+#include "core/base/status.h"
+#include "core/format/roaring_validation.h"
+
+namespace tiltyard::core {
+namespace {
+
+/// CRoaring 0.2.66 overruns its heap on a short run that ends with the last value of a container,
+/// so those values are taken out meanwhile.
+void remove_runs(roaring_bitmap_t* bits) {
+  constexpr std::uint64_t kContainerSpan = 1 << 16;
+  const std::uint32_t highest = roaring_bitmap_maximum(bits);
+  std::vector<std::uint32_t> taken;
+  for (std::uint64_t last = kContainerSpan - 1; last <= highest; last += kContainerSpan) {
+    if (roaring_bitmap_contains(bits, last)) taken.push_back(last);
+  }
+  for (const std::uint32_t last : taken) roaring_bitmap_remove(bits, last);
+  roaring_bitmap_remove_run_compression(bits);
+  for (const std::uint32_t last : taken) roaring_bitmap_add(bits, last);
+}
+
+}  // namespace
+
+void Bitmap::Free::operator()(roaring_bitmap_s* bitmap) const { roaring_bitmap_free(bitmap); }
+
+Bitmap::Bitmap(roaring_bitmap_s* owned) : bits_(owned) {
+  if (owned == nullptr) throw std::bad_alloc();
+}
+
+Bitmap::Bitmap() : Bitmap(roaring_bitmap_create()) {}
+
+Bitmap::Bitmap(std::initializer_list<std::uint32_t> values) : Bitmap() {
+  for (const std::uint32_t value : values) add(value);
+}
+
+Bitmap::Bitmap(const Bitmap& other) : Bitmap(roaring_bitmap_copy(other.bits_.get())) {}
+
+Bitmap& Bitmap::operator=(const Bitmap& other) {
+  if (this != &other) *this = Bitmap(other);
+  return *this;
+}
+
+Bitmap Bitmap::below(std::uint64_t end) {
+  INVARIANT(end <= std::uint64_t{1} << 32);
+  Bitmap all;
+  if (end > 0) roaring_bitmap_add_range_closed(all.bits_.get(), 0, end - 1);
+  return all;
+}
+
+Bitmap Bitmap::of(const std::vector<std::uint32_t>& values) {
+  return Bitmap(roaring_bitmap_of_ptr(values.size(), values.data()));
+}
+
+absl::StatusOr<Bitmap> Bitmap::parse(std::string_view bytes) {
+  ASSIGN_OR_RETURN(Bitmap bitmap, parse_prefix(bytes));
+  if (!bytes.empty()) return corrupt("%d stray bytes follow the Roaring bitmap", bytes.size());
+  return bitmap;
+}
+
+absl::StatusOr<Bitmap> Bitmap::parse_prefix(std::string_view& bytes) {
+  ASSIGN_OR_RETURN(const std::size_t length, validate_roaring(bytes));
+  const std::string_view portable = bytes.substr(0, length);
+  Bitmap bitmap(roaring_bitmap_portable_deserialize_safe(portable.data(), portable.size()));
+  bytes.remove_prefix(length);
+  return bitmap;
+}
+
+std::string Bitmap::serialize() const {
+  // Where runs and arrays tie, optimizing keeps whichever a container was: start from no runs.
+  const Bitmap canonical(*this);
+  remove_runs(canonical.bits_.get());
+  roaring_bitmap_run_optimize(canonical.bits_.get());
+  std::string bytes(roaring_bitmap_portable_size_in_bytes(canonical.bits_.get()), '\0');
+  roaring_bitmap_portable_serialize(canonical.bits_.get(), bytes.data());
+  return bytes;
+}
+
+std::vector<std::uint32_t> Bitmap::values() const {
+  std::vector<std::uint32_t> values(size());
+  roaring_bitmap_to_uint32_array(bits_.get(), values.data());
+  return values;
+}
+
+bool Bitmap::empty() const { return roaring_bitmap_is_empty(bits_.get()); }
+
+std::uint64_t Bitmap::size() const { return roaring_bitmap_get_cardinality(bits_.get()); }
+
+bool Bitmap::contains(std::uint32_t value) const {
+  return roaring_bitmap_contains(bits_.get(), value);
+}
+
+bool Bitmap::contains_all(const Bitmap& other) const {
+  return roaring_bitmap_and_cardinality(bits_.get(), other.bits_.get()) == other.size();
+}
+
+bool Bitmap::intersects(const Bitmap& other) const {
+  return roaring_bitmap_intersect(bits_.get(), other.bits_.get());
+}
+
+bool Bitmap::all_below(std::uint64_t end) const {
+  return empty() || roaring_bitmap_maximum(bits_.get()) < end;
+}
+
+std::uint32_t Bitmap::min() const {
+  INVARIANT(!empty());
+  return roaring_bitmap_minimum(bits_.get());
+}
+
+std::uint64_t Bitmap::rank(std::uint32_t value) const {
+  return value == 0 ? 0 : roaring_bitmap_rank(bits_.get(), value - 1);
+}
+
+std::uint32_t Bitmap::select(std::uint32_t rank) const {
+  std::uint32_t value = 0;
+  const bool found = roaring_bitmap_select(bits_.get(), rank, &value);
+  INVARIANT(found);
+  return value;
+}
+
+void Bitmap::add(std::uint32_t value) { roaring_bitmap_add(bits_.get(), value); }
+
+void Bitmap::remove(std::uint32_t value) { roaring_bitmap_remove(bits_.get(), value); }
+
+Bitmap& Bitmap::operator|=(const Bitmap& other) {
+  if (this != &other) roaring_bitmap_or_inplace(bits_.get(), other.bits_.get());
+  return *this;
+}
+
+Bitmap& Bitmap::operator-=(const Bitmap& other) { return *this = *this - other; }
+
+Bitmap operator|(const Bitmap& a, const Bitmap& b) {
+  return Bitmap(roaring_bitmap_or(a.bits_.get(), b.bits_.get()));
+}
+
+Bitmap operator&(const Bitmap& a, const Bitmap& b) {
+  return Bitmap(roaring_bitmap_and(a.bits_.get(), b.bits_.get()));
+}
+
+Bitmap operator-(const Bitmap& a, const Bitmap& b) {
+  return Bitmap(roaring_bitmap_andnot(a.bits_.get(), b.bits_.get()));
+}
+
+bool operator==(const Bitmap& a, const Bitmap& b) {
+  return a.size() == b.size() && a.contains_all(b);
+}
+
+std::ostream& operator<<(std::ostream& out, const Bitmap& bitmap) {
+  const std::uint64_t shown = std::min<std::uint64_t>(bitmap.size(), 8);
+  out << '{';
+  for (std::uint32_t i = 0; i < shown; ++i) out << (i == 0 ? "" : ", ") << bitmap.select(i);
+  if (shown < bitmap.size()) out << " and " << bitmap.size() - shown << " more";
+  return out << '}';
+}
+
+}  // namespace tiltyard::core

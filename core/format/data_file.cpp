@@ -1,0 +1,111 @@
+#include "core/format/data_file.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/bytes.h"
+#include "core/base/limits.h"
+#include "core/base/status.h"
+
+namespace tiltyard::core {
+namespace {
+
+// The fixed footer, and where its parts lie within it.
+constexpr std::string_view kDataFileMagic = "LANC";
+constexpr std::size_t kDataFooterBytes = 40;
+constexpr std::size_t kBufferTableAt = 16;
+constexpr std::size_t kBufferCountAt = 24;
+constexpr std::size_t kColumnCountAt = 28;
+constexpr std::size_t kMajorVersionAt = 32;
+constexpr std::size_t kMinorVersionAt = 34;
+
+constexpr std::size_t kBufferEntryBytes = 16;  // A position and a size.
+
+/// What can be told from the end of a file.
+struct DataFileTail {
+  std::uint64_t needed = 0;
+  // Set only if the tail has that many bytes.
+  DataFileVersion version;
+  std::uint32_t columns = 0;
+  std::string_view descriptor;
+};
+
+absl::StatusOr<DataFileVersion> version_in_footer(std::string_view footer) {
+  const DataFileVersion version{.major = load<std::uint16_t>(footer, kMajorVersionAt),
+                                .minor = load<std::uint16_t>(footer, kMinorVersionAt)};
+  // Format 2.0 kept the number that it had while it was experimental.
+  if (version == DataFileVersion{.major = 0, .minor = 3}) return DataFileVersion{.major = 2};
+  if (version.major == 2 && version.minor <= 2) return version;
+  return unsupported("its footer has version %s; tiltyard reads data files of 2.0 to 2.2",
+                     version.text());
+}
+
+/// How far from the file's end `size` bytes at `position` begin. They must precede the footer.
+absl::StatusOr<std::uint64_t> distance_from_end(const char* what, std::uint64_t position,
+                                                std::uint64_t size, std::uint64_t file_size) {
+  const std::uint64_t end = file_size - kDataFooterBytes;
+  if (position > end || size > end - position) return corrupt("its %s lies outside the file", what);
+  if (file_size - position > kMaxDataFileTailBytes) {
+    return unsupported("its %s lies over %d bytes from its end", what, kMaxDataFileTailBytes);
+  }
+  return file_size - position;
+}
+
+absl::StatusOr<DataFileTail> examine_tail(std::string_view tail, std::uint64_t file_size) {
+  if (tail.size() > file_size) return corrupt("it changed size while it was being read");
+  if (file_size < kDataFooterBytes) {
+    return corrupt("its %d bytes are too few for a Lance data file", file_size);
+  }
+  if (tail.size() < kDataFooterBytes) return DataFileTail{.needed = kDataFooterBytes};
+  if (!tail.ends_with(kDataFileMagic)) return corrupt("it does not end as a Lance data file does");
+
+  const std::string_view footer = tail.substr(tail.size() - kDataFooterBytes);
+  DataFileTail found{.columns = load<std::uint32_t>(footer, kColumnCountAt)};
+  ASSIGN_OR_RETURN(found.version, version_in_footer(footer));
+  if (load<std::uint32_t>(footer, kBufferCountAt) == 0) return corrupt("it has no schema");
+  ASSIGN_OR_RETURN(const std::uint64_t table,
+                   distance_from_end("buffer table", load<std::uint64_t>(footer, kBufferTableAt),
+                                     kBufferEntryBytes, file_size));
+  if (table > tail.size()) return DataFileTail{.needed = table};
+
+  const std::string_view entry = tail.substr(tail.size() - table);
+  const auto size = load<std::uint64_t>(entry, 8);
+  ASSIGN_OR_RETURN(const std::uint64_t schema,
+                   distance_from_end("schema", load<std::uint64_t>(entry, 0), size, file_size));
+  if (size > kMaxDataFileSchemaBytes) {
+    return unsupported("its schema is larger than %d bytes", kMaxDataFileSchemaBytes);
+  }
+  found.needed = std::max(schema, table);
+  if (schema <= tail.size()) found.descriptor = tail.substr(tail.size() - schema, size);
+  return found;
+}
+
+}  // namespace
+
+std::string DataFileVersion::text() const { return absl::StrFormat("%d.%d", major, minor); }
+
+absl::StatusOr<std::uint64_t> data_file_tail_needed(std::string_view tail,
+                                                    std::uint64_t file_size) {
+  ASSIGN_OR_RETURN(const DataFileTail found, examine_tail(tail, file_size));
+  return found.needed;
+}
+
+absl::StatusOr<DataFileFooter> parse_data_file_footer(std::string_view tail,
+                                                      std::uint64_t file_size) {
+  ASSIGN_OR_RETURN(const DataFileTail found, examine_tail(tail, file_size));
+  if (found.needed > tail.size()) {
+    return corrupt("its footer needs its last %d bytes, of which %d were read", found.needed,
+                   tail.size());
+  }
+  pb::DataFileDescriptor descriptor;
+  if (!decode(found.descriptor, descriptor) || !descriptor.has_schema()) {
+    return corrupt("its schema is damaged");
+  }
+  return DataFileFooter{.schema = std::move(*descriptor.mutable_schema()),
+                        .rows = descriptor.length(),
+                        .version = found.version,
+                        .columns = found.columns,
+                        .file_size = file_size};
+}
+
+}  // namespace tiltyard::core

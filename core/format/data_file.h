@@ -1,0 +1,57 @@
+// The footer of a data file, and the fragment that such a file makes. Columns are never decoded.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "tiltyard/table.pb.h"
+
+namespace tiltyard::core {
+
+/// The file format, numbered as a manifest numbers it.
+struct DataFileVersion {
+  std::uint32_t major = 0;
+  std::uint32_t minor = 0;
+
+  /// As in a manifest's `data_format`: "2.0".
+  std::string text() const;
+  friend bool operator==(const DataFileVersion&, const DataFileVersion&) = default;
+};
+
+inline DataFileVersion version_of(const pb::DataFile& file) {
+  return {.major = file.file_major_version(), .minor = file.file_minor_version()};
+}
+
+struct DataFileFooter {
+  /// With the file's own field ids, which need not be any table's.
+  pb::Schema schema;
+  std::uint64_t rows = 0;
+  DataFileVersion version;
+  std::uint32_t columns = 0;
+  std::uint64_t file_size = 0;
+};
+
+/// Enough of a file's end for all but very wide or very long files.
+inline constexpr std::uint64_t kDataFileTailGuess = std::uint64_t{16} * 1024;
+
+/// How many of the file's last bytes `parse_data_file_footer` needs, judging by `tail`, its last
+/// few. If that is more than `tail` has, read them and ask again. Lance's files need one such
+/// round at most after `kDataFileTailGuess`, and no file more than two. Safe on any input.
+absl::StatusOr<std::uint64_t> data_file_tail_needed(std::string_view tail, std::uint64_t file_size);
+
+/// Reads formats 2.0 to 2.2, and calls any other unsupported. Safe on any input.
+absl::StatusOr<DataFileFooter> parse_data_file_footer(std::string_view tail,
+                                                      std::uint64_t file_size);
+
+/// The fragment, with id 0, that adds the file's rows to a table. Fields are matched by their path
+/// of names, and must agree in type. The file may leave out nullable fields, which read as null.
+/// It may not call a field nullable that the table does not: only its values could tell whether
+/// that is safe. For a new table, pass the file's own fields.
+absl::StatusOr<pb::DataFragment> fragment_of(
+    const DataFileFooter& footer, std::string_view path_under_data,
+    const google::protobuf::RepeatedPtrField<pb::Field>& table_schema);
+
+}  // namespace tiltyard::core

@@ -1,0 +1,31 @@
+// The bits with which a manifest warns off readers and writers that would misunderstand it.
+#pragma once
+
+#include <cstdint>
+
+#include <absl/status/status.h>
+
+#include "tiltyard/table.pb.h"
+
+namespace tiltyard::core {
+
+inline constexpr std::uint64_t kDeletionFiles = 1U << 0;
+inline constexpr std::uint64_t kStableRowIds = 1U << 1;
+inline constexpr std::uint64_t kObsoleteV2Format = 1U << 2;
+inline constexpr std::uint64_t kTableConfig = 1U << 3;
+inline constexpr std::uint64_t kBasePaths = 1U << 4;
+inline constexpr std::uint64_t kNoTransactionFile = 1U << 5;
+inline constexpr std::uint64_t kOverlayFiles = 1U << 6;
+inline constexpr std::uint64_t kCoveringIndices = 1U << 7;
+inline constexpr std::uint64_t kMixedFileVersions = 1U << 8;
+inline constexpr std::uint64_t kTaggedFragmentReuse = 1U << 10;
+
+/// Once set, these stay set.
+inline constexpr std::uint64_t kPermanentFlags = kMixedFileVersions | kTaggedFragmentReuse;
+
+/// Refuses a manifest with a reader flag that tiltyard does not know.
+absl::Status check_readable(const pb::Manifest& manifest);
+/// Refuses a manifest that tiltyard could not build on faithfully.
+absl::Status check_writable(const pb::Manifest& manifest);
+
+}  // namespace tiltyard::core

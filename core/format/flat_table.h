@@ -1,0 +1,53 @@
+// Just enough of FlatBuffers to read Arrow's metadata, with every access checked.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "core/base/bytes.h"
+
+namespace tiltyard::core {
+
+/// One table within a buffer, which must outlive it. A slot is a field's place in its definition.
+class FlatTable {
+ public:
+  static absl::StatusOr<FlatTable> root(std::string_view buffer);
+
+  bool has(std::size_t slot) const { return offset_of(slot) != 0; }
+
+  /// 0 when absent.
+  template <class Integer>
+  absl::StatusOr<Integer> scalar(std::size_t slot) const {
+    if (!has(slot)) return Integer{0};
+    const auto bytes = field(slot, sizeof(Integer));
+    if (!bytes.ok()) return bytes.status();
+    return load<Integer>(*bytes, 0);
+  }
+
+  // These fail when the field is absent.
+
+  absl::StatusOr<FlatTable> table(std::size_t slot) const;
+  /// The bytes of a vector of structs, each `width` bytes long.
+  absl::StatusOr<std::string_view> structs(std::size_t slot, std::size_t width) const;
+  /// The first element of a vector of tables.
+  absl::StatusOr<FlatTable> first_table(std::size_t slot) const;
+
+ private:
+  FlatTable(std::string_view buffer, std::size_t position, std::string_view offsets)
+      : buffer_(buffer), position_(position), offsets_(offsets) {}
+
+  /// The table to which the reference at position `reference` leads.
+  static absl::StatusOr<FlatTable> behind(std::string_view buffer, std::size_t reference);
+
+  std::size_t offset_of(std::size_t slot) const;
+  absl::StatusOr<std::string_view> field(std::size_t slot, std::size_t width) const;
+
+  std::string_view buffer_;
+  std::size_t position_;
+  std::string_view offsets_;  // 16 bits a slot: the field's distance from `position_`.
+};
+
+}  // namespace tiltyard::core

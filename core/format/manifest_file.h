@@ -1,0 +1,33 @@
+// The file of one version: an optional log frame, the sections that Lance reads, and a footer.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "core/base/bytes.h"
+#include "core/table/table_state.h"
+#include "tiltyard/transaction.pb.h"
+
+namespace tiltyard::core {
+
+struct ManifestFile {
+  StatePtr state;
+  /// The copy of the version's transaction, if the file has one that decodes.
+  std::optional<pb::Transaction> transaction;
+  /// The bytes ahead of the first section, which Lance ignores.
+  std::string prefix;
+};
+
+/// Safe on any input. The state shares what fragments it can with `similar`.
+absl::StatusOr<ManifestFile> parse_manifest_file(std::string_view bytes,
+                                                 const FragmentList& similar = {});
+
+/// `transaction` is encoded. Like Lance, this leaves out one that is very large.
+Pieces encode_manifest_file(const TableState& state, std::string_view transaction,
+                            std::string_view prefix);
+
+}  // namespace tiltyard::core

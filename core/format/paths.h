@@ -1,0 +1,46 @@
+// Where Lance keeps each kind of file. Paths are relative to the table, unless a base says
+// otherwise.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "tiltyard/table.pb.h"
+
+namespace tiltyard::core {
+
+inline constexpr const char* kVersionsFolder = "_versions";
+inline constexpr const char* kVersionHintPath = "_versions/latest_version_hint.json";
+
+/// A table keeps one scheme for life: Lance cannot open a mixture.
+enum class Naming : std::uint8_t {
+  kV1,  // The version as it is.
+  kV2,  // Its complement in 20 digits, so that the newest sorts first.
+};
+
+struct ManifestName {
+  std::uint64_t version;
+  Naming naming;
+};
+
+std::string manifest_path(std::uint64_t version, Naming naming);
+/// Nothing for any other name in `_versions/`, a detached manifest's included.
+std::optional<ManifestName> parse_manifest_name(std::string_view name);
+
+std::string transaction_path(std::string_view name);
+
+/// These give an absolute path or a URI when the file lies under one of the manifest's bases.
+absl::StatusOr<std::string> data_path(const pb::Manifest& manifest, const pb::DataFile& file);
+absl::StatusOr<std::string> deletion_path(const pb::Manifest& manifest,
+                                          const pb::DataFragment& fragment);
+absl::StatusOr<std::string> index_path(const pb::Manifest& manifest,
+                                       const pb::IndexMetadata& segment, std::string_view name);
+
+/// Refuses a path that is empty or absolute, or could lead out of the folder that it is under.
+absl::Status check_relative_path(std::string_view path);
+
+}  // namespace tiltyard::core

@@ -1,0 +1,25 @@
+// Segments that go along with a Rewrite: their bitmaps swap its old fragments for its new ones.
+//
+// A segment that holds only part of a group cannot follow it, and makes the Rewrite invalid. The
+// Rewrite has been applied, so its new fragments are numbered.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "core/index/ledger.h"
+#include "core/index/segment.h"
+#include "core/table/table_state.h"
+
+namespace tiltyard::core {
+
+/// With stable row ids every segment follows, unless it is address-based or of unknown kind.
+absl::Status follow_stable_row_ids(IndexList& indices, const pb::Rewrite& rewrite,
+                                   const FieldTree& schema, Warnings& warnings);
+
+/// Without them, only the segments that the job remapped do, and take on their new files. One that
+/// has gone is skipped, and so is one that may have been remapped wrongly, given `ledger`.
+absl::Status follow_remapped_segments(IndexList& indices, const pb::Rewrite& rewrite,
+                                      const Ledger& ledger, const FieldTree& schema,
+                                      Warnings& warnings);
+
+}  // namespace tiltyard::core

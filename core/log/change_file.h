@@ -1,0 +1,23 @@
+// A change too large for its frame lies in a file of its own, which the record names.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "core/base/bytes.h"
+#include "tiltyard/log.pb.h"
+
+namespace tiltyard::core {
+
+/// The path ends in the checksum of the contents, so the frame's checksum vouches for both.
+NewFile encode_change_file(std::uint64_t offset, std::string_view group,
+                           const pb::AppliedChanges& changes);
+
+/// Refuses a record's `applied_file` unless it lies in the folder of changes.
+absl::Status check_change_path(std::string_view path);
+/// Safe on any input.
+absl::StatusOr<pb::AppliedChanges> parse_change_file(std::string_view path, std::string_view bytes);
+
+}  // namespace tiltyard::core

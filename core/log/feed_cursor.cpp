@@ -1,0 +1,57 @@
+#include "core/log/feed_cursor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/format/bitmap.h"
+#include "core/transaction/operation_name.h"
+
+namespace tiltyard {
+
+absl::StatusOr<std::vector<std::uint32_t>> RemovedRows::offsets() const {
+  ASSIGN_OR_RETURN(const core::Bitmap parsed, core::Bitmap::parse(bitmap));
+  return parsed.values();
+}
+
+namespace core {
+
+std::optional<FeedEvent> FeedCursor::take_up_to(const pb::LogMarker& tip, std::uint64_t version) {
+  if (offset_ < tip.next_offset()) {
+    return LogGap{std::exchange(offset_, tip.next_offset()), tip.next_offset()};
+  }
+  const std::uint64_t known = std::max(reported_version_, tip.version());
+  if (offset_ > tip.next_offset() || version <= known) return std::nullopt;
+  reported_version_ = version;
+  return ForeignVersions{known + 1, version};
+}
+
+std::optional<FeedEvent> FeedCursor::take_up_to(const Frame& frame) {
+  pb::LogMarker before = frame.header().previous();
+  before.set_next_offset(frame.first_offset);
+  return take_up_to(before, frame.version() - 1);
+}
+
+absl::StatusOr<LogEntry> log_entry(std::uint64_t offset, std::uint64_t epoch,
+                                   const pb::LogRecord& record, const pb::AppliedChanges& changes) {
+  LogEntry entry{.offset = offset,
+                 .epoch = epoch,
+                 .version = record.version(),
+                 .uuid = record.uuid(),
+                 .properties = Properties(record.properties().begin(), record.properties().end())};
+  for (const pb::AppliedChange& change : changes.steps()) {
+    if (!entry.steps.empty()) entry.operation += '+';
+    entry.operation += operation_name(change.transaction().operation_case());
+    AppliedStep& step = entry.steps.emplace_back();
+    step.transaction = change.transaction();
+    for (const pb::FragmentRows& rows : change.rows()) {
+      const auto offsets = Bitmap::parse(rows.offsets());
+      RETURN_IF_ERROR(about(absl::StrFormat("the record at offset %d", offset), offsets.status()));
+      step.removed_rows.push_back({rows.fragment_id(), offsets->size(), rows.offsets()});
+    }
+  }
+  return entry;
+}
+
+}  // namespace core
+}  // namespace tiltyard

@@ -1,0 +1,38 @@
+// A place in the change feed: works out which event comes next.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <absl/status/statusor.h>
+
+#include "core/log/frame.h"
+#include "tiltyard/feed.h"
+
+namespace tiltyard::core {
+
+class FeedCursor {
+ public:
+  explicit FeedCursor(std::uint64_t offset) : offset_(offset) {}
+
+  /// Of the next entry.
+  std::uint64_t offset() const { return offset_; }
+
+  /// Takes the next gap or run of others' versions that lies before the next entry. `tip` is the
+  /// end of the log as some `version` found it, and no frame from here to that end is left.
+  std::optional<FeedEvent> take_up_to(const pb::LogMarker& tip, std::uint64_t version);
+  /// Likewise, up to the first frame that ends after this place.
+  std::optional<FeedEvent> take_up_to(const Frame& frame);
+  void pass_entry() { ++offset_; }
+
+ private:
+  std::uint64_t offset_;
+  /// No version up to this one is reported as another writer's again.
+  std::uint64_t reported_version_ = 0;
+};
+
+/// `changes` are the record's own, or those in its `applied_file`.
+absl::StatusOr<LogEntry> log_entry(std::uint64_t offset, std::uint64_t epoch,
+                                   const pb::LogRecord& record, const pb::AppliedChanges& changes);
+
+}  // namespace tiltyard::core

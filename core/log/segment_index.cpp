@@ -1,0 +1,196 @@
+#include "core/log/segment_index.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <xxhash.h>
+
+#include "core/base/bytes.h"
+#include "core/base/status.h"
+
+namespace tiltyard::core {
+namespace {
+
+constexpr std::size_t kUuidsInBucket = 1024;
+/// A look-up meets every segment's filter, and a false hit costs a read, so the filters are wide.
+constexpr std::size_t kUuidsInFilterWord = 2;
+constexpr std::size_t kMinFilterWords = 16;
+constexpr int kBitsInFirstWord = 4;
+constexpr int kScatteredBits = 12;
+
+constexpr std::size_t kFilterWordSize = sizeof(std::uint64_t);
+constexpr std::size_t kIndexChecksumSize = sizeof(std::uint32_t);
+/// A tag, and an offset less the segment's first.
+constexpr std::size_t kIndexEntrySize = 2 * sizeof(std::uint32_t);
+
+std::size_t groups_of(std::size_t size, std::size_t count) { return (count + size - 1) / size; }
+
+/// Calls `visit(position, mask)` for each word of a filter in which the key has bits, for as long
+/// as it answers true.
+template <class Visit>
+bool visit_filter_bits(std::size_t filter_size, const UuidKey& key, const Visit& visit) {
+  const std::uint64_t words = filter_size / kFilterWordSize;
+  const auto position = [&](std::uint64_t state) {
+    return (((state >> 32) * words) >> 32) * kFilterWordSize;
+  };
+  std::uint64_t state = key.seed;
+  if (!visit(position(state), key.word_mask)) return false;
+  for (int i = 0; i < kScatteredBits; ++i) {
+    state = (state * 6364136223846793005U) + 1442695040888963407U;  // Knuth's generator.
+    if (!visit(position(state), std::uint64_t{1} << ((state >> 26) % 64))) return false;
+  }
+  return true;
+}
+
+void add_to_filter(std::string& filter, const UuidKey& key) {
+  visit_filter_bits(filter.size(), key, [&](std::size_t position, std::uint64_t mask) {
+    const std::uint64_t word = load<std::uint64_t>(filter, position) | mask;
+    std::memcpy(&filter[position], &word, sizeof word);
+    return true;
+  });
+}
+
+void add_seek_point(pb::SegmentDirectory& directory, std::uint64_t position, std::uint64_t offset,
+                    std::uint64_t version) {
+  auto* point = directory.add_seek_points();
+  point->set_position(position);
+  point->set_offset(offset);
+  point->set_version(version);
+}
+
+bool directory_fits(const pb::SegmentDirectory& directory, const SegmentName& name) {
+  const auto& points = directory.seek_points();
+  const auto out_of_order = [](const auto& a, const auto& b) {
+    return a.position() >= b.position() || a.offset() >= b.offset();
+  };
+  return points.begin()->offset() == name.first &&
+         std::ranges::adjacent_find(points, out_of_order) == points.end() &&
+         std::is_sorted(directory.bucket_ends().begin(), directory.bucket_ends().end()) &&
+         *directory.bucket_ends().rbegin() == name.end - name.first;
+}
+
+}  // namespace
+
+UuidKey::UuidKey(std::string_view uuid) {
+  const XXH128_hash_t hash = XXH3_128bits(uuid.data(), uuid.size());
+  place = static_cast<std::uint32_t>(hash.high64 >> 32);
+  tag = static_cast<std::uint32_t>(hash.high64);
+  seed = hash.low64;
+  for (int i = 0; i < kBitsInFirstWord; ++i)
+    word_mask |= std::uint64_t{1} << ((seed >> (6 * i)) % 64);
+}
+
+SegmentIndex::SegmentIndex(const SegmentName& name)
+    : name_(name),
+      records_(name.end - name.first),
+      buckets_(groups_of(kUuidsInBucket, records_)),
+      filter_size_((std::max(groups_of(kUuidsInFilterWord * buckets_, records_), kMinFilterWords) *
+                    kFilterWordSize) +
+                   kIndexChecksumSize),
+      name_checksum_(crc32c(name.index_path())) {}
+
+absl::StatusOr<std::string> SegmentIndex::build(std::span<const FrameView> frames,
+                                                std::size_t seek_bytes) const {
+  std::vector<std::string> filters(buckets_, std::string(filter_size_ - kIndexChecksumSize, '\0'));
+  std::vector<std::string> entries(buckets_);
+  pb::SegmentDirectory directory;
+  pb::LogRecordKey record;
+  std::uint64_t position = kSegmentHeader.size();
+  std::uint64_t next_seek_point = 0;
+  for (const FrameView& frame : frames) {
+    std::string_view records = frame.records();
+    for (std::uint64_t offset = frame.first_offset; offset < frame.end_offset(); ++offset) {
+      RETURN_IF_ERROR(take_record_key(records, record));
+      const UuidKey key(record.uuid());
+      const std::size_t bucket = bucket_of(key);
+      add_to_filter(filters[bucket], key);
+      append_integer(entries[bucket], key.tag | ((offset - name_.first) << 32));
+    }
+    if (position >= next_seek_point) {
+      add_seek_point(directory, position, frame.first_offset, record.version());
+      next_seek_point = position + seek_bytes;
+    }
+    position += frame.bytes.size();
+  }
+
+  std::string file;
+  for (const std::string& filter : filters) append_section(file, filter);
+  std::size_t count = 0;
+  for (const std::string& bucket : entries) {
+    append_section(file, bucket);
+    count += bucket.size() / kIndexEntrySize;
+    directory.add_bucket_ends(static_cast<std::uint32_t>(count));
+  }
+  append_section(file, encode(directory));
+  return file;
+}
+
+ByteRange SegmentIndex::entries(std::size_t bucket, const pb::SegmentDirectory& directory) const {
+  const auto index = static_cast<int>(bucket);
+  const std::size_t before = bucket == 0 ? 0 : directory.bucket_ends(index - 1);
+  return {all_filters().size + (before * kIndexEntrySize) + (bucket * kIndexChecksumSize),
+          ((directory.bucket_ends(index) - before) * kIndexEntrySize) + kIndexChecksumSize};
+}
+
+ByteRange SegmentIndex::directory() const {
+  // A seek point is smaller than the frame that it stands for.
+  return {all_filters().size + (records_ * kIndexEntrySize) + (buckets_ * kIndexChecksumSize),
+          name_.size + kMiB};
+}
+
+bool SegmentIndex::is_sound(ByteRange range, std::string_view bytes) const {
+  if (bytes.size() < kIndexChecksumSize) return false;
+  if (bytes.size() != range.size && range.position != directory().position) return false;
+  const std::size_t size = range.position < all_filters().size ? filter_size_ : bytes.size();
+  const std::size_t contents = size - kIndexChecksumSize;
+  for (std::size_t at = 0; at < bytes.size(); at += size) {
+    if (checksum_at(range.position + at, bytes.substr(at, contents)) !=
+        load<std::uint32_t>(bytes, at + contents)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool SegmentIndex::may_hold(std::string_view filter, const UuidKey& key) {
+  return visit_filter_bits(filter.size(), key, [&](std::size_t position, std::uint64_t mask) {
+    return (load<std::uint64_t>(filter, position) & mask) == mask;
+  });
+}
+
+std::vector<std::uint64_t> SegmentIndex::candidates(std::string_view entries,
+                                                    const UuidKey& key) const {
+  std::vector<std::uint64_t> offsets;
+  for (std::size_t at = 0; at + kIndexEntrySize <= entries.size(); at += kIndexEntrySize) {
+    const auto entry = load<std::uint64_t>(entries, at);
+    if (static_cast<std::uint32_t>(entry) == key.tag && entry >> 32 < records_) {
+      offsets.push_back(name_.first + (entry >> 32));
+    }
+  }
+  return offsets;
+}
+
+absl::StatusOr<pb::SegmentDirectory> SegmentIndex::parse_directory(std::string_view section) const {
+  pb::SegmentDirectory directory;
+  section.remove_suffix(kIndexChecksumSize);
+  if (decode(section, directory) &&
+      static_cast<std::size_t>(directory.bucket_ends_size()) == buckets_) {
+    add_seek_point(directory, name_.size, name_.end, name_.last_version + 1);
+    if (directory_fits(directory, name_)) return directory;
+  }
+  return corrupt("%s: its directory does not fit its segment", name_.index_path());
+}
+
+std::uint32_t SegmentIndex::checksum_at(std::uint64_t position, std::string_view contents) const {
+  std::string place;
+  append_integer(place, position);
+  return crc32c(contents, crc32c(place, name_checksum_));
+}
+
+void SegmentIndex::append_section(std::string& file, std::string_view contents) const {
+  const std::uint32_t checksum = checksum_at(file.size(), contents);
+  file += contents;
+  append_integer(file, checksum);
+}
+
+}  // namespace tiltyard::core

@@ -1,0 +1,82 @@
+// A segment's index: which uuids it holds, and where to start reading for an offset or a version.
+//
+// Uuids are hashed into buckets of about a thousand. The file has a Bloom filter for each bucket,
+// then each bucket's entries, then a directory. Each of these sections ends in a checksum that also
+// covers the segment's name and the section's position, so that any one can be read and trusted
+// alone.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/log/segment.h"
+#include "tiltyard/log_index.pb.h"
+
+namespace tiltyard::core {
+
+struct ByteRange {
+  std::uint64_t position = 0;
+  std::uint64_t size = 0;
+};
+
+/// A uuid's hash, worked out once for all segments.
+struct UuidKey {
+  explicit UuidKey(std::string_view uuid);
+
+  /// These choose the bucket, and tell the bucket's entries apart.
+  std::uint32_t place;
+  std::uint32_t tag;
+  /// These choose the filter's bits: some in one word, which settles most look-ups, and the rest.
+  std::uint64_t word_mask = 0;
+  std::uint64_t seed;
+};
+
+/// The layout of an index, which follows from the segment's name.
+class SegmentIndex {
+ public:
+  explicit SegmentIndex(const SegmentName& name);
+
+  /// The whole file, for the segment's `frames`.
+  absl::StatusOr<std::string> build(std::span<const FrameView> frames,
+                                    std::size_t seek_bytes) const;
+
+  std::size_t bucket_of(const UuidKey& key) const {
+    return (std::uint64_t{key.place} * buckets_) >> 32;
+  }
+  ByteRange all_filters() const { return {0, buckets_ * filter_size_}; }
+  ByteRange filter(std::size_t bucket) const { return {bucket * filter_size_, filter_size_}; }
+  ByteRange entries(std::size_t bucket, const pb::SegmentDirectory& directory) const;
+  /// It runs to the end of the file, so its size is only an upper bound.
+  ByteRange directory() const;
+
+  /// Whether `bytes`, read for `range`, are one sound section, or all the filters.
+  bool is_sound(ByteRange range, std::string_view bytes) const;
+
+  // The rest take sound sections.
+
+  /// Wrong for about one absent uuid in two million.
+  static bool may_hold(std::string_view filter, const UuidKey& key);
+  /// The offsets of the records that may have the key, in order.
+  std::vector<std::uint64_t> candidates(std::string_view entries, const UuidKey& key) const;
+  /// Its seek points end with one for the end of the segment.
+  absl::StatusOr<pb::SegmentDirectory> parse_directory(std::string_view section) const;
+
+ private:
+  std::uint32_t checksum_at(std::uint64_t position, std::string_view contents) const;
+  void append_section(std::string& file, std::string_view contents) const;
+
+  SegmentName name_;
+  std::size_t records_;
+  std::size_t buckets_;
+  /// With its checksum.
+  std::size_t filter_size_;
+  std::uint32_t name_checksum_;
+};
+
+}  // namespace tiltyard::core

@@ -1,0 +1,78 @@
+#include "core/log/stored_version.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/format/manifest_file.h"
+#include "core/log/marker.h"
+#include "core/table/columns.h"
+
+namespace tiltyard::core {
+
+Link Link::of(const Frame& frame) {
+  return {.version = frame.version(),
+          .group = frame.header().group(),
+          .inherited_group = frame.header().previous().group(),
+          .inherited_version = frame.header().previous().version(),
+          .framed = true};
+}
+
+bool Link::follows(const Link& parent) const {
+  if (resets_marker) return true;
+  // A frame names the log's true end, which a parent that reset the marker does not show.
+  if (framed && !parent.framed) return inherited_version < parent.version;
+  return inherited_group == parent.group;
+}
+
+absl::StatusOr<StoredVersion> StoredVersion::parse(std::uint64_t number, std::string_view bytes,
+                                                   const FragmentList& similar) {
+  ASSIGN_OR_RETURN(ManifestFile file, parse_manifest_file(bytes, similar));
+  StoredVersion version{.state = std::move(file.state)};
+  if (version.number() != number) return corrupt("it says that it is version %d", version.number());
+  ASSIGN_OR_RETURN(version.marker, marker_of(version.state->header));
+
+  // The first version of a branch or a clone has its parent's marker, but not its frame.
+  if (version.marker.version() != number || file.prefix.empty()) {
+    version.transaction = std::move(file.transaction);
+    return version;
+  }
+  ASSIGN_OR_RETURN(Frame frame, Frame::parse(file.prefix));
+  if (!same(frame.marker(), version.marker)) return corrupt("its frame and its marker disagree");
+  version.frame = std::make_shared<const Frame>(std::move(frame));
+  return version;
+}
+
+bool StoredVersion::follows(const StoredVersion& parent) const {
+  if (!link().follows(parent.link())) return false;
+  if (!transaction || !transaction->has_update_config()) return true;
+  // It may have erased the marker, but it changed no fragment or column.
+  const TableState& before = *parent.state;
+  bool same_fragments = state->fragments.size() == before.fragments.size();
+  state->fragments.for_each_differing_from(before.fragments, [&](const pb::DataFragment& fragment) {
+    const auto earlier = before.fragments.find(fragment.id());
+    same_fragments = same_fragments && earlier &&
+                     same_base_values(*earlier, fragment, state->header.fields()) &&
+                     same(earlier->deletion_file(), fragment.deletion_file()) &&
+                     earlier->overlays_size() == fragment.overlays_size();
+  });
+  const auto same_field = [](const pb::Field& a, const pb::Field& b) {
+    return a.id() == b.id() && a.name() == b.name();
+  };
+  return same_fragments && state->next_fragment_id() == before.next_fragment_id() &&
+         std::ranges::equal(state->header.fields(), before.header.fields(), same_field);
+}
+
+Link StoredVersion::link() const {
+  if (frame) return Link::of(*frame);
+  const bool resets = !transaction || transaction->has_restore() ||
+                      transaction->update_config().has_table_metadata_updates() ||
+                      transaction->operation_case() == pb::Transaction::OPERATION_NOT_SET;
+  return {.version = number(),
+          .group = marker.group(),
+          .inherited_group = marker.group(),
+          .inherited_version = marker.version(),
+          .resets_marker = resets};
+}
+
+}  // namespace tiltyard::core

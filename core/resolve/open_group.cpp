@@ -1,0 +1,186 @@
+#include "core/resolve/open_group.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/base/outcomes.h"
+#include "core/base/status.h"
+#include "core/index/system_entries.h"
+#include "core/resolve/rebase.h"
+#include "core/transaction/files.h"
+
+namespace tiltyard::core {
+namespace {
+
+Outcome repeat_receipt(const Receipt& first, const Member& member) {
+  Outcome outcome = first.outcome;
+  if (first.digest != member.digest) {
+    outcome.status = Outcome::Status::kInvalid;
+    outcome.message =
+        absl::StrFormat("uuid %s was committed as version %d, offset %d, with other content",
+                        member.uuid(), outcome.version, outcome.offset);
+  }
+  outcome.duplicate = outcome.committed();
+  return outcome;
+}
+
+/// A version has one tag, one epoch, and one record to stand for its members.
+bool shares_versions(const Member& member) {
+  return member.tag.empty() && !member.take_over &&
+         std::ranges::all_of(member.steps, [](const ChangePtr& step) { return folds(*step); });
+}
+
+}  // namespace
+
+OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
+  const Member& member = *waiting.member;
+  // Replies that need no further look at the store go ahead by themselves. Tied to a put, they
+  // would be lost along with it, again and again, on a table that others keep busy.
+  const bool replies_ready = group_.judged_on_fresh_head && !group_.replies.empty();
+  if (replies_ready && !waiting.saw_fresh_head) return Place::kNextGroup;
+
+  std::optional<Outcome> reply = screen(waiting);
+  if (!reply) {
+    if (replies_ready || !has_room_for(member)) return Place::kNextGroup;
+    reply = check_expected_version(member);
+    if (!reply) reply = admit(waiting.member);
+    if (reply) reply->unused_files = unused_files(member);
+  }
+  group_.judged_on_fresh_head = group_.judged_on_fresh_head && waiting.saw_fresh_head && reply;
+  if (!reply) return Place::kAdmitted;
+  group_.replies.push_back({member.ticket, *std::move(reply)});
+  return Place::kReplied;
+}
+
+std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
+  const Member& member = *waiting.member;
+  if (waiting.archived) return repeat_receipt(*waiting.archived, member);
+  if (const auto first = log_->recent.find(member.uuid())) return repeat_receipt(*first, member);
+  if (member.take_over) {
+    if (group_.base.version() == 0) return refusal(incompatible("there is no table to take over"));
+    return waiting.rejection.ok() ? std::nullopt : std::optional(refusal(waiting.rejection));
+  }
+
+  for (const Version& read : member.reads) {
+    if (read.number >= log_->forgotten_through) continue;
+    return doubt(absl::StrFormat("cleanup removed the log of version %d before it was archived, so "
+                                 "this transaction, staged on version %d, may have committed",
+                                 log_->forgotten_through, read.number),
+                 false);
+  }
+  if (group_.base.fenced()) {
+    Outcome fenced = failure(absl::StrFormat("fenced: another coordinator took over, with epoch %d",
+                                             group_.base.tip.epoch()));
+    fenced.retryable = false;
+    return fenced;
+  }
+  for (const Version& read : member.reads) {
+    if (auto conflict = check_read(read)) return conflict;
+  }
+  for (const Version& read : member.checked_against) {
+    // Cleanup has removed the version, and a stray has taken its name.
+    if (read.number != 0 && read.fingerprint != history_->find(read.number)->fingerprint) {
+      return refusal(too_old(read.number));
+    }
+  }
+  if (!member.fault.ok()) return refusal(member.fault);
+  if (waiting.rejection.ok()) return std::nullopt;
+  Outcome rejected = refusal(waiting.rejection);
+  if (rejected.status == Outcome::Status::kConflict) rejected.unused_files = unused_files(member);
+  return rejected;
+}
+
+std::optional<Outcome> OpenGroup::check_read(Version read) const {
+  const std::uint64_t head = group_.base.version();
+  if (read.number == 0) return std::nullopt;
+  if (read.number > head) {
+    return refusal(
+        incompatible("read_version %d is past the table's latest version, %d", read.number, head));
+  }
+  const History::Record* record = history_->find(read.number);
+  if (record != nullptr && read.fingerprint != 0 && read.fingerprint != record->fingerprint) {
+    return refusal(incompatible("read_version %d is of another table at this path", read.number));
+  }
+  if (!history_->reaches(read.number)) return refusal(too_old(read.number));
+  return std::nullopt;
+}
+
+bool OpenGroup::has_room_for(const Member& member) const {
+  if (group_.admitted.empty()) return true;
+  // It expects the version that this group is making, and so comes first in the next.
+  if (member.expect_version == group_.base.version() + 1) return false;
+  const Member& first = *group_.admitted.front().member;
+  if (group_.admitted.size() >= limits_.members || bytes_ + member.bytes > limits_.bytes ||
+      !shares_versions(first) || !shares_versions(member)) {
+    return false;
+  }
+  // Lance judges a MemWAL's progress differently against each kind, so a mixture would mislead it.
+  return !has_mem_wal(group_.base.state->indices) ||
+         std::ranges::all_of(member.steps, [&](const ChangePtr& step) {
+           return step->kind() == first.steps.front()->kind();
+         });
+}
+
+std::optional<Outcome> OpenGroup::check_expected_version(const Member& member) const {
+  const std::uint64_t actual = group_.base.version() + (group_.admitted.empty() ? 0 : 1);
+  const bool creates = !member.take_over && member.reads.front().number == 0;
+  if (creates && actual != 0) {
+    Outcome exists = refusal(stale("the table already exists, at version %d", actual));
+    exists.conflict.version = actual;
+    return exists;
+  }
+  if (!member.expect_version || (member.expect_version == actual && group_.admitted.empty())) {
+    return std::nullopt;
+  }
+  Outcome mismatch = refusal(
+      stale("expected version %d, but the table is at version %d", *member.expect_version, actual));
+  mismatch.conflict = {.version = actual, .expected_version = member.expect_version};
+  return mismatch;
+}
+
+std::optional<Outcome> OpenGroup::admit(const MemberPtr& member) {
+  const std::uint64_t version = group_.base.version() + 1;
+  if (history_->find(version) == nullptr) history_->push_newest({.link = {.version = version}});
+  const History::Position start{version,
+                                static_cast<std::uint32_t>(history_->newest().changes.size())};
+
+  Admitted admitted{.member = member};
+  for (const ChangePtr& step : member->steps) {
+    auto rebased = member->take_over ? step : rebase(step, *history_, *group_.base.state);
+    if (auto* conflict = std::get_if<Outcome>(&rebased)) {
+      history_->truncate(start);
+      if (admitted.steps.empty() || conflict->conflict.version != version || start.index > 0) {
+        return std::move(*conflict);
+      }
+      return refusal(invalid("transactions of one atomic commit clash: %s", conflict->message));
+    }
+    admitted.steps.push_back(std::get<ChangePtr>(rebased));
+    if (!step->provisional) history_->add(admitted.steps.back());
+  }
+  // Stages were judged against one another when they were staged.
+  for (const ChangePtr& step : admitted.steps) {
+    if (step->provisional) history_->add(step);
+  }
+  bytes_ += member->bytes;
+  group_.admitted.push_back(std::move(admitted));
+  return std::nullopt;
+}
+
+std::vector<std::string> OpenGroup::unused_files(const Member& member) const {
+  const Change& change = *member.steps.front();
+  if (!change.transaction.has_rewrite()) return {};
+  std::set<std::string> paths;
+  for (const auto& file : change.files) {
+    if (!file.has_base_id()) paths.insert("data/" + file.path());
+  }
+  // The same files may have been committed under another uuid.
+  for (const auto& entry :
+       history_->concerning(change, {change.transaction.read_version() + 1, 0})) {
+    for_each_data_file(entry.change->transaction,
+                       [&](const pb::DataFile& file) { paths.erase("data/" + file.path()); });
+  }
+  return {paths.begin(), paths.end()};
+}
+
+}  // namespace tiltyard::core

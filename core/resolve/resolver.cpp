@@ -1,0 +1,123 @@
+#include "core/resolve/resolver.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "core/base/invariant.h"
+#include "core/resolve/open_group.h"
+
+namespace tiltyard::core {
+namespace {
+
+/// One is being put while the next is prepared.
+constexpr std::size_t kMaxUnpublishedGroups = 2;
+
+}  // namespace
+
+std::size_t Resolver::backlog() const {
+  std::size_t count = queue_.size();
+  for (const auto& group : groups_) count += group.waiting.size();
+  return count;
+}
+
+std::uint64_t Resolver::oldest_read() const {
+  std::uint64_t oldest = published_.version();
+  const auto consider = [&oldest](const Waiting& waiting) {
+    for (const Version& read : waiting.member->reads) {
+      if (read.number != 0) oldest = std::min(oldest, read.number);
+    }
+  };
+  std::ranges::for_each(queue_, consider);
+  for (const auto& group : groups_) std::ranges::for_each(group.waiting, consider);
+  return oldest;
+}
+
+bool Resolver::can_close_group() const {
+  return !queue_.empty() && groups_.size() < kMaxUnpublishedGroups &&
+         (groups_.empty() || groups_.back().result);
+}
+
+std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupLimits& limits) {
+  INVARIANT(can_close_group());
+  OpenGroup open(groups_.empty() ? published_ : groups_.back().result.value(), history_, log,
+                 limits);
+  Unpublished taken;
+  std::vector<Waiting> twins;
+  for (; !queue_.empty(); queue_.pop_front()) {
+    Waiting& next = queue_.front();
+    if (next.member->ticket->answered()) continue;
+    // The twin of an unpublished member waits for it, and then finds its receipt in the log.
+    if (admitted_uuids_.contains(next.member->uuid())) {
+      twins.push_back(std::move(next));
+      continue;
+    }
+    const OpenGroup::Place place = open.offer(next);
+    if (place == OpenGroup::Place::kNextGroup) break;
+    if (place == OpenGroup::Place::kAdmitted) {
+      admitted_uuids_.insert(next.member->uuid());
+      taken.uuids.push_back(next.member->uuid());
+    }
+    taken.waiting.push_back(std::move(next));
+  }
+  queue_.insert(queue_.begin(), std::move_iterator(twins.begin()), std::move_iterator(twins.end()));
+  if (taken.waiting.empty()) return std::nullopt;
+  groups_.push_back(std::move(taken));
+  return std::move(open).close();
+}
+
+void Resolver::built(Head head, std::optional<History::Record> record) {
+  INVARIANT(!groups_.empty() && !groups_.back().result);
+  if (record) {
+    history_.truncate({head.version(), 0});
+    history_.push_newest(*std::move(record));
+  }
+  groups_.back().result = std::move(head);
+}
+
+void Resolver::rejected(const std::vector<Rejection>& rejections) {
+  INVARIANT(!groups_.empty() && !groups_.back().result);
+  absl::flat_hash_map<const Ticket*, absl::Status> reasons;
+  for (const auto& [ticket, reason] : rejections) reasons.emplace(ticket.get(), reason);
+  for (Waiting& waiting : groups_.back().waiting) {
+    const auto reason = reasons.find(waiting.member->ticket.get());
+    if (reason == reasons.end()) continue;
+    waiting.rejection = reason->second;
+    // A file of the head's may have gone because the head has moved on, and cleanup has followed.
+    if (absl::IsUnavailable(waiting.rejection)) waiting.saw_fresh_head = false;
+  }
+  reopen_last_group();
+  const Head& base = groups_.empty() ? published_ : groups_.back().result.value();
+  history_.truncate({base.version() + 1, 0});
+}
+
+void Resolver::published() {
+  INVARIANT(!groups_.empty());
+  published_ = groups_.front().result.value();
+  for (const std::string& uuid : groups_.front().uuids) admitted_uuids_.erase(uuid);
+  groups_.pop_front();
+}
+
+void Resolver::rewind(Head head, bool looked) {
+  if (looked && !groups_.empty()) {
+    for (Waiting& waiting : groups_.front().waiting) waiting.saw_fresh_head = true;
+  }
+  while (!groups_.empty()) reopen_last_group();
+  for (Waiting& waiting : queue_) waiting.rejection = absl::OkStatus();
+  history_.truncate({published_.version() + 1, 0});
+  published_ = std::move(head);
+}
+
+void Resolver::reopen_last_group() {
+  Unpublished& group = groups_.back();
+  for (const std::string& uuid : group.uuids) admitted_uuids_.erase(uuid);
+  // The archive may have taken frames from the recent log meanwhile.
+  for (Waiting& waiting : group.waiting) waiting.looked_up = false;
+  queue_.insert(queue_.begin(), std::move_iterator(group.waiting.begin()),
+                std::move_iterator(group.waiting.end()));
+  groups_.pop_back();
+}
+
+}  // namespace tiltyard::core

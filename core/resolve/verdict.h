@@ -1,0 +1,43 @@
+// The terms in which conflict rules are written.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/resolve/change.h"
+
+namespace tiltyard::core {
+
+/// Two changes, of which mine did not see theirs.
+struct Race {
+  const Change& mine;
+  const Change& theirs;
+  /// The newest built version. Earlier members of the open group are not in it.
+  const TableState& head;
+};
+
+/// A default-constructed verdict lets mine go on.
+struct Verdict {
+  enum class Ruling : std::uint8_t { kCompatible, kRetry, kIncompatible };
+
+  static Verdict retry(std::string reason, const Bitmap& fragments = {}) {
+    return {Ruling::kRetry, std::move(reason), fragments.values(), {}};
+  }
+  static Verdict incompatible(std::string reason, const Bitmap& fragments = {}) {
+    return {Ruling::kIncompatible, std::move(reason), fragments.values(), {}};
+  }
+  bool refuses() const { return ruling != Ruling::kCompatible; }
+
+  Ruling ruling = Ruling::kCompatible;
+  /// What theirs did, to follow "version 7 (Update) ": "rewrote field 2 of fragment 3".
+  std::string reason;
+  /// What was at stake.
+  std::vector<std::uint32_t> fragments;
+  std::vector<RowAddress> rows;
+};
+
+using Rule = Verdict (*)(const Race&);
+
+}  // namespace tiltyard::core

@@ -1,0 +1,12 @@
+// Between an operation as a variant and as part of a transaction's message.
+#pragma once
+
+#include "tiltyard/transaction.h"
+
+namespace tiltyard::core {
+
+Operation operation_of(const pb::Transaction& message);
+/// A message with that operation and nothing else.
+pb::Transaction message_of(Operation operation);
+
+}  // namespace tiltyard::core
