@@ -1,0 +1,4 @@
+tiltyard_library(tiltyard_io)
+target_link_libraries(tiltyard_io
+  PUBLIC absl::statusor absl::str_format absl::strings absl::time Threads::Threads
+  PRIVATE CURL::libcurl OpenSSL::Crypto pugixml::pugixml)

@@ -1,0 +1,126 @@
+// Asynchronous storage for the files under one root.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+namespace tiltyard::io {
+
+/// A file's contents as immutable pieces, written one after another.
+using Pieces = std::vector<std::shared_ptr<const std::string>>;
+
+inline Pieces one_piece(std::string bytes) {
+  return {std::make_shared<const std::string>(std::move(bytes))};
+}
+
+std::uint64_t size_of(const Pieces& pieces);
+
+struct File {
+  std::string path;
+  Pieces contents;
+};
+
+/// Which bytes to read. A range that passes the end of the file is cut there.
+struct Range {
+  enum class Kind : std::uint8_t { kWhole, kFrom, kLast };
+
+  /// A file longer than `limit` is not read: the answer is OutOfRange.
+  static Range whole(std::uint64_t limit) { return {Kind::kWhole, 0, limit}; }
+  static Range from(std::uint64_t offset, std::uint64_t length) {
+    return {Kind::kFrom, offset, length};
+  }
+  static Range last(std::uint64_t length) { return {Kind::kLast, 0, length}; }
+
+  /// The same bytes as a `from` range that lies wholly inside the file.
+  absl::StatusOr<Range> within(std::uint64_t file_size, const std::string& path) const;
+
+  Kind kind;
+  std::uint64_t offset;
+  std::uint64_t length;
+};
+
+struct Contents {
+  std::string bytes;
+  std::uint64_t file_size = 0;
+};
+
+struct Listing {
+  std::string folder;
+  /// Only names that sort after this one.
+  std::string after;
+  std::size_t limit = std::numeric_limits<std::size_t>::max();
+};
+
+struct Entry {
+  std::string name;
+  /// Differs if the file is replaced by other bytes. It may be empty, which says nothing.
+  std::string tag;
+};
+
+/// Every call returns at once, and is safe on any thread. Its callback runs exactly once, on any
+/// thread and perhaps before the call returns, and must neither block nor throw. Calls in flight
+/// together may take effect in any order.
+///
+/// Paths are relative to the root, and folders appear as needed. `read`, `measure` and `sync` also
+/// take an absolute path or a URI of the store's own kind. Errors name the path. Their codes:
+/// - NotFound: there is no such file.
+/// - ResourceExhausted, PermissionDenied: the store is full, or refuses. Nothing was created.
+/// - FailedPrecondition: the pinned folder was removed or replaced. Nothing was created.
+/// - InvalidArgument, Unimplemented: the store cannot do that. Nothing was created.
+/// - Any other: the call may have taken effect, or may yet do so.
+class Store {
+ public:
+  template <class Result>
+  using Done = std::function<void(Result)>;
+
+  Store() = default;
+  Store(const Store&) = delete;
+  Store(Store&&) = delete;
+  Store& operator=(const Store&) = delete;
+  Store& operator=(Store&&) = delete;
+  virtual ~Store() = default;
+
+  virtual void read(std::string path, Range range, Done<absl::StatusOr<Contents>> done) = 0;
+
+  /// The size of each file, in order.
+  virtual void measure(std::vector<std::string> paths,
+                       Done<std::vector<absl::StatusOr<std::uint64_t>>> done) = 0;
+
+  /// The files directly in a folder, in byte order of name. A missing folder has none. It shows
+  /// every change that finished before the call, by any process.
+  virtual void list(Listing listing, Done<absl::StatusOr<std::vector<Entry>>> done) = 0;
+
+  /// Makes files that others wrote durable, names included, all together. A folder stands for
+  /// everything under it. Gives a status for each path, in order. A store with nothing to do
+  /// does not look for the files.
+  virtual void sync(std::vector<std::string> paths, Done<std::vector<absl::Status>> done) = 0;
+
+  /// Writes files that nobody reads until this succeeds, and makes them durable together. After any
+  /// error, some of them may remain.
+  virtual void write(std::vector<File> files, Done<absl::Status> done) = 0;
+
+  /// Says that `create` will probably be given these very pieces, so that a store can start on
+  /// whatever nobody sees. It has no answer.
+  virtual void prepare(const File& /*file*/) {}
+
+  /// Put-if-absent: the file appears whole or not at all, and success means that it is durable.
+  /// AlreadyExists means that the name is taken, perhaps by an earlier try of this very call.
+  virtual void create(File file, Done<absl::Status> done) = 0;
+
+  /// Replaces a small file atomically, without making it durable. Object stores ignore it.
+  virtual void hint(File file, Done<absl::Status> done) = 0;
+
+  /// Removes files durably. One that is already gone is no error.
+  virtual void remove(std::vector<std::string> paths, Done<absl::Status> done) = 0;
+};
+
+}  // namespace tiltyard::io
