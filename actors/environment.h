@@ -1,0 +1,53 @@
+// All that a table's actors know of the outside world. The simulator supplies its own.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/log/segment.h"
+#include "io/clock.h"
+#include "io/store.h"
+#include "tiltyard/options.h"
+
+namespace tiltyard::actors {
+
+/// Sizes and waits that change speed but never results. The simulator draws them at random, since
+/// tiny values force the rare paths.
+struct Tuning {
+  std::size_t max_group_members = 65'535;
+  std::size_t max_group_bytes = std::size_t{64} << 20;
+  /// A change above this size goes into a file of its own rather than into the frame.
+  std::size_t max_inline_change_bytes = std::size_t{1} << 20;
+  /// What is kept in memory. Anything older is read again when needed.
+  std::size_t snapshots_kept = 4096;
+  std::size_t history_versions_kept = 16'384;
+  /// The memory for each of those two, and for each stage's deletion files.
+  std::size_t file_cache_bytes = std::size_t{32} << 20;
+  /// Versions that are read together.
+  std::size_t versions_read_at_once = 32;
+  /// Frames are archived once this many records wait, or the oldest has waited this long.
+  std::size_t archive_records = 8192;
+  Duration archive_delay = std::chrono::seconds(1);
+  /// After being idle for this long, look for the head before the next put.
+  Duration idle_before_look = std::chrono::seconds(1);
+  /// The longest wait for callers that were just answered to come back with more.
+  Duration max_linger = std::chrono::milliseconds(5);
+  /// This many submissions are prepared without waiting for those ahead of them.
+  std::size_t eager_batch = 512;
+  core::ArchiveTuning archive;
+};
+
+struct Environment {
+  std::shared_ptr<io::Store> store;
+  const io::Clock* clock = nullptr;
+  io::Entropy* entropy = nullptr;
+  /// Called on actors' threads, so it must not block.
+  std::function<void(Severity, std::string)> log;
+  TableOptions options;
+  Tuning tuning;
+};
+
+}  // namespace tiltyard::actors

@@ -1,0 +1,87 @@
+#include "actors/stages/file_checks.h"
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "actors/chain/footer.h"
+#include "core/base/status.h"
+#include "io/location.h"
+
+namespace tiltyard::actors {
+namespace {
+
+constexpr std::size_t kFootersReadAtOnce = 64;
+
+absl::Status check_size(const core::NamedFile& file, const absl::StatusOr<std::uint64_t>& size) {
+  RETURN_IF_ERROR(size.status());
+  if (file.size == 0 || file.size == *size) return absl::OkStatus();
+  return core::invalid("%s has %d bytes, but the transaction says %d", file.path, *size, file.size);
+}
+
+Task<absl::Status> check_folder(const Files& store, std::string path) {
+  if (io::is_absolute(path)) co_return absl::OkStatus();  // A store lists only under its root.
+  const io::Listing listing{.folder = path, .limit = 1};
+  CO_ASSIGN_OR_RETURN(const auto entries, co_await store.list(listing));
+  co_return entries.empty() ? core::invalid("%s is missing, or has no file", path)
+                            : absl::OkStatus();
+}
+
+Task<absl::Status> check_rows(const Files& store, const core::NamedFile& file) {
+  const auto footer = co_await read_footer(store, file.path);
+  // As with any data file, tiltyard does not vouch for contents that it cannot make out.
+  if (absl::IsDataLoss(footer.status()) || absl::IsUnimplemented(footer.status()))
+    co_return absl::OkStatus();
+  CO_RETURN_IF_ERROR(footer.status());
+  if (footer->rows == file.rows) co_return absl::OkStatus();
+  co_return core::invalid("%s has %d rows, but its fragment has %d, deleted ones included",
+                          file.path, footer->rows, file.rows);
+}
+
+}  // namespace
+
+Task<std::vector<absl::Status>> check_files(const Files& store, const core::NamedFiles& files) {
+  std::vector<std::string> paths;
+  for (const core::NamedFile& file : files) {
+    if (!file.is_folder) paths.push_back(file.path);
+  }
+  const auto sizes = co_await store.measure(std::move(paths));
+  auto size = sizes.begin();
+  std::vector<absl::Status> statuses(files.size());
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i].is_folder) {
+      statuses[i] = co_await check_folder(store, files[i].path);
+    } else {
+      statuses[i] = check_size(files[i], *size++);
+    }
+  }
+  for (std::size_t next = 0; next < files.size();) {
+    std::map<std::size_t, Task<absl::Status>> reads;
+    for (; next < files.size() && reads.size() < kFootersReadAtOnce; ++next) {
+      if (files[next].rows != 0 && statuses[next].ok())
+        reads.emplace(next, check_rows(store, files[next]));
+    }
+    for (const auto& read : reads) statuses[read.first] = co_await read.second;
+  }
+  co_return statuses;
+}
+
+Task<std::vector<absl::Status>> sync_staged_files(const Files& store,
+                                                  std::vector<core::MemberPtr> members,
+                                                  const TableOptions& options) {
+  std::vector<std::string> paths;
+  if (options.sync) {
+    for (const auto& member : members)
+      paths.insert(paths.end(), member->staged_paths.begin(), member->staged_paths.end());
+  }
+  std::vector<absl::Status> statuses(members.size());
+  if (paths.empty()) co_return statuses;
+  const std::vector<absl::Status> synced = co_await store.sync(std::move(paths));
+  auto status = synced.begin();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    for (std::size_t n = members[i]->staged_paths.size(); n > 0; --n) statuses[i].Update(*status++);
+  }
+  co_return statuses;
+}
+
+}  // namespace tiltyard::actors

@@ -1,0 +1,91 @@
+// The last stage: publishes candidates one at a time, answers their callers, and finds the
+// versions that others wrote.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "actors/stages/archiver.h"
+#include "actors/stages/context.h"
+#include "actors/stages/head_tracker.h"
+#include "actors/stages/put.h"
+#include "core/build/write_rate.h"
+#include "core/stage/courtesy.h"
+
+namespace tiltyard::actors {
+
+class LogWriter {
+ public:
+  using Inbox = ToLogWriter;
+  static constexpr const char* kName = "log writer";
+
+  explicit LogWriter(const Context& context)
+      : context_(context), tracker_(context), archiver_(context, tracker_.identity()) {}
+
+  void receive(Built message);
+  void receive(Refresh message) { refreshes_.push_back(std::move(message)); }
+  void receive(Close message);
+  void advance();
+
+ private:
+  /// For each member, whether its staged files are durable. An error concerns them all.
+  using Synced = absl::StatusOr<std::vector<absl::Status>>;
+
+  /// A candidate's other files are written while it waits its turn.
+  struct Outgoing {
+    Built built;
+    Task<Synced> files_written;
+  };
+
+  Task<Nothing> work();
+  Task<Nothing> refresh();
+  Task<Nothing> publish(Outgoing outgoing);
+  /// All that must come before the put. It may find that the candidate is out of date, and rewind.
+  Task<absl::Status> get_ready(const core::Candidate& candidate);
+  Task<absl::Status> settle_doubt();
+  Task<Nothing> conclude(Put put, Settlement settlement);
+  Task<Nothing> finish_closing();
+
+  /// Rewinds if others have moved the head.
+  Task<absl::Status> look(bool claim_identity, bool for_oldest_group);
+  void follow(Survey found, bool for_oldest_group);
+  void rewind(Rewind message = {});
+  /// Makes the head durable, which lets others' frames be archived.
+  Task<absl::Status> secure_head();
+
+  void answer(const core::CandidatePtr& candidate);
+  void fail(const core::Candidate& candidate, const absl::Status& reason);
+  absl::Status note_if_fatal(absl::Status status);
+
+  Task<Synced> write_files(core::CandidatePtr candidate) const;
+  /// Fails the members whose files could not be synced. It too may rewind.
+  Task<absl::Status> await_files(const Outgoing& outgoing);
+  Task<Nothing> discard(Outgoing outgoing) const;
+  Task<Nothing> write_hints();
+
+  const Context& context_;
+  HeadTracker tracker_;
+  Archiver archiver_;
+  core::WriteRate write_rate_;
+  core::Courtesy courtesy_;
+  Generation generation_ = 0;
+
+  std::deque<Outgoing> outgoing_;
+  std::vector<Refresh> refreshes_;
+  std::vector<Close> closing_;
+  /// A put that was answered `unknown`, and may yet land.
+  std::optional<Put> doubt_;
+  /// Others' frames, until `secure_head`.
+  std::vector<core::FramePtr> found_frames_;
+  std::optional<Instant> last_put_;
+  std::optional<std::uint64_t> unhinted_version_;
+
+  std::deque<Task<Nothing>> chores_;
+  Task<Nothing> hints_;
+  Task<Nothing> work_;
+};
+
+}  // namespace tiltyard::actors

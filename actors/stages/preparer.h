@@ -1,0 +1,39 @@
+// Makes members out of submissions: reads what their differences depend on, and checks their
+// files. Each kind of request goes out for the whole batch together.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "actors/chain/deletion_cache.h"
+#include "actors/stages/context.h"
+#include "core/table/snapshot_cache.h"
+
+namespace tiltyard::actors {
+
+class Preparer {
+ public:
+  explicit Preparer(const Context& context);
+
+  /// A member for each arrival, in order. One that is unsound has its `fault` set.
+  Task<std::vector<core::MemberPtr>> prepare(std::vector<Arrival> batch);
+  /// Saves reading a version that was just published.
+  void remember(const core::Candidate& candidate);
+
+ private:
+  struct Job;
+  using States = std::map<std::uint64_t, absl::StatusOr<core::StatePtr>>;
+
+  Task<States> read_states(const std::vector<Job>& jobs);
+  static absl::Status begin(Job& job, const States& states);
+  Task<core::Deletions> read_deletion_files(std::vector<Job>& jobs);
+  Task<absl::Status> finish(Job& job, const States& states, const core::Deletions& deletions) const;
+  Task<Nothing> check(std::vector<Job>& jobs) const;
+
+  const Context& context_;
+  core::SnapshotCache snapshots_;
+  DeletionCache deletions_;
+};
+
+}  // namespace tiltyard::actors
