@@ -1,0 +1,13 @@
+# Each NAME.cpp here is the program bin/example_NAME.
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  tiltyard_program(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE tiltyard::tiltyard)
+endforeach()
+
+target_link_libraries(example_transfers PRIVATE tiltyard_rows)
+add_test(NAME example_transfers COMMAND example_transfers)
+
+target_link_libraries(example_own_simulation PRIVATE tiltyard_simulator)
+add_test(NAME example_own_simulation COMMAND example_own_simulation --runs 5)

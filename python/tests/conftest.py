@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+import tiltyard
+from harness import PROJECT, Server, rows
+
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "no_proxy": "*", "PYTHONPATH": str(PROJECT / "python")}
+
+
+@pytest.fixture
+def root(tmp_path: Path) -> Path:
+    (tmp_path / "root").mkdir()
+    return tmp_path / "root"
+
+
+@pytest.fixture
+def serve(tmp_path: Path, root: Path) -> Iterator[Callable[..., Server]]:
+    """Starts servers. One that the test leaves running must stop cleanly."""
+    servers: list[Server] = []
+
+    def start(*options: str | Path, root: Path | str = root) -> Server:
+        servers.append(Server(root, tmp_path / f"server-{len(servers)}.log", *options))
+        return servers[-1]
+
+    yield start
+    statuses = [server.stop() for server in servers if server.process.returncode is None]
+    assert not any(statuses), [server.log.read_text() for server in servers]
+
+
+@pytest.fixture
+def server(serve: Callable[..., Server]) -> Server:
+    return serve()
+
+
+@pytest.fixture
+def table(server: Server) -> tiltyard.Table:
+    """At version 1, with the ids 0 to 9 in one fragment."""
+    table = server.table()
+    table.append(rows(range(10)))
+    return table

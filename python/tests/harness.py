@@ -1,0 +1,127 @@
+"""A real server on loopback, and what the tests say about tables."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import grpc
+import lance
+import pyarrow as pa
+
+import tiltyard
+from tiltyard import service_pb2
+
+PROJECT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("TILTYARD", PROJECT / "build/bin/tiltyard")).resolve()
+PEERS = Path(os.environ.get("TILTYARD_PEERS", PROJECT / "build/peers")).resolve()
+PATIENCE_S = 120
+
+_Found = TypeVar("_Found")
+
+
+def eventually(look: Callable[[], _Found | None]) -> _Found:
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+class Server:
+    def __init__(self, root: Path | str, log: Path, *options: str | Path) -> None:
+        self.root, self.log, self._options = root, log, options
+        self.address = "127.0.0.1:0"
+        self.start()
+
+    def start(self) -> None:
+        """The second time, on the same port."""
+        command: list[str | Path] = [
+            PROGRAM,
+            "serve",
+            "--root",
+            self.root,
+            "--listen",
+            self.address,
+            "--metrics",
+            "127.0.0.1:0",
+        ]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen([*command, *self._options], stderr=log)
+        self.address = self.await_line(r" serves .* on (\S+)\n")
+        self._metrics = self.await_line(r"metrics are at (\S+)\n")
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(PATIENCE_S)
+        finally:
+            self.process.kill()
+
+    def await_line(self, pattern: str) -> str:
+        def look() -> re.Match[str] | None:
+            ended = self.process.poll() is not None
+            found = re.search(pattern, self.log.read_text())
+            assert found or not ended, self.log.read_text()
+            return found
+
+        return eventually(look)[1]
+
+    def table(self, name: str = "t.lance", **options: Any) -> tiltyard.Table:
+        return tiltyard.Client(self.address, **{"timeout": PATIENCE_S} | options).table(name)
+
+    def metrics(self) -> dict[str, float]:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self._metrics) as reply:
+            lines = [line.rsplit(" ", 1) for line in reply.read().decode().splitlines() if line[0] != "#"]
+        return {name: float(value) for name, value in lines}
+
+    def await_in_flight(self, count: int) -> None:
+        eventually(lambda: self.metrics().get('tiltyard_in_flight{table="t.lance"}') == count)
+
+
+def commit_method(channel: grpc.Channel) -> Any:
+    """The bare call, with no retry."""
+    return channel.unary_unary(
+        "/tiltyard.v1.Coordinator/Commit", service_pb2.CommitRequest.SerializeToString, service_pb2.Outcome.FromString
+    )
+
+
+def request_for(work: Any, table: str = "t.lance") -> service_pb2.CommitRequest:
+    request = service_pb2.CommitRequest(table=table)
+    tiltyard._staged.put_staged(request.transactions.add(), work)
+    return request
+
+
+def rows(ids: Iterable[int], value: int = 0) -> pa.Table:
+    keys = pa.array(ids, pa.int64())
+    return pa.table({"id": keys, "value": pa.array([value] * len(keys), pa.int64())})
+
+
+def staged_append(table: tiltyard.Table, ids: Iterable[int]) -> lance.Transaction:
+    return lance.fragment.write_fragments(rows(ids), table.dataset(), return_transaction=True)
+
+
+def contents(table: tiltyard.Table) -> list[tuple[int, int]]:
+    """Each row's id and value as pylance reads them, sorted."""
+    found = table.dataset().to_table(["id", "value"])
+    return sorted(zip(found["id"].to_pylist(), found["value"].to_pylist(), strict=True))
+
+
+def ids_in(table: tiltyard.Table) -> list[int]:
+    return [row_id for row_id, _ in contents(table)]
+
+
+def entries(table: tiltyard.Table) -> list[tiltyard.LogEntry]:
+    return [event for event in table.feed() if isinstance(event, tiltyard.LogEntry)]
+
+
+def assert_sound(table: tiltyard.Table) -> None:
+    verify = subprocess.run([PROGRAM, "verify", table.snapshot().uri], capture_output=True, text=True)
+    assert verify.returncode == 0, verify.stdout + verify.stderr

@@ -1,0 +1,38 @@
+"""Commits to Lance tables from many workers, through a tiltyard server."""
+
+from tiltyard._client import Client
+from tiltyard._history import FeedEvent, ForeignVersions, LogEntry, LogGap, Snapshot
+from tiltyard._keys import InsertedKeys, keys_of
+from tiltyard._outcomes import (
+    Conflict,
+    Error,
+    Failed,
+    Invalid,
+    Receipt,
+    RetryableConflict,
+    Unauthenticated,
+    UnknownOutcome,
+)
+from tiltyard._staged import Staged
+from tiltyard._table import Table
+
+__all__ = [
+    "Client",
+    "Conflict",
+    "Error",
+    "Failed",
+    "FeedEvent",
+    "ForeignVersions",
+    "InsertedKeys",
+    "Invalid",
+    "LogEntry",
+    "LogGap",
+    "Receipt",
+    "RetryableConflict",
+    "Snapshot",
+    "Staged",
+    "Table",
+    "Unauthenticated",
+    "UnknownOutcome",
+    "keys_of",
+]

@@ -1,0 +1,68 @@
+"""The process's gRPC channels."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Generator
+from typing import Any
+
+import grpc
+
+from tiltyard import service_pb2
+
+_SERVICE = service_pb2.DESCRIPTOR.services_by_name["Coordinator"]
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    # gRPC would wait up to two minutes before it dials a restarted server.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # So that a server that has vanished is noticed.
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    # Retries are done here, and gRPC's own cost time on every call.
+    ("grpc.enable_retries", 0),
+]
+
+#: An address, and whom to trust there.
+Server = tuple[str, bool | bytes]
+
+
+class Channels:
+    """One for each server, shared by all clients, so that unpickling one costs no handshake."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._methods: dict[Server, dict[str, Any]] = {}
+        self.used = False
+
+    def replies(self, server: Server, method: str, request: Any, options: dict[str, Any]) -> Generator[Any, None, None]:
+        """Makes a call. `request` is a list for a method that takes a stream."""
+        with self._lock:
+            self.used = True
+            if server not in self._methods:
+                self._methods[server] = _dial(*server)
+        call = self._methods[server][method](iter(request) if isinstance(request, list) else request, **options)
+        if not isinstance(call, grpc.Call):
+            yield call
+            return
+        try:
+            yield from call
+        finally:
+            call.cancel()
+
+
+def _dial(address: str, tls: bool | bytes) -> dict[str, Any]:
+    if tls:
+        credentials = grpc.ssl_channel_credentials(None if tls is True else tls)
+        channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
+    else:
+        channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+    streams = {"CommitStream": channel.stream_stream, "ReadFeed": channel.unary_stream}
+    return {
+        method.name: streams.get(method.name, channel.unary_unary)(
+            f"/{_SERVICE.full_name}/{method.name}",
+            getattr(service_pb2, method.input_type.name).SerializeToString,
+            getattr(service_pb2, method.output_type.name).FromString,
+        )
+        for method in _SERVICE.methods
+    }

@@ -1,0 +1,38 @@
+"""The entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tiltyard._connection import Connection
+from tiltyard._table import Table
+
+
+class Client:
+    """Safe on any thread. It connects when first used, and it and its tables can be pickled and forked.
+
+    `tls` is True to trust the system's authorities, or the PEM of those to trust. `timeout` is the
+    seconds for which a call goes on trying. `storage_options` are this worker's own, for pylance,
+    and are never sent. `root` is where this worker sees the server's root, if that is elsewhere.
+    """
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:7447",
+        *,
+        token: str | None = None,
+        tls: bool | bytes = False,
+        timeout: float = 60,
+        storage_options: Mapping[str, str] | None = None,
+        root: str | None = None,
+    ) -> None:
+        if not 0 < timeout <= 1e8:
+            raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
+        self._connection = Connection(address, token and token.strip(), tls, timeout)
+        self._storage_options = dict(storage_options or {})
+        self._root = root
+
+    def table(self, name: str) -> Table:
+        """`name` is a folder under the server's root, such as "events.lance". It need not exist yet."""
+        uri = None if self._root is None else f"{self._root.rstrip('/')}/{name}"
+        return Table(self._connection, name, uri, self._storage_options)

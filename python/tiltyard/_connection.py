@@ -1,0 +1,100 @@
+"""The way to one server, as plain data that can be pickled."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import grpc
+
+from tiltyard import service_pb2
+from tiltyard._channels import Channels
+from tiltyard._outcomes import Error, Receipt
+from tiltyard._relays import Relays
+from tiltyard._retry import Submission, attempts, error_of, is_transient
+
+#: The last is in use. Those before it were inherited, and even freeing them could hang.
+_transports: list[Channels | Relays] = [Channels()]
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _transports.append(Relays() if _transports[-1].used else Channels()))
+
+
+@dataclass(frozen=True)
+class Connection:
+    address: str
+    token: str | None = field(repr=False)
+    #: True trusts the system's authorities, and bytes are those to trust, as PEM.
+    tls: bool | bytes = field(repr=False)
+    timeout: float
+
+    def ask(self, method: str, request: Any) -> Any:
+        """Makes a call that is safe to repeat."""
+        for left in attempts(self.timeout):
+            try:
+                (reply,) = self._call(method, request, left)
+                return reply
+            except grpc.RpcError as failure:
+                error = error_of(failure)
+                if not is_transient(failure):
+                    break
+        raise error
+
+    def submit(self, method: str, request: Any) -> Receipt:
+        """Sends the same request until its outcome is known, or the time is up."""
+        submission = Submission()
+        for left in attempts(self.timeout):
+            try:
+                (outcome,) = self._call(method, request, left)
+                submission.answered(outcome)
+            except grpc.RpcError as failure:
+                submission.interrupted(failure)
+            if submission.settled:
+                break
+        result = submission.result()
+        if isinstance(result, Error):
+            raise result
+        return result
+
+    def submit_all(self, requests: Sequence[service_pb2.CommitRequest]) -> list[Receipt | Error]:
+        submissions = [Submission() for _ in requests]
+        waiting = list(zip(requests, submissions, strict=True))
+        for left in attempts(self.timeout):
+            answered = 0
+            try:
+                for outcome in self._call("CommitStream", [request for request, _ in waiting], left):
+                    waiting[answered][1].answered(outcome)
+                    answered += 1
+            except grpc.RpcError as failure:
+                for _, submission in waiting[answered:]:
+                    submission.interrupted(failure)
+            waiting = [(request, submission) for request, submission in waiting if not submission.settled]
+            if not waiting:
+                break
+        return [submission.result() for submission in submissions]
+
+    def read_feed(self, request: service_pb2.FeedRequest) -> Iterator[service_pb2.FeedEvent]:
+        """Goes on where it was after a lost connection. It gives up after `timeout` without one."""
+        tries = attempts(self.timeout)
+        while next(tries, None):
+            events = self._call("ReadFeed", request, None)
+            try:
+                for event in events:
+                    request.from_offset = event.next_offset
+                    tries = attempts(self.timeout)
+                    yield event
+                return
+            except grpc.RpcError as failure:
+                error = error_of(failure)
+                if not is_transient(failure):
+                    break
+            finally:
+                events.close()
+        raise error
+
+    def _call(self, method: str, request: Any, timeout: float | None) -> Generator[Any, None, None]:
+        headers = (("authorization", f"Bearer {self.token}"),) if self.token else None
+        return _transports[-1].replies(
+            (self.address, self.tls), method, request, {"timeout": timeout, "metadata": headers}
+        )

@@ -1,0 +1,95 @@
+"""A table's versions and its log, as plain values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tiltyard import service_pb2, table_pb2
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    #: Where the table lies, for `lance.dataset`.
+    uri: str
+    #: 0 if the table does not exist.
+    version: int
+    #: Tells this table from an earlier or later one at the same path.
+    fingerprint: int
+    rows: int
+    fragment_count: int
+    stable_row_ids: bool
+    #: Lance's manifest. It lists fragments only if they were asked for.
+    manifest: table_pb2.Manifest = field(repr=False)
+    indices: tuple[table_pb2.IndexMetadata, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    """One committed submission."""
+
+    offset: int
+    epoch: int
+    version: int
+    uuid: str
+    #: Lance's name for it, such as "Append". Those of an atomic commit are joined by "+".
+    operation: str
+    properties: Mapping[str, str]
+    #: Its transactions as they were applied: after any rebase, and with new fragments numbered.
+    steps: tuple[service_pb2.AppliedStep, ...] = field(repr=False)
+
+    def removed_rows(self) -> list[int]:
+        """The addresses of the rows that it deleted or moved away."""
+        return [
+            rows.fragment << 32 | offset for step in self.steps for rows in step.removed_rows for offset in rows.offsets
+        ]
+
+
+@dataclass(frozen=True)
+class LogGap:
+    """Offsets that did commit, but whose entries cleanup removed before they were archived."""
+
+    offsets: range
+
+
+@dataclass(frozen=True)
+class ForeignVersions:
+    """Versions that stock Lance writers made, so the log has nothing on them."""
+
+    versions: range
+
+
+FeedEvent = LogEntry | LogGap | ForeignVersions
+
+
+def snapshot_of(message: service_pb2.Snapshot, uri: str) -> Snapshot:
+    return Snapshot(
+        uri,
+        message.version,
+        message.fingerprint,
+        message.rows,
+        message.fragment_count,
+        message.stable_row_ids,
+        message.manifest,
+        tuple(message.indices),
+    )
+
+
+def entry_of(message: service_pb2.LogEntry) -> LogEntry:
+    return LogEntry(
+        message.offset,
+        message.epoch,
+        message.version,
+        message.uuid,
+        message.operation,
+        dict(message.properties),
+        tuple(message.steps),
+    )
+
+
+def event_of(message: service_pb2.FeedEvent) -> FeedEvent:
+    if message.HasField("gap"):
+        return LogGap(range(message.gap.first_offset, message.gap.end_offset))
+    if message.HasField("foreign_versions"):
+        return ForeignVersions(range(message.foreign_versions.first, message.foreign_versions.last + 1))
+    return entry_of(message.entry)

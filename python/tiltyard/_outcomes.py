@@ -1,0 +1,103 @@
+"""What becomes of a call: a receipt, or an error that says what to do next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tiltyard.service_pb2 import Outcome
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The commit is durable, with all its files, and visible to any Lance reader."""
+
+    uuid: str
+    version: int
+    #: Its place in the table's log.
+    offset: int
+    epoch: int
+    #: The key or uuid had been committed before. This is the first receipt, without the fields after `reserved`.
+    duplicate: bool = False
+    #: The fragment ids that a reservation took.
+    reserved: range = range(0)
+    new_fragment_ids: tuple[int, ...] = ()
+    crossed_compaction: bool = False
+    fragments_left_null: tuple[int, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Error(Exception):
+    """The base of all that this package raises about the server and its tables. Errors can be pickled."""
+
+    #: Of the transaction, if the server named one.
+    uuid: str = ""
+
+
+class Invalid(Error):
+    """Not applied: malformed, unsupported, too large, or naming a missing file."""
+
+
+class Unauthenticated(Error):
+    """Not applied: the token is missing or wrong."""
+
+
+class Failed(Error):
+    """Not applied: the server is overloaded, fenced or out of reach, or its storage failed."""
+
+
+class UnknownOutcome(Error):
+    """It may have been applied. Keep its files, and call again with the same key."""
+
+
+class Conflict(Error):
+    """Not applied, because of another commit. Staging again helps only with a `RetryableConflict`."""
+
+    #: The winner's version and operation. 0 and empty when they are not known.
+    version: int = 0
+    operation: str = ""
+    #: The first few fragment ids and row addresses at stake.
+    fragments: Sequence[int] = ()
+    rows: Sequence[int] = ()
+    #: Set when `expect_version` was not the head. `version` is then the actual one.
+    expected_version: int | None = None
+    #: Files of a refused compaction that no version uses, relative to the table.
+    unused_files: Sequence[str] = ()
+
+
+class RetryableConflict(Conflict):
+    """Stage it again from the latest version."""
+
+
+def result_of(outcome: Outcome) -> Receipt | Error:
+    if outcome.status == Outcome.COMMITTED:
+        return Receipt(
+            outcome.uuid,
+            outcome.version,
+            outcome.offset,
+            outcome.epoch,
+            outcome.duplicate,
+            range(outcome.first_reserved_id, outcome.first_reserved_id + outcome.reserved_ids),
+            tuple(outcome.new_fragment_ids),
+            outcome.crossed_compaction,
+            tuple(outcome.fragments_left_null),
+            tuple(outcome.warnings),
+        )
+    error: Error
+    if outcome.status == Outcome.CONFLICT:
+        error = _conflict_of(outcome)
+    else:
+        error = {Outcome.INVALID: Invalid, Outcome.FAILED: Failed}.get(outcome.status, UnknownOutcome)(outcome.message)
+    error.uuid = outcome.uuid
+    return error
+
+
+def _conflict_of(outcome: Outcome) -> Conflict:
+    error = (RetryableConflict if outcome.retryable else Conflict)(outcome.message)
+    winner = outcome.conflict
+    error.version, error.operation = winner.version, winner.operation
+    error.fragments, error.rows = tuple(winner.fragments), tuple(winner.rows)
+    if winner.HasField("expected_version"):
+        error.expected_version = winner.expected_version
+    error.unused_files = tuple(outcome.unused_files)
+    return error

@@ -1,0 +1,115 @@
+"""Work whose files are written, and the message that commits it."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from tiltyard._history import Snapshot
+from tiltyard._keys import InsertedKeys
+from tiltyard._operations import Parts, put_fragments, put_operation
+from tiltyard.service_pb2 import StagedTransaction
+from tiltyard.transaction_pb2 import Transaction
+
+
+@dataclass
+class Staged:
+    """What pylance staged, and what you know about it that pylance does not record."""
+
+    #: A `lance.Transaction`, what `execute_uncommitted` returned, a `LanceOperation`, a list of new
+    #: fragments, or one or more results of compaction tasks.
+    work: Any
+    #: The version that it was staged on. Operations and fragments do not say it themselves. Given
+    #: a snapshot, the commit is also refused if the table has been replaced since.
+    read_version: int | Snapshot | None = None
+    _: KW_ONLY
+    properties: Mapping[str, str] | None = None
+    #: Delete, Update: the `_rowaddr` of the rows that it deletes or moves, in place of deletion files.
+    affected_rows: Sequence[int] = ()
+    #: Update: the keys that it may insert. See `keys_of`.
+    inserted_keys: InsertedKeys | None = None
+    #: Rewrite: promises that the rows kept their order. A false promise deletes the wrong rows.
+    keeps_row_order: bool = False
+    #: Rewrite: for each group, the old `_rowaddr` of each new row. For jobs that sort or cluster.
+    row_sources: Sequence[Sequence[int]] = ()
+    #: Merge that only adds nullable columns: commit over appends, leaving the columns null in them.
+    leave_new_rows_null: bool = False
+    #: Creating a table: give its rows ids that survive updates and compaction.
+    stable_row_ids: bool = False
+
+
+def put_staged(message: StagedTransaction, work: Any, read_version: int | Snapshot | None = None) -> None:
+    """`read_version` is for work that does not give its own."""
+    staged = work if isinstance(work, Staged) else Staged(work)
+    transaction = message.transaction
+    own_version = _put_work(message, staged.work)
+    transaction.uuid = transaction.uuid or str(uuid.uuid4())
+
+    read = read_version if staged.read_version is None else staged.read_version
+    if isinstance(read, Snapshot):
+        message.read_fingerprint, read = read.fingerprint, read.version
+    if read is None:
+        read = own_version
+    if read is None:
+        raise ValueError("give the read_version: that of the dataset on which the work was staged")
+    if own_version not in (None, read):
+        raise ValueError(f"the work was staged on version {own_version}, not {read}")
+    transaction.read_version = read
+    if staged is work:
+        _put_intent(message, staged)
+
+
+def _put_work(message: StagedTransaction, work: Any) -> int | None:
+    """Returns the version that the work says it read."""
+    items = work if isinstance(work, list | tuple) else [work]
+    kind = type(items[0]).__name__ if items else "FragmentMetadata"
+    if kind == "FragmentMetadata":
+        message.transaction.append.SetInParent()
+        put_fragments(message.transaction.append.fragments, items)
+        return None
+    if kind == "RewriteResult":
+        message.keeps_row_order = True  # As Lance's compaction does.
+        return _put_compaction(message.transaction, items)
+    # A merge-insert returns its transaction and its counts.
+    if kind == "Transaction" and all(isinstance(item, dict) for item in items[1:]):
+        return _put_transaction(message.transaction, items[0])
+    put_operation(message.transaction, work)
+    return None
+
+
+def _put_transaction(message: Transaction, transaction: Any) -> int:
+    with Parts(transaction) as take:
+        message.uuid = take("uuid")
+        message.transaction_properties.update(take("transaction_properties") or {})
+        put_operation(message, take("operation"))
+        return int(take("read_version"))
+
+
+def _put_compaction(message: Transaction, results: Sequence[Any]) -> int:
+    versions = set()
+    for result in results:
+        # Its attributes raise on a table with stable row ids.
+        parts = json.loads(result.json())
+        group = message.rewrite.groups.add()
+        put_fragments(group.old_fragments, parts["original_fragments"])
+        put_fragments(group.new_fragments, parts["new_fragments"])
+        versions.add(parts["read_version"])
+    if len(versions) > 1:
+        raise ValueError(f"the compaction tasks read different versions, {sorted(versions)}: commit them one by one")
+    return int(versions.pop())
+
+
+def _put_intent(message: StagedTransaction, staged: Staged) -> None:
+    message.transaction.transaction_properties.update(staged.properties or {})
+    message.affected_rows.extend(staged.affected_rows)
+    for field_id, values in (staged.inserted_keys or {}).items():
+        column: Any = message.inserted_keys.add(field_id=field_id)
+        (column.strings if values and isinstance(values[0], bytes) else column.integers).extend(values)
+    message.keeps_row_order |= staged.keeps_row_order
+    for addresses in staged.row_sources:
+        message.row_sources.add(addresses=addresses)
+    message.leave_new_rows_null = staged.leave_new_rows_null
+    message.stable_row_ids = staged.stable_row_ids

@@ -1,0 +1,95 @@
+"""Writes the files of the common jobs with pylance, committing nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import lance
+import pyarrow as pa
+from lance.optimize import Compaction
+
+from tiltyard._history import Snapshot
+from tiltyard._keys import keys_of
+from tiltyard._outcomes import Invalid
+from tiltyard._staged import Staged
+
+_Op = lance.LanceOperation
+_ROWS_PER_FRAGMENT = 1024 * 1024  # Lance's own default.
+
+
+def as_table(data: Any) -> pa.Table:
+    """In memory, because a stream could not be staged a second time."""
+    if type(data).__module__.startswith("pandas"):
+        return pa.Table.from_pandas(data, preserve_index=False)
+    return pa.Table.from_pylist(data) if isinstance(data, list) else pa.table(data)
+
+
+class Stager:
+    """Stages on one version."""
+
+    def __init__(self, head: Snapshot, storage_options: Mapping[str, str] | None) -> None:
+        self._head = head
+        self._storage = dict(storage_options) if storage_options else None
+
+    def append(self, rows: pa.Table, on: str | Sequence[str] | None, stable_row_ids: bool) -> Staged:
+        if self._head.version == 0:
+            return self._create(rows, stable_row_ids)
+        dataset = self.open()
+        if on is None:
+            return Staged(self._write(rows, dataset), self._head)
+        # Only an Update can say its keys.
+        keys = keys_of(dataset, rows, on)
+        insert = _Op.Update(new_fragments=self._write(rows, dataset), update_mode="rewrite_rows")
+        return Staged(insert, self._head, inserted_keys=keys)
+
+    def delete(self, where: str) -> Staged:
+        found = self.open().to_table(columns=[], filter=where, with_row_address=True)
+        return Staged(_Op.Delete([], [], where), self._head, affected_rows=found["_rowaddr"].to_pylist())
+
+    def upsert(self, rows: pa.Table, on: str | Sequence[str], stable_row_ids: bool) -> Staged:
+        names = [on] if isinstance(on, str) else list(on)
+        keyed = rows.select(names).drop_null()
+        if keyed.group_by(names).aggregate([]).num_rows < keyed.num_rows:
+            raise ValueError(f"the rows repeat a value of the key {names}")
+        if self._head.version == 0:
+            return self._create(rows, stable_row_ids)
+        dataset = self.open()
+        keys = keys_of(dataset, rows, names)
+        merge = dataset.merge_insert(names).when_matched_update_all().when_not_matched_insert_all()
+        transaction, _ = merge.execute_uncommitted(rows)
+        return Staged(transaction, self._head, inserted_keys=keys)
+
+    def compact(self, options: Mapping[str, Any]) -> Staged | None:
+        if self._head.version == 0:
+            return None
+        dataset = self.open()
+        tasks = Compaction.plan(dataset, dict(options)).tasks
+        if not tasks:
+            return None
+        # Only Lance's own task can carry row ids and blobs over. Elsewhere it is avoided, because
+        # it reserves fragment ids as a stock writer, and so has to win a race against the server.
+        if self._head.stable_row_ids or any("lance-encoding:blob" in f.metadata for f in self._head.manifest.fields):
+            return Staged([task.execute(dataset) for task in tasks], self._head)
+        rows_per_file = options.get("target_rows_per_fragment") or _ROWS_PER_FRAGMENT
+        groups = []
+        for task in tasks:
+            old = task.fragments
+            scan = dataset.scanner(fragments=[dataset.get_fragment(f.id) for f in old], scan_in_order=True)
+            groups.append(
+                _Op.RewriteGroup(old, self._write(scan.to_reader(), dataset, max_rows_per_file=rows_per_file))
+            )
+        return Staged(_Op.Rewrite(groups, []), self._head, keeps_row_order=True)
+
+    def _create(self, rows: pa.Table, stable_row_ids: bool) -> Staged:
+        # "create" would raise if another worker has made the table by now. That is for the commit to find.
+        made = self._write(rows, self._head.uri, mode="overwrite", return_transaction=True)
+        return Staged(made.operation, 0, stable_row_ids=stable_row_ids)
+
+    def open(self) -> lance.LanceDataset:
+        if self._head.version == 0:
+            raise Invalid(f"there is no table at {self._head.uri}")
+        return lance.dataset(self._head.uri, version=self._head.version, storage_options=self._storage)
+
+    def _write(self, rows: Any, target: lance.LanceDataset | str, **options: Any) -> Any:
+        return lance.fragment.write_fragments(rows, target, storage_options=self._storage, **options)

@@ -1,0 +1,189 @@
+"""A handle to one table."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from tiltyard import service_pb2
+from tiltyard._connection import Connection
+from tiltyard._history import FeedEvent, LogEntry, Snapshot, entry_of, event_of, snapshot_of
+from tiltyard._outcomes import Error, Receipt, RetryableConflict, UnknownOutcome
+from tiltyard._retry import attempts
+from tiltyard._staged import Staged, put_staged
+
+if TYPE_CHECKING:
+    import lance
+
+    from tiltyard._staging import Stager
+
+
+class Table:
+    """Made by `Client.table`.
+
+    Every call that writes takes a `key`. A key commits at most once to a table: each later call
+    with it gets the first receipt and changes nothing, whatever it brings.
+    """
+
+    def __init__(self, connection: Connection, name: str, uri: str | None, storage_options: Mapping[str, str]) -> None:
+        self.name = name
+        self._connection = connection
+        self._uri = uri
+        self._storage_options = storage_options
+
+    # These four write the files too, and do so again after a retryable conflict.
+
+    def append(
+        self, data: Any, *, key: str | None = None, on: str | Sequence[str] | None = None, stable_row_ids: bool = False
+    ) -> Receipt:
+        """Adds rows, creating the table if there is none.
+
+        On a table that also takes upserts, name their key columns in `on`. Otherwise every upsert
+        that is under way has to be staged again, since these rows might hold one of its keys.
+        """
+        rows = _as_table(data)
+        return self._stage_and_commit(lambda stager: stager.append(rows, on, stable_row_ids), key)
+
+    def delete(self, where: str, *, key: str | None = None) -> Receipt:
+        """Deletes the rows that match an SQL filter. Rows that are appended meanwhile stay."""
+        return self._stage_and_commit(lambda stager: stager.delete(where), key)
+
+    def upsert(
+        self, data: Any, on: str | Sequence[str], *, key: str | None = None, stable_row_ids: bool = False
+    ) -> Receipt:
+        """Replaces the rows that have the same values in `on` and adds the rest, creating the table if need be."""
+        rows = _as_table(data)
+        return self._stage_and_commit(lambda stager: stager.upsert(rows, on, stable_row_ids), key)
+
+    def compact(self, *, key: str | None = None, **options: Any) -> Receipt | None:
+        """Merges small fragments, by Lance's `CompactionOptions`. None if there was nothing to do."""
+
+        def stage(stager: Stager) -> Staged:
+            if staged := stager.compact(options):
+                return staged
+            raise _NothingToDo
+
+        with suppress(_NothingToDo):
+            return self._stage_and_commit(stage, key)
+        # An earlier run may be why there is nothing to do.
+        with suppress(UnknownOutcome):
+            if key and (first := self.find(key=key)):
+                return Receipt(first.uuid, first.version, first.offset, first.epoch, duplicate=True)
+        return None
+
+    # These take what has been staged: a `Staged`, or anything that can be its `work`.
+
+    def commit(
+        self,
+        work: Any,
+        read_version: int | Snapshot | None = None,
+        *,
+        key: str | None = None,
+        expect_version: int | None = None,
+    ) -> Receipt:
+        """With `expect_version` it commits only as the first transaction after exactly that version."""
+        return self.commit_atomic([work], read_version, key=key, expect_version=expect_version)
+
+    def commit_atomic(
+        self,
+        works: Iterable[Any],
+        read_version: int | Snapshot | None = None,
+        *,
+        key: str | None = None,
+        expect_version: int | None = None,
+    ) -> Receipt:
+        """Commits appends, deletes and updates in one version, or none of them."""
+        return self._connection.submit("Commit", self._request(works, read_version, key, expect_version))
+
+    def commit_all(
+        self, works: Iterable[Any], read_version: int | Snapshot | None = None, *, key: str | None = None
+    ) -> list[Receipt | Error]:
+        """Streams them in order. Each has its own result, and the key `f"{key}/{position}"`."""
+        return self._connection.submit_all(
+            [self._request([work], read_version, key and f"{key}/{at}") for at, work in enumerate(works)]
+        )
+
+    def reserve_fragments(self, count: int, *, key: str | None = None) -> range:
+        """Takes fragment ids, for a rewrite that must know them before it commits."""
+        request = service_pb2.ReserveRequest(table=self.name, count=count, key=_key_or_random(key))
+        return self._connection.submit("ReserveFragments", request).reserved
+
+    def take_over(self) -> int:
+        """Has this server start the next epoch, which it returns. Servers that took an earlier one are fenced."""
+        return int(self._connection.ask("TakeOver", service_pb2.TakeOverRequest(table=self.name)).epoch)
+
+    # These only read.
+
+    def snapshot(self, version: int | None = None, *, fragments: bool = False) -> Snapshot:
+        """The latest version, or an earlier one."""
+        request = service_pb2.SnapshotRequest(table=self.name, version=version, with_fragments=fragments)
+        reply = self._connection.ask("GetSnapshot", request)
+        return snapshot_of(reply, self._uri or reply.location)
+
+    def dataset(self, version: int | None = None) -> lance.LanceDataset:
+        """pylance's handle to that version, to read or to stage on."""
+        return self._stager(version).open()
+
+    def find(self, *, key: str | None = None, uuid: str | None = None) -> LogEntry | None:
+        """The entry of a key or a uuid, or None if it has not committed. One that is in flight may yet do so."""
+        if (key is None) == (uuid is None):
+            raise ValueError("give either a key or a uuid")
+        reply = self._connection.ask("Find", service_pb2.FindRequest(table=self.name, key=key, uuid=uuid))
+        return entry_of(reply.entry) if reply.HasField("entry") else None
+
+    def feed(self, from_offset: int = 0, *, follow: bool = False) -> Iterator[FeedEvent]:
+        """The log from an offset on. With `follow` it waits for more at the end."""
+        request = service_pb2.FeedRequest(table=self.name, from_offset=from_offset, follow=follow)
+        for event in self._connection.read_feed(request):
+            if event.WhichOneof("event"):
+                yield event_of(event)
+
+    def _request(
+        self, works: Iterable[Any], read: int | Snapshot | None, key: str | None, expect_version: int | None = None
+    ) -> service_pb2.CommitRequest:
+        request = service_pb2.CommitRequest(table=self.name, key=_checked(key), expect_version=expect_version)
+        for work in works:
+            put_staged(request.transactions.add(), work, read)
+        return request
+
+    def _stager(self, version: int | None = None) -> Stager:
+        from tiltyard._staging import Stager
+
+        return Stager(self.snapshot(version), self._storage_options)
+
+    def _stage_and_commit(self, stage: Callable[[Stager], Staged], key: str | None) -> Receipt:
+        # All stagings share one key, so that at most one of them can ever commit.
+        key = _key_or_random(key)
+        try:
+            return self.commit(stage(self._stager()), key=key)
+        except RetryableConflict as first:
+            conflict = first
+        # The clock starts here, so that even a job that outlasts the timeout gets a second try.
+        for _ in attempts(self._connection.timeout):
+            try:
+                return self.commit(stage(self._stager()), key=key)
+            except RetryableConflict as another:
+                conflict = another
+        raise conflict
+
+
+class _NothingToDo(Exception):
+    pass
+
+
+def _as_table(data: Any) -> Any:
+    from tiltyard._staging import as_table
+
+    return as_table(data)
+
+
+def _checked(key: str | None) -> str | None:
+    if key == "":
+        raise ValueError("a key cannot be empty")
+    return key
+
+
+def _key_or_random(key: str | None) -> str:
+    return _checked(key) or str(uuid.uuid4())

@@ -1,0 +1,265 @@
+from tiltyard import table_pb2 as _table_pb2
+from tiltyard import transaction_pb2 as _transaction_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class AppliedStep(_message.Message):
+    __slots__ = ["removed_rows", "transaction"]
+    REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    TRANSACTION_FIELD_NUMBER: _ClassVar[int]
+    removed_rows: _containers.RepeatedCompositeFieldContainer[RemovedRows]
+    transaction: _transaction_pb2.Transaction
+    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., removed_rows: _Optional[_Iterable[_Union[RemovedRows, _Mapping]]] = ...) -> None: ...
+
+class CommitRequest(_message.Message):
+    __slots__ = ["expect_version", "key", "table", "transactions"]
+    EXPECT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    TRANSACTIONS_FIELD_NUMBER: _ClassVar[int]
+    expect_version: int
+    key: str
+    table: str
+    transactions: _containers.RepeatedCompositeFieldContainer[StagedTransaction]
+    def __init__(self, table: _Optional[str] = ..., transactions: _Optional[_Iterable[_Union[StagedTransaction, _Mapping]]] = ..., key: _Optional[str] = ..., expect_version: _Optional[int] = ...) -> None: ...
+
+class Conflict(_message.Message):
+    __slots__ = ["expected_version", "fragments", "operation", "rows", "version"]
+    EXPECTED_VERSION_FIELD_NUMBER: _ClassVar[int]
+    FRAGMENTS_FIELD_NUMBER: _ClassVar[int]
+    OPERATION_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    expected_version: int
+    fragments: _containers.RepeatedScalarFieldContainer[int]
+    operation: str
+    rows: _containers.RepeatedScalarFieldContainer[int]
+    version: int
+    def __init__(self, version: _Optional[int] = ..., operation: _Optional[str] = ..., fragments: _Optional[_Iterable[int]] = ..., rows: _Optional[_Iterable[int]] = ..., expected_version: _Optional[int] = ...) -> None: ...
+
+class FeedEvent(_message.Message):
+    __slots__ = ["entry", "foreign_versions", "gap", "next_offset"]
+    ENTRY_FIELD_NUMBER: _ClassVar[int]
+    FOREIGN_VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    GAP_FIELD_NUMBER: _ClassVar[int]
+    NEXT_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    entry: LogEntry
+    foreign_versions: ForeignVersions
+    gap: LogGap
+    next_offset: int
+    def __init__(self, next_offset: _Optional[int] = ..., entry: _Optional[_Union[LogEntry, _Mapping]] = ..., gap: _Optional[_Union[LogGap, _Mapping]] = ..., foreign_versions: _Optional[_Union[ForeignVersions, _Mapping]] = ...) -> None: ...
+
+class FeedRequest(_message.Message):
+    __slots__ = ["follow", "from_offset", "table"]
+    FOLLOW_FIELD_NUMBER: _ClassVar[int]
+    FROM_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    follow: bool
+    from_offset: int
+    table: str
+    def __init__(self, table: _Optional[str] = ..., from_offset: _Optional[int] = ..., follow: bool = ...) -> None: ...
+
+class FindReply(_message.Message):
+    __slots__ = ["entry"]
+    ENTRY_FIELD_NUMBER: _ClassVar[int]
+    entry: LogEntry
+    def __init__(self, entry: _Optional[_Union[LogEntry, _Mapping]] = ...) -> None: ...
+
+class FindRequest(_message.Message):
+    __slots__ = ["key", "table", "uuid"]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    UUID_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    table: str
+    uuid: str
+    def __init__(self, table: _Optional[str] = ..., uuid: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+
+class ForeignVersions(_message.Message):
+    __slots__ = ["first", "last"]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    first: int
+    last: int
+    def __init__(self, first: _Optional[int] = ..., last: _Optional[int] = ...) -> None: ...
+
+class KeyColumn(_message.Message):
+    __slots__ = ["field_id", "integers", "strings"]
+    FIELD_ID_FIELD_NUMBER: _ClassVar[int]
+    INTEGERS_FIELD_NUMBER: _ClassVar[int]
+    STRINGS_FIELD_NUMBER: _ClassVar[int]
+    field_id: int
+    integers: _containers.RepeatedScalarFieldContainer[int]
+    strings: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, field_id: _Optional[int] = ..., integers: _Optional[_Iterable[int]] = ..., strings: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class LogEntry(_message.Message):
+    __slots__ = ["epoch", "offset", "operation", "properties", "steps", "uuid", "version"]
+    class PropertiesEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    OPERATION_FIELD_NUMBER: _ClassVar[int]
+    PROPERTIES_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    UUID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    epoch: int
+    offset: int
+    operation: str
+    properties: _containers.ScalarMap[str, str]
+    steps: _containers.RepeatedCompositeFieldContainer[AppliedStep]
+    uuid: str
+    version: int
+    def __init__(self, offset: _Optional[int] = ..., epoch: _Optional[int] = ..., version: _Optional[int] = ..., uuid: _Optional[str] = ..., operation: _Optional[str] = ..., properties: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[AppliedStep, _Mapping]]] = ...) -> None: ...
+
+class LogGap(_message.Message):
+    __slots__ = ["end_offset", "first_offset"]
+    END_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    FIRST_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    end_offset: int
+    first_offset: int
+    def __init__(self, first_offset: _Optional[int] = ..., end_offset: _Optional[int] = ...) -> None: ...
+
+class Outcome(_message.Message):
+    __slots__ = ["conflict", "crossed_compaction", "duplicate", "epoch", "first_reserved_id", "fragments_left_null", "message", "new_fragment_ids", "offset", "reserved_ids", "retryable", "status", "unused_files", "uuid", "version", "warnings"]
+    class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    COMMITTED: Outcome.Status
+    CONFLICT: Outcome.Status
+    CONFLICT_FIELD_NUMBER: _ClassVar[int]
+    CROSSED_COMPACTION_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    FAILED: Outcome.Status
+    FIRST_RESERVED_ID_FIELD_NUMBER: _ClassVar[int]
+    FRAGMENTS_LEFT_NULL_FIELD_NUMBER: _ClassVar[int]
+    INVALID: Outcome.Status
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    NEW_FRAGMENT_IDS_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    RESERVED_IDS_FIELD_NUMBER: _ClassVar[int]
+    RETRYABLE_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN: Outcome.Status
+    UNUSED_FILES_FIELD_NUMBER: _ClassVar[int]
+    UUID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    conflict: Conflict
+    crossed_compaction: bool
+    duplicate: bool
+    epoch: int
+    first_reserved_id: int
+    fragments_left_null: _containers.RepeatedScalarFieldContainer[int]
+    message: str
+    new_fragment_ids: _containers.RepeatedScalarFieldContainer[int]
+    offset: int
+    reserved_ids: int
+    retryable: bool
+    status: Outcome.Status
+    unused_files: _containers.RepeatedScalarFieldContainer[str]
+    uuid: str
+    version: int
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., uuid: _Optional[str] = ..., message: _Optional[str] = ..., retryable: bool = ..., version: _Optional[int] = ..., offset: _Optional[int] = ..., epoch: _Optional[int] = ..., duplicate: bool = ..., first_reserved_id: _Optional[int] = ..., reserved_ids: _Optional[int] = ..., new_fragment_ids: _Optional[_Iterable[int]] = ..., crossed_compaction: bool = ..., fragments_left_null: _Optional[_Iterable[int]] = ..., warnings: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[Conflict, _Mapping]] = ..., unused_files: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class RemovedRows(_message.Message):
+    __slots__ = ["fragment", "offsets"]
+    FRAGMENT_FIELD_NUMBER: _ClassVar[int]
+    OFFSETS_FIELD_NUMBER: _ClassVar[int]
+    fragment: int
+    offsets: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, fragment: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ReserveRequest(_message.Message):
+    __slots__ = ["count", "key", "table"]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    key: str
+    table: str
+    def __init__(self, table: _Optional[str] = ..., count: _Optional[int] = ..., key: _Optional[str] = ...) -> None: ...
+
+class RowSources(_message.Message):
+    __slots__ = ["addresses"]
+    ADDRESSES_FIELD_NUMBER: _ClassVar[int]
+    addresses: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, addresses: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Snapshot(_message.Message):
+    __slots__ = ["fingerprint", "fragment_count", "indices", "location", "manifest", "rows", "stable_row_ids", "version"]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    FRAGMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    INDICES_FIELD_NUMBER: _ClassVar[int]
+    LOCATION_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    STABLE_ROW_IDS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    fingerprint: int
+    fragment_count: int
+    indices: _containers.RepeatedCompositeFieldContainer[_table_pb2.IndexMetadata]
+    location: str
+    manifest: _table_pb2.Manifest
+    rows: int
+    stable_row_ids: bool
+    version: int
+    def __init__(self, location: _Optional[str] = ..., version: _Optional[int] = ..., fingerprint: _Optional[int] = ..., rows: _Optional[int] = ..., fragment_count: _Optional[int] = ..., stable_row_ids: bool = ..., manifest: _Optional[_Union[_table_pb2.Manifest, _Mapping]] = ..., indices: _Optional[_Iterable[_Union[_table_pb2.IndexMetadata, _Mapping]]] = ...) -> None: ...
+
+class SnapshotRequest(_message.Message):
+    __slots__ = ["table", "version", "with_fragments"]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    WITH_FRAGMENTS_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    version: int
+    with_fragments: bool
+    def __init__(self, table: _Optional[str] = ..., version: _Optional[int] = ..., with_fragments: bool = ...) -> None: ...
+
+class StagedTransaction(_message.Message):
+    __slots__ = ["affected_rows", "file_version", "inserted_keys", "keeps_row_order", "leave_new_rows_null", "read_fingerprint", "reuse_entry", "row_sources", "stable_row_ids", "transaction"]
+    AFFECTED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    FILE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    INSERTED_KEYS_FIELD_NUMBER: _ClassVar[int]
+    KEEPS_ROW_ORDER_FIELD_NUMBER: _ClassVar[int]
+    LEAVE_NEW_ROWS_NULL_FIELD_NUMBER: _ClassVar[int]
+    READ_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    REUSE_ENTRY_FIELD_NUMBER: _ClassVar[int]
+    ROW_SOURCES_FIELD_NUMBER: _ClassVar[int]
+    STABLE_ROW_IDS_FIELD_NUMBER: _ClassVar[int]
+    TRANSACTION_FIELD_NUMBER: _ClassVar[int]
+    affected_rows: _containers.RepeatedScalarFieldContainer[int]
+    file_version: str
+    inserted_keys: _containers.RepeatedCompositeFieldContainer[KeyColumn]
+    keeps_row_order: bool
+    leave_new_rows_null: bool
+    read_fingerprint: int
+    reuse_entry: _table_pb2.IndexMetadata
+    row_sources: _containers.RepeatedCompositeFieldContainer[RowSources]
+    stable_row_ids: bool
+    transaction: _transaction_pb2.Transaction
+    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ...) -> None: ...
+
+class TakeOverReply(_message.Message):
+    __slots__ = ["epoch"]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    epoch: int
+    def __init__(self, epoch: _Optional[int] = ...) -> None: ...
+
+class TakeOverRequest(_message.Message):
+    __slots__ = ["table"]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    def __init__(self, table: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,7 @@
+add_subdirectory(rows)
+add_subdirectory(workloads)
+add_subdirectory(cli)
+if(TILTYARD_BUILD_TESTS)
+  add_subdirectory(probe)
+endif()
+add_subdirectory(server EXCLUDE_FROM_ALL)

@@ -1,0 +1,235 @@
+#include "tools/cli/arguments.h"
+
+#include <limits>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+
+#include "tiltyard/release.h"
+#include "tools/cli/terminal.h"
+
+namespace tiltyard::tools {
+namespace {
+
+constexpr std::uint64_t kAnyNumber = std::numeric_limits<std::uint64_t>::max();
+
+/// CLI11's own conversion reads -1 as a huge number, 010 as 8, and lets NaN through a range.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least,
+                        Number most, const std::string& help) {
+  const auto convert = [=, &target](const std::string& text) {
+    Number number{};
+    bool parsed = false;
+    if constexpr (std::is_integral_v<Number>) {
+      parsed = absl::SimpleAtoi(text, &number);
+    } else {
+      parsed = absl::SimpleAtod(text, &number);
+    }
+    const bool in_range = parsed && least <= number && number <= most;
+    if (!in_range) {
+      throw CLI::ValidationError(name,
+                                 absl::StrCat("expected a number from ", least, " to ", most));
+    }
+    target = number;
+  };
+  return app.add_option_function<std::string>(name, convert, help)->type_name("N");
+}
+
+template <class Target>
+CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, std::uint64_t least,
+                       std::uint64_t most, const std::string& help) {
+  return add_number(app, name, target, least, most, help);
+}
+
+CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std::string>& target,
+                      const std::string& help) {
+  const auto keep = [name, &target](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(name, "must not be empty");
+    target = text;
+  };
+  return app.add_option_function<std::string>(name, keep, help);
+}
+
+void add_storage_options(CLI::App& app, TableArguments& table) {
+  const auto keep = [&table](const std::vector<std::string>& pairs) {
+    for (const std::string& pair : pairs) {
+      const std::size_t equals = pair.find('=');
+      // The text is not quoted, since it may be a secret.
+      if (equals == 0 || equals == std::string::npos) {
+        throw CLI::ValidationError("--storage-option", "expected KEY=VALUE");
+      }
+      table.storage[pair.substr(0, equals)] = pair.substr(equals + 1);
+    }
+  };
+  app.add_option_function<std::vector<std::string>>("--storage-option", keep,
+                                                    "An object store setting, with Lance's keys")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+}
+
+CLI::Option* add_table(CLI::App& app, TableArguments& table) {
+  add_storage_options(app, table);
+  return app.add_option("TABLE", table.location, "A path, or a file:// or s3:// URI")
+      ->required()
+      ->check([](const std::string& text) { return text.empty() ? "must not be empty" : ""; });
+}
+
+void add_json(CLI::App& app, bool& json) { app.add_flag("--json", json, "Print lines of JSON"); }
+
+void add_stable_row_ids(CLI::App& app, bool& stable) {
+  app.add_flag("--stable-row-ids", stable, "If this creates the table, give it stable row ids");
+}
+
+void add_publish_interval(CLI::App& app, double& milliseconds) {
+  add_number(app, "--publish-interval", milliseconds, 0.0, 60'000.0,
+             "The least milliseconds between versions (0)");
+}
+
+void add_others_keep_row_order(CLI::App& app, bool& promised) {
+  app.add_flag("--others-keep-row-order", promised,
+               "Promise that other writers only ever compact in order");
+}
+
+void declare(CLI::App& app, CommitCommand& command) {
+  add_json(app, command.json);
+  app.add_flag("--atomic", command.atomic, "Commit all the files in one version, or none");
+  add_count(app, "--expect-version", command.expect_version, 0, kAnyNumber,
+            "Commit only as the first transaction after version N");
+  app.add_flag("--ordered-rewrites", command.ordered_rewrites,
+               "Promise that these Rewrites kept their rows in order");
+  add_others_keep_row_order(app, command.others_keep_row_order);
+  add_stable_row_ids(app, command.stable_row_ids);
+  add_table(app, command.table);
+  app.add_option("FILE", command.files, "Serialized transactions (.txn)")->required();
+}
+
+void declare(CLI::App& app, AppendCommand& command) {
+  add_json(app, command.json);
+  add_text(app, "--id", command.key, "Commit at most once for this key")->type_name("KEY");
+  add_stable_row_ids(app, command.stable_row_ids);
+  add_table(app, command.table);
+  app.add_option("DATAFILE", command.files, "Paths from here, or from the table")->required();
+}
+
+void declare(CLI::App& app, ShowCommand& command) {
+  add_json(app, command.json);
+  add_count(app, "--version", command.version, 1, kAnyNumber, "Show version N, not the latest");
+  add_table(app, command.table);
+}
+
+void declare(CLI::App& app, LogCommand& command) {
+  add_json(app, command.json);
+  auto* from = add_count(app, "--from", command.from, 0, kAnyNumber, "Start at offset N");
+  auto* follow = app.add_flag("--follow", command.follow, "Wait for more at the end");
+  app.add_flag("--frames", command.frames, "List the frames of a segment, given in TABLE's place")
+      ->excludes(from)
+      ->excludes(follow);
+  add_table(app, command.table);
+}
+
+void declare(CLI::App& app, VerifyCommand& command) {
+  add_json(app, command.json);
+  add_table(app, command.table);
+}
+
+void declare(CLI::App& app, DemoCommand& command) {
+  add_table(app, command.table)->required(false)->description("A new table, to keep afterwards");
+}
+
+void declare(CLI::App& app, BenchCommand& command) {
+  add_json(app, command.json);
+  app.add_option("--workload", command.workload, "What each call does (commit)")
+      ->check(CLI::IsMember({"append", "commit", "delete", "update", "mixed"}));
+  auto* writers = add_count(app, "--writers", command.writers, 1, 10'000, "Blocking threads (1)");
+  add_count(app, "--in-flight", command.in_flight, 1, 1'000'000, "Asynchronous calls instead")
+      ->excludes(writers);
+  add_number(app, "--seconds", command.seconds, 0.001, 86'400.0, "How long calls start (5)");
+  add_count(app, "--fragments", command.fragments, 0, 5'000'000, "Pad the table first (0)");
+  app.add_option("--sync", command.sync, "Make commits durable (on)")
+      ->check(CLI::IsMember({"on", "off"}));
+  add_publish_interval(app, command.publish_interval_ms);
+  add_count(app, "--staged", command.staged, 1, 100'000'000,
+            "Files that `commit` stages before the clock starts (estimated)");
+  add_count(app, "--keep-free", command.keep_free_mib, 0, kAnyNumber >> 20,
+            "Stop when less than N MiB of the disk is free (2048)");
+  add_text(app, "--model", command.model_file, "Write the rows that should be left, as CSV")
+      ->type_name("FILE");
+  add_table(app, command.table);
+}
+
+void declare(CLI::App& app, ServeCommand& command) {
+  app.add_option("--root", command.root.location, "The folder or s3:// URI that holds the tables")
+      ->required();
+  add_storage_options(app, command.root);
+  app.add_option("--listen", command.listen, "Where to listen (127.0.0.1:7447)")
+      ->type_name("HOST:PORT");
+  add_text(app, "--metrics", command.metrics, "Serve Prometheus metrics there")
+      ->type_name("HOST:PORT");
+  auto* certificate =
+      add_text(app, "--tls-certificate", command.tls_certificate, "The certificate chain, as PEM");
+  auto* key = add_text(app, "--tls-key", command.tls_key, "Its private key, as PEM");
+  certificate->type_name("FILE")->needs(key);
+  key->type_name("FILE")->needs(certificate);
+  add_text(app, "--token-file", command.token_file, "Holds the token that each call must bring")
+      ->type_name("FILE");
+  app.add_flag("--insecure", command.insecure, "Listen beyond loopback without TLS and a token");
+  add_count(app, "--max-message", command.max_message_mib, 1, 2047, "MiB in one request (256)");
+  add_count(app, "--max-tables", command.max_tables, 1, 1'000'000, "Tables held open (256)");
+  add_count(app, "--max-calls", command.max_calls, 1, 100'000, "Calls and streams at once (1024)");
+  add_count(app, "--max-in-flight", command.max_in_flight, 1, kAnyNumber,
+            "Submissions that a table may hold (65536)");
+  add_count(app, "--max-in-flight-mib", command.max_in_flight_mib, 1, kAnyNumber >> 20,
+            "Their size (1024)");
+  add_count(app, "--grace", command.grace_seconds, 0, 86'400, "Seconds to drain on SIGTERM (20)");
+  add_publish_interval(app, command.publish_interval_ms);
+  add_others_keep_row_order(app, command.others_keep_row_order);
+  app.add_option("--log-level", command.log_level, "The least that is logged (info)")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
+}
+
+template <class Command>
+void add_command(CLI::App& program, Invocation& invocation, const char* name, const char* help) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& app = *program.add_subcommand(name, help);
+  declare(app, *command);
+  app.callback([command, &invocation] { invocation = *command; });
+}
+
+}  // namespace
+
+Invocation parse_arguments(int count, const char* const* arguments) {
+  Invocation invocation = Exit::kBadUsage;
+  CLI::App program("Commits to Lance tables without racing.", "tiltyard");
+  program.set_version_flag("--version", "tiltyard " + std::string(release()));
+  program.footer("Exit status: 0 success, 1 something was refused or is unsound, 2 bad usage.");
+  program.require_subcommand(0, 1);
+  add_command<CommitCommand>(program, invocation, "commit", "Commit Lance transactions, in order");
+  add_command<AppendCommand>(program, invocation, "append",
+                             "Commit files under the table's data/, creating it if need be");
+  add_command<ShowCommand>(program, invocation, "show", "Show the schema, fragments and indices");
+  add_command<LogCommand>(program, invocation, "log", "List the committed transactions");
+  add_command<VerifyCommand>(program, invocation, "verify",
+                             "Check the head, its files and the log");
+  add_command<DemoCommand>(program, invocation, "demo", "Run a mixed workload and check the rows");
+  add_command<BenchCommand>(program, invocation, "bench", "Make a new table and measure a load");
+  add_command<ServeCommand>(program, invocation, "serve", "Serve the tables under a root by gRPC");
+  try {
+    program.parse(count, arguments);
+    if (program.get_subcommands().empty()) throw CLI::RequiredError("A command");
+  } catch (const CLI::Success& success) {
+    program.exit(success);
+    return Exit::kSuccess;
+  } catch (const CLI::ParseError& error) {
+    complain(std::string(error.what()) + " (see --help)");
+    return Exit::kBadUsage;
+  }
+  return invocation;
+}
+
+}  // namespace tiltyard::tools

@@ -1,0 +1,35 @@
+#include "tools/cli/connection.h"
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/base/status.h"
+#include "tools/cli/terminal.h"
+
+namespace tiltyard::tools {
+namespace {
+
+void complain_of_trouble(Severity severity, std::string_view message) {
+  if (severity == Severity::kInfo) return;
+  complain((severity == Severity::kWarning ? "warning: " : "error: ") + std::string(message));
+}
+
+}  // namespace
+
+absl::StatusOr<Connection> Connection::open(const TableArguments& arguments, TableOptions options) {
+  options.storage = arguments.storage;
+  ASSIGN_OR_RETURN(Coordinator coordinator, Coordinator::start({.log_sink = complain_of_trouble}));
+  ASSIGN_OR_RETURN(Table table, coordinator.open(arguments.location, options));
+  return Connection{std::move(coordinator), std::move(table)};
+}
+
+absl::StatusOr<Connection> Connection::open_existing(const TableArguments& arguments) {
+  ASSIGN_OR_RETURN(Connection connection, open(arguments));
+  if (connection.table.version().number == 0) {
+    return absl::NotFoundError("there is no table at " + arguments.location);
+  }
+  return connection;
+}
+
+}  // namespace tiltyard::tools

@@ -1,0 +1,31 @@
+// A table's indices, as `show` lists them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "tiltyard/snapshot.h"
+#include "tools/cli/commands.h"
+
+namespace tiltyard::tools {
+
+struct IndexSummary {
+  std::string name;
+  std::vector<std::string> columns;
+  /// The uuids of its segments.
+  std::vector<std::string> segments;
+  /// The live fragments that readers take it to cover. Nothing if it does not say.
+  std::optional<std::vector<std::uint32_t>> covered;
+  /// Their live rows.
+  std::uint64_t covered_rows = 0;
+};
+
+/// In order of name, without Lance's own bookkeeping entries.
+absl::StatusOr<std::vector<IndexSummary>> summarize_indices(const TableArguments& table,
+                                                            const Snapshot& snapshot);
+
+}  // namespace tiltyard::tools

@@ -1,0 +1,122 @@
+// `tiltyard show`
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_join.h>
+
+#include "core/base/status.h"
+#include "core/table/schema.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/connection.h"
+#include "tools/cli/index_summary.h"
+#include "tools/cli/terminal.h"
+
+namespace tiltyard::tools {
+namespace {
+
+/// For people. JSON lists them all.
+constexpr std::size_t kFragmentsShown = 20;
+
+std::vector<std::string> file_names_of(const Fragment& fragment) {
+  std::vector<std::string> names(fragment.files_size());
+  std::ranges::transform(fragment.files(), names.begin(),
+                         [](const pb::DataFile& file) { return file.path(); });
+  return names;
+}
+
+std::map<std::string, std::string> sorted_config(const Snapshot& snapshot) {
+  return {snapshot.header().config().begin(), snapshot.header().config().end()};
+}
+
+Json snapshot_json(const Snapshot& snapshot, const std::vector<IndexSummary>& indices) {
+  const pb::Manifest& header = snapshot.header();
+  const core::FieldTree tree(header.fields());
+  const auto field_json = [&tree](const pb::Field& field) {
+    return Json::object({{"id", field.id()},
+                         {"name", tree.path(field.id())},
+                         {"type", field.logical_type()},
+                         {"nullable", field.nullable()}});
+  };
+  const auto fragment_json = [](const Fragment& fragment) {
+    return Json::object({{"id", fragment.id()},
+                         {"physical_rows", fragment.physical_rows()},
+                         {"deleted_rows", fragment.deletion_file().num_deleted_rows()},
+                         {"files", Json::array_of(file_names_of(fragment))}});
+  };
+  const auto index_json = [](const IndexSummary& index) {
+    return Json::object({{"name", index.name},
+                         {"columns", Json::array_of(index.columns)},
+                         {"segments", Json::array_of(index.segments)},
+                         {"covered", index.covered ? Json::array_of(*index.covered) : Json()},
+                         {"covered_rows", index.covered ? Json(index.covered_rows) : Json()}});
+  };
+  return Json::object({{"version", snapshot.version().number},
+                       {"rows", snapshot.row_count()},
+                       {"file_version", header.data_format().version()},
+                       {"stable_row_ids", snapshot.stable_row_ids()},
+                       {"config", Json::object_of(sorted_config(snapshot))},
+                       {"schema", Json::array_of(header.fields(), field_json)},
+                       {"fragments", Json::array_of(snapshot.fragments(), fragment_json)},
+                       {"indices", Json::array_of(indices, index_json)}});
+}
+
+std::string coverage_text(const IndexSummary& index, const Snapshot& snapshot) {
+  if (!index.covered) return "its coverage is unknown";
+  // Rounded down, so that 100% means every row.
+  const std::uint64_t rows = snapshot.row_count();
+  return absl::StrFormat("covers %d of %d fragments, with %d%% of live rows (%d of %d)",
+                         index.covered->size(), snapshot.fragment_count(),
+                         rows == 0 ? 100 : index.covered_rows * 100 / rows, index.covered_rows,
+                         rows);
+}
+
+void print_snapshot(const Snapshot& snapshot, const std::vector<IndexSummary>& indices) {
+  const pb::Manifest& header = snapshot.header();
+  print("version %d: %d rows in %d fragments; file version %s%s", snapshot.version().number,
+        snapshot.row_count(), snapshot.fragment_count(), header.data_format().version(),
+        snapshot.stable_row_ids() ? "; stable row ids" : "");
+
+  print("schema");
+  const core::FieldTree tree(header.fields());
+  for (const pb::Field& field : header.fields()) {
+    print("  %4d  %s: %s%s", field.id(), tree.path(field.id()), field.logical_type(),
+          field.nullable() ? "" : ", not null");
+  }
+
+  const std::vector<Fragment> fragments = snapshot.fragments();
+  const std::size_t shown = std::min(fragments.size(), kFragmentsShown);
+  if (shown > 0) print("fragments");
+  for (std::size_t i = 0; i < shown; ++i) {
+    print("  %4d  %d rows, %d of them deleted, in %s", fragments[i].id(),
+          fragments[i].physical_rows(), fragments[i].deletion_file().num_deleted_rows(),
+          absl::StrJoin(file_names_of(fragments[i]), ", "));
+  }
+  if (shown < fragments.size()) print("  and %d more (see --json)", fragments.size() - shown);
+
+  if (!indices.empty()) print("indices");
+  for (const IndexSummary& index : indices) {
+    print("  %s on %s: %s", index.name, absl::StrJoin(index.columns, ", "),
+          coverage_text(index, snapshot));
+  }
+
+  if (!header.config().empty()) print("config");
+  for (const auto& [key, value] : sorted_config(snapshot)) print("  %s = %s", key, value);
+}
+
+}  // namespace
+
+absl::StatusOr<Exit> run(const ShowCommand& command) {
+  ASSIGN_OR_RETURN(const Connection connection, Connection::open_existing(command.table));
+  Snapshot snapshot = connection.table.snapshot();
+  if (command.version) {
+    ASSIGN_OR_RETURN(snapshot, connection.table.snapshot_at(*command.version));
+  }
+  ASSIGN_OR_RETURN(const auto indices, summarize_indices(command.table, snapshot));
+  command.json ? print_json(snapshot_json(snapshot, indices)) : print_snapshot(snapshot, indices);
+  return Exit::kSuccess;
+}
+
+}  // namespace tiltyard::tools

@@ -1,0 +1,41 @@
+// Takes requests to commit through the library.
+#pragma once
+
+#include <chrono>
+#include <future>
+#include <optional>
+
+#include "tiltyard/service.pb.h"
+#include "tools/server/metrics.h"
+#include "tools/server/open_tables.h"
+
+namespace tiltyard::server {
+
+/// A request on its way to an outcome. Nothing that its caller does can change that any more.
+struct PendingCommit {
+  std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
+  bool has_key = false;
+  Lease lease;
+  std::future<Outcome> outcome;
+};
+
+/// Safe on any thread. Requests that one thread starts are resolved in that order.
+class Committer {
+ public:
+  Committer(OpenTables& tables, Metrics& metrics) : tables_(tables), metrics_(metrics) {}
+
+  /// Returns at once, unless the table has to be opened or the commit is atomic.
+  PendingCommit start(v1::CommitRequest request, std::optional<Duration> timeout);
+  PendingCommit start(const v1::ReserveRequest& request, std::optional<Duration> timeout);
+  /// Waits for the outcome.
+  Outcome finish(PendingCommit pending);
+
+ private:
+  absl::Status submit(v1::CommitRequest request, std::optional<Duration> timeout,
+                      PendingCommit& pending);
+
+  OpenTables& tables_;
+  Metrics& metrics_;
+};
+
+}  // namespace tiltyard::server

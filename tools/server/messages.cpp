@@ -1,0 +1,172 @@
+#include "tools/server/messages.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "tools/cli/terminal.h"
+
+namespace tiltyard::server {
+namespace {
+
+/// A status travels in a header, and clients drop a call whose headers pass 8 KiB.
+constexpr std::size_t kMaxStatusBytes = 500;
+
+std::vector<RowAddress> row_addresses(const google::protobuf::RepeatedField<std::uint64_t>& bits) {
+  std::vector<RowAddress> rows(bits.size());
+  std::ranges::transform(bits, rows.begin(), RowAddress::from_bits);
+  return rows;
+}
+
+absl::StatusOr<InsertedKeys> inserted_keys(
+    const google::protobuf::RepeatedPtrField<v1::KeyColumn>& columns) {
+  const int count = std::max(columns[0].integers_size(), columns[0].strings_size());
+  InsertedKeys inserted;
+  inserted.keys.resize(count);
+  for (const v1::KeyColumn& column : columns) {
+    const bool numeric = column.strings().empty();
+    if (column.integers_size() != (numeric ? count : 0) ||
+        column.strings_size() != (numeric ? 0 : count)) {
+      return core::invalid("inserted_keys: field %d needs either %d integers or %d strings",
+                           column.field_id(), count, count);
+    }
+    inserted.field_ids.push_back(column.field_id());
+    for (int row = 0; row < count; ++row) {
+      inserted.keys[row].push_back(numeric ? InsertedKeys::Part(column.integers(row))
+                                           : InsertedKeys::Part(column.strings(row)));
+    }
+  }
+  return inserted;
+}
+
+v1::Outcome::Status status_message(Outcome::Status status) {
+  switch (status) {
+    case Outcome::Status::kCommitted:
+      return v1::Outcome::COMMITTED;
+    case Outcome::Status::kConflict:
+      return v1::Outcome::CONFLICT;
+    case Outcome::Status::kInvalid:
+      return v1::Outcome::INVALID;
+    case Outcome::Status::kFailed:
+      return v1::Outcome::FAILED;
+    case Outcome::Status::kUnknown:
+      break;
+  }
+  return v1::Outcome::UNKNOWN;
+}
+
+v1::Conflict conflict_message(const Conflict& conflict) {
+  v1::Conflict message;
+  message.set_version(conflict.version);
+  message.set_operation(conflict.operation);
+  message.mutable_fragments()->Add(conflict.fragments.begin(), conflict.fragments.end());
+  for (const RowAddress& row : conflict.rows) message.add_rows(row.bits());
+  if (conflict.expected_version) message.set_expected_version(*conflict.expected_version);
+  return message;
+}
+
+}  // namespace
+
+absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged) {
+  ASSIGN_OR_RETURN(Transaction transaction,
+                   Transaction::from_proto(std::move(*staged.mutable_transaction())));
+  transaction.set_read_version({transaction.read_version().number, staged.read_fingerprint()});
+  Intent& intent = transaction.intent();
+  intent.affected_rows = row_addresses(staged.affected_rows());
+  if (!staged.inserted_keys().empty()) {
+    ASSIGN_OR_RETURN(intent.inserted_keys, inserted_keys(staged.inserted_keys()));
+  }
+  intent.keeps_row_order = staged.keeps_row_order();
+  for (const v1::RowSources& sources : staged.row_sources()) {
+    intent.row_sources.push_back(row_addresses(sources.addresses()));
+  }
+  if (staged.has_reuse_entry()) intent.reuse_entry = std::move(*staged.mutable_reuse_entry());
+  intent.leave_new_rows_null = staged.leave_new_rows_null();
+  intent.stable_row_ids = staged.stable_row_ids();
+  intent.file_version = staged.file_version();
+  return transaction;
+}
+
+grpc::Status to_message(const absl::Status& status) {
+  // Abseil took its codes from gRPC.
+  return {static_cast<grpc::StatusCode>(status.code()),
+          tools::printable(std::string(status.message().substr(0, kMaxStatusBytes)))};
+}
+
+v1::Outcome to_message(const Outcome& outcome) {
+  v1::Outcome message;
+  message.set_status(status_message(outcome.status));
+  message.set_uuid(outcome.uuid);
+  // A message that is not UTF-8 would not parse.
+  message.set_message(tools::printable(outcome.message));
+  message.set_retryable(outcome.retryable);
+  message.set_version(outcome.version);
+  message.set_offset(outcome.offset);
+  message.set_epoch(outcome.epoch);
+  message.set_duplicate(outcome.duplicate);
+  message.set_first_reserved_id(outcome.reserved.first);
+  message.set_reserved_ids(outcome.reserved.count);
+  for (const std::uint32_t id : outcome.new_fragment_ids) message.add_new_fragment_ids(id);
+  message.set_crossed_compaction(outcome.crossed_compaction);
+  for (const std::uint32_t id : outcome.fragments_left_null) message.add_fragments_left_null(id);
+  for (const std::string& text : outcome.warnings) message.add_warnings(tools::printable(text));
+  if (outcome.status == Outcome::Status::kConflict) {
+    *message.mutable_conflict() = conflict_message(outcome.conflict);
+  }
+  for (const std::string& path : outcome.unused_files) message.add_unused_files(path);
+  return message;
+}
+
+v1::Snapshot to_message(const Snapshot& snapshot, bool with_fragments) {
+  v1::Snapshot message;
+  message.set_version(snapshot.version().number);
+  message.set_fingerprint(snapshot.version().fingerprint);
+  message.set_rows(snapshot.row_count());
+  message.set_fragment_count(snapshot.fragment_count());
+  message.set_stable_row_ids(snapshot.stable_row_ids());
+  pb::Manifest& manifest = *message.mutable_manifest() = snapshot.header();
+  if (with_fragments) {
+    for (auto& fragment : snapshot.fragments()) *manifest.add_fragments() = std::move(fragment);
+  }
+  message.mutable_indices()->Add(snapshot.indices().begin(), snapshot.indices().end());
+  return message;
+}
+
+absl::StatusOr<v1::LogEntry> to_message(LogEntry entry) {
+  v1::LogEntry message;
+  message.set_offset(entry.offset);
+  message.set_epoch(entry.epoch);
+  message.set_version(entry.version);
+  message.set_uuid(entry.uuid);
+  message.set_operation(entry.operation);
+  message.mutable_properties()->insert(entry.properties.begin(), entry.properties.end());
+  for (AppliedStep& step : entry.steps) {
+    v1::AppliedStep& applied = *message.add_steps();
+    *applied.mutable_transaction() = std::move(step.transaction);
+    for (const RemovedRows& rows : step.removed_rows) {
+      ASSIGN_OR_RETURN(const auto offsets, rows.offsets());
+      v1::RemovedRows& removed = *applied.add_removed_rows();
+      removed.set_fragment(rows.fragment);
+      removed.mutable_offsets()->Add(offsets.begin(), offsets.end());
+    }
+  }
+  return message;
+}
+
+absl::StatusOr<v1::FeedEvent> to_message(FeedEvent event, std::uint64_t next_offset) {
+  v1::FeedEvent message;
+  message.set_next_offset(next_offset);
+  if (const auto* gap = std::get_if<LogGap>(&event)) {
+    message.mutable_gap()->set_first_offset(gap->first_offset);
+    message.mutable_gap()->set_end_offset(gap->end_offset);
+  } else if (const auto* versions = std::get_if<ForeignVersions>(&event)) {
+    message.mutable_foreign_versions()->set_first(versions->first);
+    message.mutable_foreign_versions()->set_last(versions->last);
+  } else {
+    ASSIGN_OR_RETURN(*message.mutable_entry(), to_message(std::get<LogEntry>(std::move(event))));
+  }
+  return message;
+}
+
+}  // namespace tiltyard::server

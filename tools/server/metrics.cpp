@@ -1,0 +1,104 @@
+#include "tools/server/metrics.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include <prometheus/gauge.h>
+
+namespace tiltyard::server {
+namespace {
+
+using prometheus::Registry;
+
+prometheus::Family<prometheus::Counter>& counters(Registry& registry, const char* name,
+                                                  const char* help) {
+  return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+}
+
+prometheus::Family<prometheus::Gauge>& gauges(Registry& registry, const char* name,
+                                              const char* help) {
+  return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+}
+
+prometheus::Histogram& latency_histogram(Registry& registry) {
+  const prometheus::Histogram::BucketBoundaries seconds = {
+      0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30};
+  return prometheus::BuildHistogram()
+      .Name("tiltyard_commit_seconds")
+      .Help("From a request's arrival to its outcome")
+      .Register(registry)
+      .Add({}, seconds);
+}
+
+void report_table(Registry& registry, const std::string& table, const Statistics& statistics) {
+  const auto count = [&](const char* name, const char* help, auto value,
+                         prometheus::Labels labels = {}) {
+    labels["table"] = table;
+    counters(registry, name, help).Add(labels).Increment(static_cast<double>(value));
+  };
+  gauges(registry, "tiltyard_in_flight", "Submissions that await their outcome")
+      .Add({{"table", table}})
+      .Set(static_cast<double>(statistics.in_flight));
+  count("tiltyard_versions_total", "Versions published", statistics.versions);
+  count("tiltyard_transactions_total", "Transactions in those versions", statistics.transactions);
+  count("tiltyard_manifest_bytes_total", "Bytes of their manifests", statistics.manifest_bytes);
+  for (const auto& [event, times] : statistics.events) {
+    count("tiltyard_events_total", "Uncommon events, such as lost races", times,
+          {{"event", event}});
+  }
+  for (const auto& [kind, times] : statistics.store_requests) {
+    count("tiltyard_store_requests_total", "Calls to the store", times, {{"kind", kind}});
+  }
+  for (const auto& [stage, times] :
+       {std::pair("writer", statistics.writer), std::pair("resolver", statistics.resolver),
+        std::pair("builder", statistics.builder), std::pair("log_writer", statistics.log_writer)}) {
+    using Seconds = std::chrono::duration<double>;
+    count("tiltyard_stage_queued_seconds_total", "Time that work waited for a stage",
+          Seconds(times.queued).count(), {{"stage", stage}});
+    count("tiltyard_stage_working_seconds_total", "Time that a stage worked, I/O included",
+          Seconds(times.working).count(), {{"stage", stage}});
+  }
+}
+
+}  // namespace
+
+Metrics::Metrics(const OpenTables& tables)
+    : tables_(tables),
+      duplicates_(
+          counters(registry_, "tiltyard_duplicates_total", "Receipts that were repeated").Add({})),
+      latency_(latency_histogram(registry_)),
+      errors_(counters(registry_, "tiltyard_call_errors_total", "Calls that ended in an error")) {
+  auto& outcomes = counters(registry_, "tiltyard_outcomes_total", "Submissions, by outcome");
+  using enum Outcome::Status;
+  for (const Outcome::Status status : {kCommitted, kConflict, kInvalid, kFailed, kUnknown}) {
+    outcomes_[status] = &outcomes.Add({{"status", std::string(to_string(status))}});
+  }
+}
+
+void Metrics::count_outcome(const Outcome& outcome, std::chrono::duration<double> latency) {
+  outcomes_.at(outcome.status)->Increment();
+  if (outcome.duplicate) duplicates_.Increment();
+  latency_.Observe(latency.count());
+}
+
+void Metrics::count_error(const absl::Status& error) {
+  errors_.Add({{"code", absl::StatusCodeToString(error.code())}}).Increment();
+}
+
+std::vector<prometheus::MetricFamily> Metrics::Collect() const {
+  // Made anew each time, so that a closed table leaves no series behind.
+  Registry current;
+  const auto tables = tables_.statistics();
+  gauges(current, "tiltyard_open_tables", "Tables held open")
+      .Add({})
+      .Set(static_cast<double>(tables.size()));
+  for (const auto& [name, statistics] : tables) report_table(current, name, statistics);
+
+  std::vector<prometheus::MetricFamily> families = registry_.Collect();
+  std::ranges::move(current.Collect(), std::back_inserter(families));
+  return families;
+}
+
+}  // namespace tiltyard::server

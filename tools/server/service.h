@@ -1,0 +1,62 @@
+// The calls of proto/service/tiltyard/service.proto. Each has a thread while it lasts.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include <absl/functional/function_ref.h>
+
+#include "tiltyard/service.grpc.pb.h"
+#include "tools/server/access.h"
+#include "tools/server/committer.h"
+#include "tools/server/metrics.h"
+#include "tools/server/open_tables.h"
+
+namespace tiltyard::server {
+
+class Service final : public v1::Coordinator::Service {
+ public:
+  using Call = grpc::ServerContext;
+
+  Service(const Access& access, OpenTables& tables, Metrics& metrics, std::size_t max_calls)
+      : access_(access),
+        tables_(tables),
+        metrics_(metrics),
+        committer_(tables, metrics),
+        max_calls_(max_calls) {}
+
+  /// Refuses new calls, and ends feeds.
+  void drain() { draining_ = true; }
+
+  grpc::Status Commit(Call* call, const v1::CommitRequest* request, v1::Outcome* reply) override;
+  grpc::Status CommitStream(
+      Call* call, grpc::ServerReaderWriter<v1::Outcome, v1::CommitRequest>* stream) override;
+  grpc::Status ReserveFragments(Call* call, const v1::ReserveRequest* request,
+                                v1::Outcome* reply) override;
+  grpc::Status GetSnapshot(Call* call, const v1::SnapshotRequest* request,
+                           v1::Snapshot* reply) override;
+  grpc::Status Find(Call* call, const v1::FindRequest* request, v1::FindReply* reply) override;
+  grpc::Status ReadFeed(Call* call, const v1::FeedRequest* request,
+                        grpc::ServerWriter<v1::FeedEvent>* stream) override;
+  grpc::Status TakeOver(Call* call, const v1::TakeOverRequest* request,
+                        v1::TakeOverReply* reply) override;
+
+ private:
+  /// Every call goes through here.
+  grpc::Status handle(const Call& call, absl::FunctionRef<absl::Status()> work);
+  /// Likewise, on a table. One whose handle has failed is closed, for the next call to open afresh.
+  grpc::Status handle(const Call& call, const std::string& table,
+                      absl::FunctionRef<absl::Status(const Lease&)> work);
+  absl::Status admit(const Call& call, std::size_t other_calls) const;
+  absl::Status check_serving() const;
+
+  const Access& access_;
+  OpenTables& tables_;
+  Metrics& metrics_;
+  Committer committer_;
+  const std::size_t max_calls_;
+  std::atomic<std::size_t> calls_ = 0;
+  std::atomic<bool> draining_ = false;
+};
+
+}  // namespace tiltyard::server
