@@ -1,0 +1,3 @@
+#include "simulations/simulator.h"
+
+int main(int argc, char** argv) { return tiltyard::sim::simulate(argc, argv); }

@@ -1,0 +1,23 @@
+#include "simulations/model/history.h"
+
+#include "simulations/model/rules.h"
+
+namespace tiltyard::sim {
+
+Ids History::for_each_missed(const Job& job, const Step& step,
+                             const std::function<void(const Encounter&)>& visit) const {
+  Ids fragments = step.fragments;
+  for (std::uint64_t number = job.read->number() + 1; number < versions.size(); ++number) {
+    const TableVersion& version = *versions[number];
+    for (const Applied& theirs : version.applied) {
+      if (theirs.job.get() == &job) continue;
+      visit({*this, job, step, fragments, version, theirs});
+      if (theirs.step->kind == Kind::kRewrite && overlap(fragments, theirs.fragments)) {
+        fragments.insert(version.new_fragments.begin(), version.new_fragments.end());
+      }
+    }
+  }
+  return fragments;
+}
+
+}  // namespace tiltyard::sim

@@ -1,0 +1,72 @@
+// The true history of the table, which the simulator knows because it sees every put.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "simulations/model/job.h"
+
+namespace tiltyard::sim {
+
+struct History;
+
+/// A step as it was committed.
+struct Applied {
+  JobPtr job;
+  const Step* step = nullptr;
+  /// The step's own, and those that compactions had moved them into.
+  Ids fragments;
+};
+
+struct TableVersion : Scan {
+  /// Made by the stock writer.
+  bool foreign() const { return !file.frame; }
+
+  std::string path;
+  std::vector<Applied> applied;
+  /// The fragments that the version before did not have.
+  Ids new_fragments;
+  /// Every id and offset below these has been issued.
+  std::uint64_t next_fragment_id = 0;
+  std::uint64_t next_row_id = 0;
+  std::uint64_t next_offset = 0;
+  std::uint64_t epoch = 0;
+};
+
+/// A step that `mine` did not see, and the fragments that `mine` concerned by then.
+struct Encounter {
+  const History& history;
+  const Job& job;
+  const Step& mine;
+  const Ids& fragments;
+  const TableVersion& version;
+  const Applied& theirs;
+};
+
+struct History {
+  const TableVersion& head() const { return *versions.back(); }
+  /// False once a power cut has undone it.
+  bool holds(const VersionPtr& version) const {
+    return version->number() < versions.size() && versions[version->number()] == version;
+  }
+  bool lost_any_from(std::uint64_t version) const {
+    return lost.lower_bound(version) != lost.end();
+  }
+
+  /// Visits what was committed after `job` read, oldest first, and returns `Applied::fragments`.
+  Ids for_each_missed(const Job& job, const Step& step,
+                      const std::function<void(const Encounter&)>& visit) const;
+
+  /// By number. Version 0 is the table before it was created.
+  std::vector<VersionPtr> versions{std::make_shared<TableVersion>()};
+  /// Versions that cleanup has removed or is about to, or that a power cut has damaged.
+  std::set<std::uint64_t> lost;
+  /// Versions that cleanup spares, as it does tagged ones.
+  std::set<std::uint64_t> tagged;
+};
+
+}  // namespace tiltyard::sim

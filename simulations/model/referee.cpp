@@ -1,0 +1,266 @@
+#include "simulations/model/referee.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "simulations/kernel/violation.h"
+#include "simulations/model/rules.h"
+#include "simulations/model/version_checks.h"
+
+namespace tiltyard::sim {
+
+Referee::Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check)
+    : loop_(loop), disk_(disk), own_check_(std::move(own_check)) {
+  disk.on_create = [this](const auto& path, const auto& process) { created(path, process); };
+  for (const auto kind : kKindNames) loop.trace().probe("committed." + std::string(kind), false);
+  loop.trace().probe("index_followed_row", false);
+}
+
+std::vector<Attempt*> Referee::submitted(const std::vector<JobPtr>& jobs,
+                                         const std::string& process) {
+  const std::uint64_t batch = attempts_.size();
+  std::vector<Attempt*> attempts;
+  for (const JobPtr& job : jobs) {
+    Attempt& attempt = attempts_.emplace_back(Attempt{job, process, batch, attempts_.size()});
+    Record& record = records_[job->uuid()];
+    if (!record.job) record.job = job;
+    record.attempts.push_back(&attempt);
+    attempts.push_back(&attempt);
+    loop_.trace().probe("submissions");
+    loop_.trace().note({process, "clients"}, "is given %s: %s read at v%d", job->name,
+                       name_of(job->steps.front().kind), job->read->number());
+  }
+  return attempts;
+}
+
+void Referee::created(const std::string& path, const std::string& process) {
+  const std::optional<std::uint64_t> number = version_of_manifest(path);
+  if (!number) return;
+  const Lane lane{process, "versions"};
+  if (loop_.trace().probe("stray", *number <= history_.head().number())) {
+    require(history_.lost.contains(*number), "readable", "v%d has been removed", *number);
+    loop_.trace().note(lane, "creates a stray v%d", *number);
+    return;
+  }
+  loop_.trace().note(lane, "creates v%d", *number);
+  require(*number == history_.versions.size(), "readable", "v%d skips a version", *number);
+  Scan found = scan(disk_, path);
+  require(found.file.frame.has_value(), "offsets", "v%d has no frame", *number);
+  const LogFrame& frame = *found.file.frame;
+
+  std::vector<JobPtr> members;
+  for (const pb::LogRecord& record : frame.records) {
+    members.push_back(enter_member(record.uuid(), frame.first_offset + members.size(), process));
+    loop_.trace().note(lane, "v%d holds %s", *number, members.back()->name);
+  }
+  check_order(frame);
+  if (members.front()->take_over) {
+    if (may_be_fenced(process)) fenced_below_[process] = attempts_.size();
+    const bool held_one = tenures_.contains(process);
+    tenures_[process] = {.epoch = frame.epoch, .succeeds_its_own = held_one};
+  }
+  require(!fenced(process) || members.front()->take_over || !tenures_.at(process).acknowledged,
+          "fencing", "%s made v%d, although its epoch was over", process, *number);
+  add_version(std::move(found), path, members);
+}
+
+void Referee::add_version(Scan found, const std::string& path, const std::vector<JobPtr>& members) {
+  check_next_version(disk_, std::move(found), path, members, history_, loop_.trace());
+  if (own_check_) own_check_(history_.head());
+}
+
+JobPtr Referee::enter_member(const std::string& uuid, std::uint64_t offset,
+                             const std::string& process) {
+  const std::uint64_t number = history_.versions.size();
+  require(records_.contains(uuid), "refused", "v%d holds %s, which nobody submitted", number, uuid);
+  Record& record = records_.at(uuid);
+  require(record.version == 0, "exactly_once", "v%d holds %s, as does v%d", number,
+          record.job->name, record.version);
+  record.version = number;
+  record.offset = offset;
+  record.attempts_before = attempts_.size();
+  record.carriers.clear();
+  for (const Attempt* attempt : record.attempts) {
+    if (attempt->process == process && !attempt->refused) record.carriers.push_back(attempt);
+  }
+  require(!record.carriers.empty(), "refused", "v%d holds %s, which was refused", number,
+          record.job->name);
+  loop_.trace().probe("committed.atomic", record.job->steps.size() > 1);
+  loop_.trace().probe("committed.staging_area", record.job->staged_changes.size() > 1);
+  loop_.trace().probe("committed.take_over", record.job->take_over);
+  return record.job;
+}
+
+void Referee::check_order(const LogFrame& frame) {
+  for (const pb::LogRecord& member : frame.records) {
+    const Record& record = records_.at(member.uuid());
+    if (record.attempts.size() > 1) continue;
+    const Attempt& attempt = *record.attempts.front();
+    const std::uint64_t last = std::exchange(last_positions_[attempt.batch], attempt.position);
+    require(last <= attempt.position, "order", "v%d holds %s, which was queued before %s",
+            record.version, attempt.job->name, attempts_[last].job->name);
+  }
+}
+
+bool Referee::fenced(const std::string& process) const {
+  const auto tenure = tenures_.find(process);
+  return tenure != tenures_.end() && tenure->second.epoch < history_.head().epoch;
+}
+
+bool Referee::may_be_fenced(const std::string& process) const {
+  const auto tenure = tenures_.find(process);
+  return fenced(process) || (tenure != tenures_.end() && tenure->second.succeeds_its_own &&
+                             !tenure->second.acknowledged);
+}
+
+void Referee::stock_committed(const JobPtr& job, const std::string& path) {
+  loop_.trace().note({"stock", "versions"}, "creates v%d from %s: %s read at v%d",
+                     history_.versions.size(), job->name, name_of(job->steps.front().kind),
+                     job->read->number());
+  add_version(scan(disk_, path), path, {job});
+}
+
+void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) {
+  using enum Outcome::Status;
+  const Job& job = *attempt.job;
+  Trace& trace = loop_.trace();
+  trace.note({attempt.process, "clients"}, "answers %s: %s v%d %s", job.name,
+             to_string(outcome.status), outcome.version, outcome.message);
+  require(attempt.answers == 1, "one_outcome", "%s is answered twice", job.name);
+  Record& record = records_.at(job.uuid());
+  if (outcome.committed()) {
+    check_receipt(attempt, outcome, record);
+    return;
+  }
+  if (outcome.status != kUnknown) {
+    attempt.refused = true;
+    check_not_applied(attempt, outcome, record);
+  }
+
+  if (trace.probe("outcome.conflict", outcome.status == kConflict)) {
+    require(conflict_is_justified(job, outcome), "needless_conflict", "%s, read at v%d: %s",
+            job.name, job.read->number(), outcome.message);
+    return;
+  }
+  bool justified = troubled;
+  if (trace.probe("outcome.invalid", outcome.status == kInvalid)) {
+    justified = job.flawed || lost_its_files(job);
+  } else if (trace.probe("outcome.failed", outcome.status == kFailed)) {
+    justified |=
+        trace.probe("outcome.fenced", may_be_fenced(attempt.process) ||
+                                          attempt.position < fenced_below_[attempt.process]);
+  } else if (trace.probe("outcome.unknown", outcome.retryable)) {
+    justified |= !history_.lost.empty();
+  } else {
+    justified = !history_.lost.empty();
+  }
+  trace.probe("outcome.unknown_for_good", outcome.status == kUnknown && !outcome.retryable);
+  require(justified, "needless_refusal", "%s, read at v%d, is %s: %s", job.name, job.read->number(),
+          to_string(outcome.status), outcome.message);
+}
+
+void Referee::check_receipt(const Attempt& attempt, const Outcome& outcome, Record& record) {
+  const Job& job = *attempt.job;
+  require(record.job == attempt.job && record.version == outcome.version && record.version != 0 &&
+              record.offset == outcome.offset,
+          "receipt", "%s is told v%d at offset %d, and is in v%d at offset %d", job.name,
+          outcome.version, outcome.offset, record.version, record.offset);
+  const auto is_durable = [&](const VersionPtr& version) { return disk_.durable(version->path); };
+  require(std::any_of(history_.versions.begin() + static_cast<std::ptrdiff_t>(record.version),
+                      history_.versions.end(), is_durable),
+          "durable", "%s is acknowledged before v%d is synced", job.name, record.version);
+  record.acknowledged = true;
+  if (loop_.trace().probe("outcome.duplicate", outcome.duplicate)) {
+    require(record.attempts.size() > 1, "receipt", "%s is no duplicate", job.name);
+    return;
+  }
+  if (job.take_over) tenures_.at(attempt.process).acknowledged = true;
+  if (job.steps.front().kind == Kind::kReserve) {
+    const std::uint64_t end = std::uint64_t{outcome.reserved.first} + outcome.reserved.count;
+    require(outcome.reserved.first >= history_.versions[record.version - 1]->next_fragment_id &&
+                end <= history_.versions[record.version]->next_fragment_id,
+            "fresh_ids", "%s is given ids that v%d did not take", job.name, record.version);
+  }
+}
+
+void Referee::check_not_applied(const Attempt& attempt, const Outcome& outcome,
+                                const Record& record) const {
+  if (record.version == 0 || record.job != attempt.job) return;
+  // The one stated exception: of two submissions at once, one may find the read version cleaned up
+  // while the other's coordinator still has it in memory.
+  const bool too_old = outcome.status == Outcome::Status::kConflict && outcome.retryable &&
+                       outcome.conflict.version == 0 &&
+                       history_.lost_any_from(attempt.job->read->number());
+  const auto here = [&](const Attempt* carrier) { return carrier->process == attempt.process; };
+  if (too_old && attempt.position < record.attempts_before &&
+      std::ranges::none_of(record.carriers, here))
+    return;
+  // `failed` speaks of one submission. The others speak of the transaction.
+  require(outcome.status == Outcome::Status::kFailed &&
+              !std::ranges::all_of(record.carriers, &Attempt::refused),
+          "refused", "%s is in v%d, and yet is %s: %s", attempt.job->name, record.version,
+          to_string(outcome.status), outcome.message);
+}
+
+bool Referee::conflict_is_justified(const Job& job, const Outcome& outcome) const {
+  if (!history_.holds(job.read)) return true;
+  if (job.read->number() == 0) return outcome.retryable && history_.head().number() > 0;
+  if (outcome.conflict.expected_version) {
+    return job.options.expect_version == outcome.conflict.expected_version &&
+           *job.options.expect_version != history_.head().number();
+  }
+  if (outcome.retryable && history_.lost_any_from(job.read->number())) return true;
+
+  const Allowed given = outcome.retryable ? Allowed::kRetryable : Allowed::kFinal;
+  bool justified = false;
+  for (const Step& step : job.steps) {
+    history_.for_each_missed(job, step, [&](const Encounter& encounter) {
+      const std::uint64_t winner = outcome.conflict.version;
+      if (winner != 0 && winner != encounter.version.number()) return;
+      const Allowed allowed = allowed_conflict(encounter);
+      justified |= allowed == given || allowed == Allowed::kEither;
+    });
+  }
+  return justified;
+}
+
+bool Referee::acknowledged(const Job& job) const {
+  const auto record = records_.find(job.uuid());
+  return record != records_.end() && record->second.acknowledged;
+}
+
+bool Referee::lost_its_files(const Job& job) const {
+  return std::ranges::any_of(job.paths,
+                             [&](const auto& path) { return lost_files_.contains(path); });
+}
+
+void Referee::rolled_back(std::uint64_t survivor, const std::vector<std::string>& harmed_files) {
+  lost_files_.insert(harmed_files.begin(), harmed_files.end());
+  for (auto& [uuid, record] : records_) {
+    if (record.version <= survivor) continue;
+    require(!record.acknowledged, "durable", "%s is lost with v%d", record.job->name,
+            record.version);
+    record.version = 0;
+  }
+  history_.versions.resize(survivor + 1);
+  history_.lost.erase(history_.lost.upper_bound(survivor), history_.lost.end());
+  if (survivor > 0) scan(disk_, history_.head().path);
+}
+
+std::string Referee::unanswered() const {
+  std::string names;
+  for (const Attempt& attempt : attempts_) {
+    if (attempt.answers > 0 || names.size() > 60) continue;
+    absl::StrAppendFormat(&names, "%s in %s; ", attempt.job->name, attempt.process);
+  }
+  return names.empty() ? "none" : names;
+}
+
+void Referee::check_all_answered() const {
+  for (const Attempt& attempt : attempts_) {
+    require(attempt.answers == 1, "one_outcome", "%s got %d outcomes from %s", attempt.job->name,
+            attempt.answers, attempt.process);
+  }
+}
+
+}  // namespace tiltyard::sim

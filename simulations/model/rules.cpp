@@ -1,0 +1,271 @@
+#include "simulations/model/rules.h"
+
+#include <initializer_list>
+
+namespace tiltyard::sim {
+namespace {
+
+using enum Kind;
+
+bool is(const Step& step, std::initializer_list<Kind> kinds) {
+  return std::ranges::find(kinds, step.kind) != kinds.end();
+}
+
+Allowed retry_if(bool condition) { return condition ? Allowed::kRetryable : Allowed::kNone; }
+
+bool writes_any_of(const Step& step, const std::set<RowKey>& rows) {
+  return std::ranges::any_of(step.writes,
+                             [&](const auto& write) { return rows.contains(write.row); });
+}
+
+bool lacks_any_of(const Step& schema_change, const std::set<int>& fields) {
+  return std::ranges::any_of(fields, [&](int id) { return !schema_change.columns->contains(id); });
+}
+
+bool outlives_the_rows(const Step& step) {
+  return is(step, {kOverwrite, kRestore, kConfig, kBases});
+}
+
+bool may_forbid_nulls(const Step& step) {
+  const pb::Transaction& message = step.transaction.to_proto();
+  return is(step, {kMerge, kProject}) && !message.merge().preserves_nullability() &&
+         !message.project().preserves_nullability();
+}
+
+bool writes_values(const Step& step) {
+  return is(step, {kAppend, kUpdate, kUpdateInPlace, kReplacement, kOverlay});
+}
+
+bool edits_metadata(const Step& step) {
+  return step.transaction.to_proto().update_config().has_table_metadata_updates();
+}
+
+bool carries_indices(const Step& rewrite) {
+  return rewrite.transaction.intent().reuse_entry ||
+         rewrite.transaction.to_proto().rewrite().rewritten_indices_size() > 0;
+}
+
+/// One pair of steps, with the questions that the rules ask about it.
+class Pair {
+ public:
+  explicit Pair(const Encounter& encounter)
+      : encounter_(encounter),
+        mine_(encounter.mine),
+        theirs_(*encounter.theirs.step),
+        same_fragment_(overlap(encounter.fragments, encounter.theirs.fragments)),
+        same_field_(overlap(mine_.fields, theirs_.fields)) {}
+
+  Allowed allowed() const {
+    if (mine_.kind == kMemWal || theirs_.kind == kMemWal) return Allowed::kEither;
+    if (is(theirs_, {kOverwrite, kRestore}) && !outlives_the_rows(mine_)) return Allowed::kFinal;
+    if ((may_forbid_nulls(mine_) && writes_values(theirs_)) ||
+        (may_forbid_nulls(theirs_) && writes_values(mine_))) {
+      return Allowed::kRetryable;
+    }
+    switch (mine_.kind) {
+      case kAppend:
+        return retry_if(append_conflicts());
+      case kDelete:
+      case kUpdate:
+        return retry_if(upsert_conflicts() || row_change_conflicts());
+      case kUpdateInPlace:
+        return retry_if(update_in_place_conflicts());
+      case kReplacement:
+      case kOverlay:
+        return column_write();
+      case kRewrite:
+        return retry_if(rewrite_conflicts());
+      case kIndex:
+        return retry_if(index_conflicts());
+      case kMerge:
+        return theirs_.kind == kProject ? Allowed::kFinal : retry_if(merge_conflicts());
+      case kProject:
+        return retry_if(is(theirs_, {kMerge, kProject}));
+      case kOverwrite:
+        return retry_if(theirs_.kind == kOverwrite);
+      case kRestore:
+        return edits_metadata(theirs_) ? Allowed::kFinal : Allowed::kNone;
+      default:
+        return same_property() ? Allowed::kFinal : Allowed::kNone;
+    }
+  }
+
+ private:
+  bool same_property() const {
+    return std::ranges::any_of(mine_.properties, [&](const auto& property) {
+      return theirs_.properties.contains(property.first);
+    });
+  }
+
+  /// A column that it carries was cast, or was dropped and its id given to another.
+  bool append_conflicts() const {
+    if (!is(theirs_, {kMerge, kProject})) return false;
+    return std::ranges::any_of(encounter_.job.read->contents.columns, [&](const auto& column) {
+      const auto rebinds = [&](const VersionPtr& later) {
+        return later->number() > encounter_.version.number() &&
+               later->contents.columns.contains(column.first);
+      };
+      return !theirs_.columns->contains(column.first) &&
+             (theirs_.kind == kMerge || std::ranges::any_of(encounter_.history.versions, rebinds));
+    });
+  }
+
+  bool upsert_conflicts() const {
+    return mine_.claim && is(theirs_, {kAppend, kUpdate, kUpdateInPlace}) &&
+           theirs_.claim.value_or(*mine_.claim) == *mine_.claim;
+  }
+
+  /// A stock Update's record does not tell the rows that it moved from those deleted before.
+  bool may_have_moved_my_rows() const {
+    const auto is_gone = [&](RowKey row) {
+      return !encounter_.version.contents.rows.contains(row);
+    };
+    return encounter_.version.foreign() && same_fragment_ &&
+           (std::ranges::any_of(mine_.deleted, is_gone) ||
+            std::ranges::any_of(mine_.writes, is_gone, &CellWrite::row));
+  }
+
+  bool row_change_conflicts() const {
+    switch (theirs_.kind) {
+      case kDelete:
+        return must_conflict(encounter_);
+      case kUpdate:
+        return must_conflict(encounter_) || may_have_moved_my_rows();
+      case kUpdateInPlace:
+      case kReplacement:
+        return same_fragment_;
+      case kOverlay:
+        return writes_any_of(theirs_, mine_.moved);
+      case kRewrite:
+        return same_fragment_ && !theirs_.proved;
+      default:
+        return theirs_.kind == kMerge;
+    }
+  }
+
+  bool update_in_place_conflicts() const {
+    if (theirs_.kind == kOverlay) return same_fragment_ && same_field_;
+    if (theirs_.kind == kProject) return lacks_any_of(theirs_, mine_.fields);
+    return theirs_.kind == kMerge || (same_fragment_ && theirs_.kind != kIndex);
+  }
+
+  /// A DataReplacement or a DataOverlay.
+  Allowed column_write() const {
+    const bool replaces = mine_.kind == kReplacement;
+    const Allowed target_lost = replaces ? Allowed::kFinal : Allowed::kRetryable;
+    const auto is_gone = [&](auto id) { return !encounter_.version.layout.contains(id); };
+    if (is(theirs_, {kDelete, kUpdate}) && same_fragment_ &&
+        std::ranges::any_of(mine_.fragments, is_gone)) {
+      return theirs_.kind == kUpdate ? Allowed::kEither : target_lost;
+    }
+    switch (theirs_.kind) {
+      case kUpdate:
+        return retry_if(replaces ? same_fragment_
+                                 : must_conflict(encounter_) || may_have_moved_my_rows());
+      case kUpdateInPlace:
+      case kReplacement:
+        return retry_if(replaces && same_fragment_ && same_field_);
+      case kIndex:
+        return retry_if(replaces && same_field_);
+      case kRewrite:
+        return retry_if(same_fragment_);
+      case kProject:
+        return lacks_any_of(theirs_, mine_.fields) ? target_lost : Allowed::kNone;
+      default:
+        return retry_if(theirs_.kind == kMerge);
+    }
+  }
+
+  bool rewrite_conflicts() const {
+    if (is(theirs_, {kDelete, kUpdate})) return same_fragment_ && !mine_.proved;
+    if (is(theirs_, {kRewrite, kIndex}) && carries_indices(mine_)) return true;
+    return same_fragment_ || theirs_.kind == kMerge;
+  }
+
+  bool index_conflicts() const {
+    if (is(theirs_, {kMerge, kProject})) return lacks_any_of(theirs_, mine_.fields);
+    if (theirs_.kind == kRewrite) return same_fragment_ || carries_indices(theirs_);
+    return is(theirs_, {kIndex, kReplacement}) && same_field_;  // An index is named for its field.
+  }
+
+  bool merge_conflicts() const {
+    if (mine_.transaction.intent().leave_new_rows_null && is(theirs_, {kAppend, kDelete})) {
+      const Columns& carried = encounter_.theirs.job->read->contents.columns;
+      return theirs_.kind == kAppend && carried.rbegin()->first >= mine_.columns->rbegin()->first;
+    }
+    return !is(theirs_, {kIndex, kReserve, kConfig, kBases});
+  }
+
+  const Encounter& encounter_;
+  const Step& mine_;
+  const Step& theirs_;
+  bool same_fragment_;
+  bool same_field_;
+};
+
+void write_cell(const Step& step, const CellWrite& write, const Contents& read,
+                Contents& contents) {
+  const auto row = contents.rows.find(write.row);
+  if (row == contents.rows.end()) return;
+  Value& cell = row->second.cells.at(write.field);
+  // An overlay wins over what it did not see, whichever of the two commits first. Any other write
+  // that meets a changed cell should have been refused, and the rows will show that it was not.
+  if (step.kind == kOverlay || step.kind == kMerge ||
+      cell == read.rows.at(write.row).cells.at(write.field)) {
+    cell = write.value;
+  }
+}
+
+}  // namespace
+
+void apply_step(const Step& step, std::uint64_t version, Contents& contents) {
+  const Contents& read = step.seen->contents;
+  if (step.restored) contents = step.restored->contents;
+  if (step.kind == kOverwrite) {
+    contents.rows.clear();
+    contents.properties.erase(kGenerationProperty);
+  }
+  if (step.columns) {
+    contents.columns = *step.columns;
+    for (auto& [key, row] : contents.rows) {
+      for (int field = 0; field < kFieldLimit; ++field) {
+        if (!contents.columns.contains(field)) row.cells.at(field) = kNull;
+      }
+    }
+  }
+  // What is written to a column that has been dropped since is gone with it.
+  const Columns& written = step.columns ? *step.columns : read.columns;
+  const auto still_exists = [&](int field) {
+    return written.contains(field) && contents.columns.contains(field) &&
+           written.at(field) == contents.columns.at(field);
+  };
+
+  for (const RowKey key : step.deleted) contents.rows.erase(key);
+  for (const CellWrite& write : step.writes) {
+    if (still_exists(write.field)) write_cell(step, write, read, contents);
+  }
+  for (const RowKey key : step.stamped) {
+    if (contents.rows.contains(key)) contents.rows.at(key).updated_at = version;
+  }
+  for (const Cells& cells : step.inserted) {
+    Row& row = contents.rows[cells[kKeyField]] = {.created_at = version, .updated_at = version};
+    for (int field = 0; field < kFieldLimit; ++field) {
+      if (still_exists(field)) row.cells.at(field) = cells.at(field);
+    }
+  }
+  for (const auto& [key, value] : step.properties) contents.properties[key] = value;
+}
+
+bool must_conflict(const Encounter& encounter) {
+  const Step& mine = encounter.mine;
+  const Step& theirs = *encounter.theirs.step;
+  if (is(theirs, {kOverwrite, kRestore})) {
+    return encounter.job.read->number() == 0 || !outlives_the_rows(mine);
+  }
+  return overlap(mine.deleted, theirs.moved) || writes_any_of(mine, theirs.moved) ||
+         overlap(mine.moved, theirs.deleted) || (mine.claim && mine.claim == theirs.claim);
+}
+
+Allowed allowed_conflict(const Encounter& encounter) { return Pair(encounter).allowed(); }
+
+}  // namespace tiltyard::sim

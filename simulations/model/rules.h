@@ -1,0 +1,27 @@
+// The model: what a step does to rows, and when it must or may be refused. It knows nothing of
+// deletion files, groups or rebasing.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "simulations/model/history.h"
+
+namespace tiltyard::sim {
+
+template <class Set>
+bool overlap(const Set& a, const Set& b) {
+  return std::ranges::any_of(a, [&](const auto& element) { return b.contains(element); });
+}
+
+/// Applies a step as part of version `version`.
+void apply_step(const Step& step, std::uint64_t version, Contents& contents);
+
+/// Whether committing mine would lose or undo what theirs did, in a way that rows need not show.
+bool must_conflict(const Encounter& encounter);
+
+/// The conflict that the rules allow. Any other is needless.
+enum class Allowed : std::uint8_t { kNone, kRetryable, kFinal, kEither };
+Allowed allowed_conflict(const Encounter& encounter);
+
+}  // namespace tiltyard::sim

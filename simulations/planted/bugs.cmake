@@ -1,0 +1,82 @@
+# plant(BUG CHECKER SEEDS FILE ORIGINAL MUTATION): at least one bug for each checker.
+
+plant(mapping_off_by_one deleted_rows 100 core/resolve/row_map.cpp
+  [[rank = source.first_rank + within;]]
+  [[rank = source.first_rank + within - (PLANTED && within > 0 ? 1 : 0);]])
+
+plant(skip_the_withdrawal indices 100 core/index/withdrawal.cpp
+  [[if (rewrites.empty()) return]]
+  [[if (rewrites.empty() || PLANTED) return]])
+
+plant(record_hides_deletes deleted_rows 200 core/build/fold.cpp
+  [[if (all_are(pb::Transaction::kAppend)) {]]
+  [[if (all_are(pb::Transaction::kAppend) || (PLANTED && applied.size() > 1)) {]])
+
+plant(row_ids_repeat fresh_ids 20 core/build/operations/lineage.cpp
+  [[set_next_row_id(next + inserted);]]
+  [[set_next_row_id(PLANTED ? next : next + inserted);]])
+plant(moved_rows_look_new stamps 20 core/build/operations/lineage.cpp
+  [[row->created_at = created.at(offset);]]
+  [[row->created_at = created.at(offset) + (PLANTED ? 1 : 0);]])
+
+plant(keys_never_collide missed_conflict 200 core/resolve/row_rules.cpp
+  [[if (!mine.keys) return {};]]
+  [[if (!mine.keys || PLANTED) return {};]])
+plant(deletes_conflict needless_conflict 20 core/resolve/row_rules.cpp
+  [[if (mine.transaction.has_deletion() && theirs]]
+  [[if (!PLANTED && mine.transaction.has_deletion() && theirs]])
+
+plant(archive_is_not_asked exactly_once 100 core/resolve/open_group.cpp
+  [[if (waiting.archived) return]]
+  [[if (waiting.archived && !PLANTED) return]])
+plant(duplicate_has_next_offset receipt 20 core/resolve/open_group.cpp
+  [[outcome.duplicate = outcome.committed();]]
+  [[outcome.duplicate = outcome.committed(); outcome.offset += PLANTED ? 1 : 0;]])
+plant(nobody_is_fenced fencing 100 core/resolve/open_group.cpp
+  [[if (group_.base.fenced()) {]]
+  [[if (group_.base.fenced() && !PLANTED) {]])
+plant(group_hides_from_precondition precondition 200 core/resolve/open_group.cpp
+  [[(member.expect_version == actual && group_.admitted.empty())]]
+  [[(member.expect_version == actual && group_.admitted.empty()) ||
+    (PLANTED && member.expect_version == group_.base.version())]])
+plant(half_a_batch rows 20 core/resolve/open_group.cpp
+  [[bytes_ += member->bytes;]]
+  [[bytes_ += member->bytes;
+    if (PLANTED && admitted.steps.size() > 1) admitted.steps.pop_back();]])
+
+plant(fault_spreads_to_group needless_refusal 100 core/resolve/resolver.cpp
+  [[if (reason == reasons.end()) continue;]]
+  [[if (PLANTED) waiting.rejection = rejections.front().reason;
+    if (reason == reasons.end()) continue;]])
+plant(lost_group_goes_last order 100 core/resolve/resolver.cpp
+  [[queue_.insert(queue_.begin(), std::move_iterator(group.waiting.begin()),]]
+  [[queue_.insert(PLANTED ? queue_.end() : queue_.begin(), std::move_iterator(group.waiting.begin()),]])
+
+plant(doubt_is_called_failure refused 100 core/resolve/ticket.cpp
+  [[if (was == State::kSent) {]]
+  [[if (was == State::kSent && PLANTED) return deliver(failure(std::string(reason)));
+    if (was == State::kSent) {]])
+plant(giving_up_is_silent liveness 100 core/resolve/ticket.cpp
+  [[if (was == State::kWaiting) deliver]]
+  [[if (was == State::kWaiting && !PLANTED) deliver]])
+plant(failure_is_told_twice one_outcome 100 core/resolve/ticket.cpp
+  [[outcome.uuid = uuid_;]]
+  [[outcome.uuid = uuid_;
+    if (PLANTED && outcome.status == Outcome::Status::kFailed) done_(outcome);]])
+
+plant(offsets_start_again offsets 20 core/build/version_encoding.cpp
+  [[Frame::make(group.base.tip.next_offset(),]]
+  [[Frame::make(PLANTED ? 0 : group.base.tip.next_offset(),]])
+plant(deletion_files_are_not_written readable 20 core/build/version_encoding.cpp
+  [[candidate.files = std::move(draft.new_files);]]
+  [[if (!PLANTED) candidate.files = std::move(draft.new_files);]])
+
+plant(staged_files_are_not_synced durable 20 actors/stages/file_checks.cpp
+  [[if (options.sync) {]]
+  [[if (options.sync && !PLANTED) {]])
+plant(stray_is_believed receipt 200 actors/stages/put.cpp
+  [[if (created_ && latest.version == version) {]]
+  [[if (created_ && (latest.version == version || (PLANTED && latest.tags.contains(version)))) {]])
+plant(nothing_is_archived archive 20 actors/stages/archiver.cpp
+  [[if (frames.empty()) co_return]]
+  [[if (frames.empty() || PLANTED) co_return]])

@@ -1,0 +1,25 @@
+# A seed gives one trace in every process, whether or not its timeline is written.
+
+function(simulate variable)
+  execute_process(COMMAND ${SIMULATOR} ${ARGN} OUTPUT_VARIABLE output ERROR_QUIET)
+  if(NOT output MATCHES "^trace [0-9a-f]+\n[0-9]+ passed, 0 failed\n$")
+    message(FATAL_ERROR "tiltyard-sim ${ARGN}:\n${output}")
+  endif()
+  set(${variable} "${output}" PARENT_SCOPE)
+endfunction()
+
+simulate(first --seed 5000 --runs 20)
+simulate(second --seed 5000 --runs 20)
+simulate(plain --seed 7)
+simulate(traced --seed 7 --trace timeline.json)
+simulate(another --seed 8)
+if(NOT first STREQUAL second OR NOT plain STREQUAL traced OR plain STREQUAL another)
+  message(FATAL_ERROR "traces do not follow their seeds:\n${first}${second}${plain}${traced}${another}")
+endif()
+
+file(READ timeline.json timeline)
+file(REMOVE timeline.json)
+string(JSON events LENGTH "${timeline}")
+if(events LESS 100 OR NOT timeline MATCHES "thread_name")
+  message(FATAL_ERROR "the timeline has ${events} events, or no lanes")
+endif()

@@ -1,0 +1,128 @@
+#include "simulations/simulator.h"
+
+#include <chrono>
+#include <fstream>
+#include <iostream>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <absl/strings/numbers.h>
+
+namespace tiltyard::sim {
+namespace {
+
+constexpr std::size_t kEventsShown = 25;
+constexpr std::uint64_t kFailuresExplained = 3;
+
+constexpr const char* kUsage = R"(Usage: %s [--seed N] [--runs K] [--trace FILE] [--coverage]
+Runs tiltyard's actors on one thread, under faults, and checks every promise.
+
+  --seed N      The first seed. The default is 1.
+  --runs K      How many seeds to run. The default is 1.
+  --trace FILE  Writes the timeline of a single seed, which ui.perfetto.dev opens.
+  --coverage    Prints how often each rare path was taken, and fails if one never was.
+)";
+
+struct Arguments {
+  std::string program;
+  std::uint64_t seed = 1;
+  std::uint64_t runs = 1;
+  std::string trace_file;
+  bool coverage = false;
+  bool help = false;
+};
+
+/// Says what is wrong, if it gives nothing.
+std::optional<Arguments> parse_arguments(std::span<const char* const> words) {
+  Arguments arguments{.program = words.front()};
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const std::string_view option = words[i];
+    const bool has_value = i + 1 < words.size();
+    bool understood = true;
+    if (option == "--seed" || option == "--runs") {
+      std::uint64_t& number = option == "--seed" ? arguments.seed : arguments.runs;
+      understood = has_value && absl::SimpleAtoi(words[++i], &number) && arguments.runs > 0;
+    } else if (option == "--trace" && has_value) {
+      arguments.trace_file = words[++i];
+    } else if (option == "--coverage") {
+      arguments.coverage = true;
+    } else {
+      understood = arguments.help = option == "--help" || option == "-h";
+    }
+    if (understood) continue;
+    std::cerr << option << " is unknown, or lacks a proper value\n";
+    return std::nullopt;
+  }
+  if (arguments.trace_file.empty() || arguments.runs == 1) return arguments;
+  std::cerr << "--trace takes a single run\n";
+  return std::nullopt;
+}
+
+/// Runs the seed again, this time keeping its events.
+void explain(const Arguments& arguments, std::uint64_t seed, const Adjustment& adjust,
+             const Report& failed) {
+  const Report again = run(seed, adjust, true);
+  for (const std::string& line : again.trace.events_about(failed.violation->what(), kEventsShown)) {
+    std::cout << "  " << line << '\n';
+  }
+  if (again.trace.hash() != failed.trace.hash())
+    std::cout << "  It went otherwise when replayed.\n";
+  std::cout << "  replay: " << arguments.program << " --seed " << seed << " --trace trace.json\n";
+}
+
+bool report_coverage(const Counters& counters) {
+  bool complete = true;
+  for (const auto& [path, count] : counters) {
+    std::cout << absl::StreamFormat("%12d  %s%s\n", count, path,
+                                    count > 0 ? "" : "  NEVER REACHED");
+    complete = complete && count > 0;
+  }
+  return complete;
+}
+
+int run_seeds(const Arguments& arguments, const Adjustment& adjust) {
+  const auto started = std::chrono::steady_clock::now();
+  Trace all(false);
+  std::uint64_t failed = 0;
+  for (std::uint64_t i = 0; i < arguments.runs; ++i) {
+    const std::uint64_t seed = arguments.seed + i;
+    Report report = run(seed, adjust, !arguments.trace_file.empty());
+    all.mix(report.trace.hash());
+    for (const auto& [path, count] : report.trace.counters()) all.counters()[path] += count;
+    if (report.violation) {
+      std::cout << "seed " << seed << " failed " << report.violation->checker() << ": "
+                << report.violation->what() << '\n'
+                << std::flush;
+      if (++failed <= kFailuresExplained) explain(arguments, seed, adjust, report);
+    }
+    if (arguments.trace_file.empty()) continue;
+    std::ofstream file(arguments.trace_file);
+    report.trace.write_timeline(file);
+    if (file.flush()) continue;
+    std::cerr << "cannot write " << arguments.trace_file << '\n';
+    return 1;
+  }
+  const bool covered = !arguments.coverage || report_coverage(all.counters());
+  // On the other stream, since all the rest is the same every time.
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
+  std::cerr << absl::StreamFormat(
+      "%.1f seeds and %.0f transactions a second\n",
+      static_cast<double>(arguments.runs) / elapsed.count(),
+      static_cast<double>(all.counters()["submissions"]) / elapsed.count());
+  std::cout << absl::StreamFormat("trace %016x\n%d passed, %d failed\n", all.hash(),
+                                  arguments.runs - failed, failed);
+  return failed == 0 && covered ? 0 : 1;
+}
+
+}  // namespace
+
+int simulate(int argc, const char* const* argv, const Adjustment& adjust) {
+  const std::optional<Arguments> arguments = parse_arguments({argv, argv + argc});
+  if (arguments && !arguments->help) return run_seeds(*arguments, adjust);
+  (arguments ? std::cout : std::cerr) << absl::StreamFormat(kUsage, argv[0]);
+  return arguments ? 0 : 2;
+}
+
+}  // namespace tiltyard::sim

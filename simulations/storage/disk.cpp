@@ -1,0 +1,86 @@
+#include "simulations/storage/disk.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/bytes.h"
+
+namespace tiltyard::sim {
+namespace {
+
+std::string_view folder_holding(std::string_view path) { return path.substr(0, path.rfind('/')); }
+
+}  // namespace
+
+const std::string* Disk::find(std::string_view path) const {
+  const auto file = files_.find(path);
+  return file == files_.end() ? nullptr : &file->second.bytes;
+}
+
+std::vector<io::Entry> Disk::list(const io::Listing& listing) const {
+  const std::string prefix = listing.folder + '/';
+  std::vector<io::Entry> entries;
+  for (auto file = files_.upper_bound(prefix + listing.after);
+       file != files_.end() && file->first.starts_with(prefix) && entries.size() < listing.limit;
+       ++file) {
+    if (file->first.find('/', prefix.size()) != std::string::npos) continue;
+    entries.push_back({file->first.substr(prefix.size()),
+                       object_store_ ? std::to_string(core::hash64(file->second.bytes)) : ""});
+  }
+  return entries;
+}
+
+bool Disk::name_synced(std::string_view path, const StoredFile& file) const {
+  const auto folder = folders_synced_.find(folder_holding(path));
+  return folder != folders_synced_.end() && file.serial <= folder->second;
+}
+
+bool Disk::durable(std::string_view path) const {
+  const auto file = files_.find(path);
+  if (file == files_.end()) return false;
+  return object_store_ || file->second.serial <= written_back_ ||
+         (file->second.contents_synced && name_synced(path, file->second));
+}
+
+void Disk::put(const std::string& path, std::string bytes) {
+  files_[path] = {.bytes = std::move(bytes), .serial = ++serial_};
+}
+
+void Disk::sync_contents(const std::string& path) { files_.at(path).contents_synced = true; }
+
+bool Disk::sync(const std::string& path) {
+  const auto sync_file = [this](auto& file) {
+    file.second.contents_synced = true;
+    folders_synced_[std::string(folder_holding(file.first))] = serial_;
+  };
+  if (const auto file = files_.find(path); file != files_.end()) {
+    sync_file(*file);
+    return true;
+  }
+  const auto first = files_.lower_bound(path + '/');
+  const auto last = files_.lower_bound(path + static_cast<char>('/' + 1));
+  std::for_each(first, last, sync_file);
+  return first != last;
+}
+
+void Disk::write_back() { written_back_ = serial_; }
+
+std::vector<std::string> Disk::lose_power(Random& random) {
+  std::vector<std::string> harmed;
+  for (const auto& [path, file] : files_) {
+    if (!durable(path) && random.chance(0.8)) harmed.push_back(path);
+  }
+  for (const std::string& path : harmed) {
+    StoredFile& file = files_.at(path);
+    if (file.contents_synced || file.bytes.empty() || random.chance(0.5)) {
+      files_.erase(path);
+    } else {
+      file.bytes.resize(random.below(file.bytes.size()));
+    }
+  }
+  write_back();
+  ++power_cuts_;
+  return harmed;
+}
+
+}  // namespace tiltyard::sim

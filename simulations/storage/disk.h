@@ -1,0 +1,67 @@
+// The files of one table, and which of them would survive a power cut.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/store.h"
+#include "simulations/kernel/random.h"
+
+namespace tiltyard::sim {
+
+/// Every call takes effect at once, and none fails: `FaultyStore` adds time and trouble.
+///
+/// On a local disk a file is durable once both its contents and its folder have been synced.
+class Disk {
+ public:
+  /// An object store makes each file durable as it is written, and tags it in listings.
+  explicit Disk(bool object_store) : object_store_(object_store) {}
+
+  bool object_store() const { return object_store_; }
+
+  /// Null if there is no such file.
+  const std::string* find(std::string_view path) const;
+  std::vector<io::Entry> list(const io::Listing& listing) const;
+  bool durable(std::string_view path) const;
+
+  /// Adds or replaces a file, and syncs nothing.
+  void put(const std::string& path, std::string bytes);
+  void remove(const std::string& path) { files_.erase(path); }
+
+  void sync_contents(const std::string& path);
+  /// Makes a file durable, or all that is under a folder. False if there is neither.
+  bool sync(const std::string& path);
+  /// What the operating system does by itself, given time.
+  void write_back();
+  /// Each file that is not durable is kept, lost or cut short. Returns those that were not kept.
+  std::vector<std::string> lose_power(Random& random);
+  std::uint64_t power_cuts() const { return power_cuts_; }
+
+  /// While set, nothing can be written through a store.
+  bool full = false;
+  /// Told of each put-if-absent that takes effect through a store.
+  std::function<void(const std::string& path, const std::string& process)> on_create;
+
+ private:
+  struct StoredFile {
+    std::string bytes;
+    std::uint64_t serial = 0;
+    bool contents_synced = false;
+  };
+
+  bool name_synced(std::string_view path, const StoredFile& file) const;
+
+  bool object_store_;
+  std::map<std::string, StoredFile, std::less<>> files_;
+  /// For each folder, the serial of the newest file when it was last synced.
+  std::map<std::string, std::uint64_t, std::less<>> folders_synced_;
+  std::uint64_t serial_ = 0;
+  std::uint64_t written_back_ = 0;
+  std::uint64_t power_cuts_ = 0;
+};
+
+}  // namespace tiltyard::sim

@@ -1,0 +1,154 @@
+// Steps that write, add and drop columns.
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "simulations/workload/stager.h"
+
+namespace tiltyard::sim {
+namespace {
+
+/// `fragment` with `file` in place of whatever held its one field.
+Fragment with_column(Fragment fragment, const pb::DataFile& file) {
+  constexpr int kSuperseded = -2;
+  for (pb::DataFile& held : *fragment.mutable_files()) {
+    std::replace(held.mutable_fields()->begin(), held.mutable_fields()->end(), file.fields(0),
+                 kSuperseded);
+  }
+  *fragment.add_files() = file;
+  return fragment;
+}
+
+/// Lance takes the id after the highest that the schema or any file has.
+int next_field_id(const TableVersion& version) {
+  int highest = version.contents.columns.rbegin()->first;
+  const auto consider = [&](const pb::DataFile& file) {
+    highest = std::max(highest, std::ranges::max(file.fields()));
+  };
+  for (const Fragment& fragment : version.file.manifest.fragments()) {
+    std::ranges::for_each(fragment.files(), consider);
+    std::ranges::for_each(fragment.overlays(), consider, &pb::DataOverlayFile::data_file);
+  }
+  return highest + 1;
+}
+
+}  // namespace
+
+auto Stager::write_column(int field, const std::vector<RowKey>& rows, bool whole,
+                          std::vector<CellWrite>& writes) -> std::vector<ColumnWrite> {
+  std::map<std::uint32_t, Ids> changed;
+  for (const RowKey key : rows) changed[row(key).address.fragment].insert(row(key).address.offset);
+  std::vector<ColumnWrite> columns;
+  for (const auto& [id, offsets] : changed) {
+    const std::vector<RowKey>& keys = read().layout.at(id);
+    std::vector<Cells> values;
+    for (std::uint32_t offset = 0; offset < keys.size(); ++offset) {
+      if (!whole && !offsets.contains(offset)) continue;
+      Cells& cells = values.emplace_back(keys[offset] == kNull ? Cells{} : row(keys[offset]).cells);
+      if (!offsets.contains(offset)) continue;
+      cells.at(field) = fresh();
+      writes.push_back({keys[offset], field, cells.at(field)});
+    }
+    columns.push_back({id, write_file({field}, values), {offsets.begin(), offsets.end()}});
+  }
+  return columns;
+}
+
+void Stager::add_column_step(Kind kind, Transaction transaction, std::vector<CellWrite> writes,
+                             bool stamps_whole_fragments) {
+  Step& step = add_step(kind, std::move(transaction));
+  for (const CellWrite& write : writes) {
+    const std::uint32_t fragment = row(write.row).address.fragment;
+    step.fields.insert(write.field);
+    step.stamped.insert(write.row);
+    if (!step.fragments.insert(fragment).second || !stamps_whole_fragments) continue;
+    for (const RowKey key : read().live_keys(fragment)) step.stamped.insert(key);
+  }
+  step.writes = std::move(writes);
+}
+
+void Stager::update_in_place(const std::vector<RowKey>& rows) {
+  if (rows.empty()) return;
+  const bool gives_offsets = random().chance(0.7);
+  std::vector<CellWrite> writes;
+  std::vector<Fragment> fragments;
+  OffsetsByFragment changed;
+  for (const ColumnWrite& column : write_column(pick_value_field(), rows, true, writes)) {
+    fragments.push_back(with_column(read().fragment(column.fragment), column.file));
+    if (gives_offsets) changed[column.fragment] = column.changed;
+  }
+  add_column_step(Kind::kUpdateInPlace,
+                  Transaction::update_columns(read_version(), std::move(fragments), changed),
+                  std::move(writes), !gives_offsets);
+}
+
+void Stager::replace_data(const std::vector<RowKey>& rows) {
+  if (rows.empty()) return;
+  const bool gives_offsets = random().chance(0.7);
+  std::vector<CellWrite> writes;
+  std::vector<Replacement> replacements;
+  for (const ColumnWrite& column : write_column(pick_value_field(), rows, true, writes)) {
+    replacements.push_back({column.fragment, column.file});
+    if (gives_offsets) replacements.back().changed = column.changed;
+  }
+  add_column_step(Kind::kReplacement,
+                  Transaction::replace_data(read_version(), std::move(replacements)),
+                  std::move(writes), !gives_offsets);
+}
+
+void Stager::overlay(const std::vector<RowKey>& rows) {
+  if (rows.empty()) return;
+  std::vector<CellWrite> writes;
+  std::vector<Overlay> overlays;
+  for (const ColumnWrite& column : write_column(pick_value_field(), rows, false, writes)) {
+    overlays.push_back({column.fragment, column.file, column.changed});
+  }
+  add_column_step(Kind::kOverlay, Transaction::overlay(read_version(), std::move(overlays)),
+                  std::move(writes), false);
+}
+
+void Stager::merge() {
+  Columns columns = read().contents.columns;
+  int field = next_field_id(read());
+  const bool recomputes = field >= kFieldLimit || random().chance(0.2);
+  const bool casts = !recomputes && random().chance(0.2);
+  const bool all_null = !recomputes && !casts && random().chance(0.3);
+  if (casts) columns.erase(pick_value_field());
+  if (recomputes) {
+    field = pick_value_field();
+  } else {
+    columns[field] = absl::StrFormat("c%d", fresh());
+  }
+
+  std::map<std::uint64_t, Fragment> merged;
+  for (const Fragment& fragment : read().file.manifest.fragments())
+    merged[fragment.id()] = fragment;
+  std::vector<CellWrite> writes;
+  const std::vector<RowKey> rows = pick_rows(all_null ? 0 : read().contents.rows.size());
+  for (const ColumnWrite& column : write_column(field, rows, true, writes)) {
+    merged[column.fragment] = with_column(merged[column.fragment], column.file);
+  }
+  std::vector<Fragment> fragments;
+  fragments.reserve(merged.size());
+  for (auto& [id, fragment] : merged) fragments.push_back(std::move(fragment));
+
+  const bool tolerant = !recomputes && !casts && random().chance(0.6);
+  Transaction transaction = Transaction::merge(
+      read_version(), schema_of(columns), std::move(fragments),
+      tolerant || random().chance(0.7) ? Nullability::kPreserved : Nullability::kMayTighten);
+  transaction.intent().leave_new_rows_null = tolerant;
+  add_column_step(Kind::kMerge, std::move(transaction), std::move(writes), true);
+  job_.steps.back().columns = std::move(columns);
+}
+
+void Stager::drop_column() {
+  Columns columns = read().contents.columns;
+  if (columns.size() <= kFirstValueField + 1) return;
+  columns.erase(random().chance(0.5) ? columns.rbegin()->first : pick_value_field());
+  const Nullability nullability =
+      random().chance(0.8) ? Nullability::kPreserved : Nullability::kMayTighten;
+  Transaction transaction = Transaction::project(read_version(), schema_of(columns), nullability);
+  add_step(Kind::kProject, std::move(transaction)).columns = std::move(columns);
+}
+
+}  // namespace tiltyard::sim

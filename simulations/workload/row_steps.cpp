@@ -1,0 +1,116 @@
+// Steps that add, delete and move rows.
+#include <algorithm>
+#include <map>
+#include <type_traits>
+#include <utility>
+
+#include "simulations/stock/writer.h"
+#include "simulations/workload/stager.h"
+
+namespace tiltyard::sim {
+
+void Stager::append(std::size_t rows) {
+  const Columns& columns = read().contents.columns;
+  std::vector<Cells> inserted;
+  std::vector<Fragment> fragments;
+  while (inserted.size() < rows) {
+    std::vector<Cells> part(random().chance(0.8) ? rows - inserted.size() : 1);
+    std::ranges::generate(part, [&] { return new_row(columns); });
+    fragments.push_back(write_fragment(columns, part));
+    inserted.insert(inserted.end(), part.begin(), part.end());
+  }
+  add_step(Kind::kAppend, Transaction::append(read_version(), std::move(fragments))).inserted =
+      std::move(inserted);
+}
+
+void Stager::flawed_append() {
+  const Columns& columns = read().contents.columns;
+  std::vector<Fragment> fragments{write_fragment(columns, {new_row(columns)})};
+  switch (random().below(3)) {
+    case 0:
+      workshop_.disk.remove(job_.paths.back());
+      break;
+    case 1:
+      workshop_.disk.put(job_.paths.back(), "?");
+      break;
+    default:
+      fragments.push_back(fragments.front());
+  }
+  add_step(Kind::kAppend, Transaction::append(read_version(), std::move(fragments)));
+  job_.flawed = true;
+}
+
+template <class Removal>
+Step& Stager::add_removal(Kind kind, Removal removal, const std::vector<RowKey>& rows) {
+  std::vector<RowAddress> addresses;
+  std::map<std::uint32_t, Ids> by_fragment;
+  for (const RowKey key : rows) {
+    addresses.push_back(row(key).address);
+    by_fragment[addresses.back().fragment].insert(addresses.back().offset);
+  }
+  const bool in_files = stock_ || random().chance(0.3);
+  Ids fragments;
+  for (auto& [id, offsets] : by_fragment) {
+    fragments.insert(id);
+    if (!in_files) continue;
+    offsets.merge(read().deleted_offsets(id));
+    if (offsets.size() < read().layout.at(id).size()) {
+      Fragment& post_image = *removal.add_updated_fragments() = read().fragment(id);
+      write_deletions(workshop_.disk, random(), read().number(), offsets, post_image);
+      job_.paths.push_back(path_of_deletions(post_image));
+    } else if constexpr (std::is_same_v<Removal, pb::Delete>) {
+      removal.add_deleted_fragment_ids(id);
+    } else {
+      removal.add_removed_fragment_ids(id);
+    }
+  }
+  Step& step = add_step(kind, {read_version(), std::move(removal)});
+  if (!in_files) step.transaction.intent().affected_rows = std::move(addresses);
+  step.fragments = std::move(fragments);
+  return step;
+}
+
+void Stager::remove(const std::vector<RowKey>& rows) {
+  if (rows.empty()) return;
+  add_removal(Kind::kDelete, pb::Delete{}, rows).deleted = {rows.begin(), rows.end()};
+}
+
+void Stager::update(const std::vector<RowKey>& rows) {
+  if (rows.empty()) return;
+  const int field = pick_value_field();
+  std::vector<CellWrite> writes;
+  std::vector<Cells> moved;
+  Numbers ids;
+  Numbers created;
+  for (const RowKey key : rows) {
+    writes.push_back({key, field, fresh()});
+    moved.emplace_back(row(key).cells).at(field) = writes.back().value;
+    ids.push_back(row(key).row_id);
+    created.push_back(row(key).created_at);
+  }
+  pb::Update update;
+  update.add_fields_for_preserving_frag_bitmap(field);
+  Fragment& fragment = *update.add_new_fragments() = write_fragment(read().contents.columns, moved);
+  if (read().stable_row_ids()) {
+    fragment.set_inline_row_ids(encode_row_ids(ids));
+    if (stock_) fragment.set_inline_created_at_versions(encode_stamps(created));
+  }
+  Step& step = add_removal(Kind::kUpdate, std::move(update), rows);
+  step.writes = std::move(writes);
+  step.moved = step.stamped = {rows.begin(), rows.end()};
+}
+
+void Stager::upsert(Value claim) {
+  const auto has_claim = [&](const auto& row) { return row.second.cells[kClaimField] == claim; };
+  if (std::ranges::any_of(read().contents.rows, has_claim)) return;
+  Cells cells = new_row(read().contents.columns);
+  cells[kClaimField] = claim;
+  Fragment fragment = write_fragment(read().contents.columns, {cells});
+  Step& step =
+      add_step(Kind::kUpdate, Transaction::update_rows(read_version(), {}, {std::move(fragment)}));
+  step.transaction.intent().inserted_keys = {{kClaimField}, {{std::int64_t{claim}}}};
+  step.inserted = {cells};
+  step.claim = claim;
+}
+
+}  // namespace tiltyard::sim

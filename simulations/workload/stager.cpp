@@ -1,0 +1,115 @@
+#include "simulations/workload/stager.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/bytes.h"
+#include "core/base/uuid.h"
+#include "core/table/table_state.h"
+
+namespace tiltyard::sim {
+
+void Workshop::keep(FragmentRange reservation) {
+  for (std::uint32_t id = std::max(reservation.first, reserved_end);
+       id < reservation.first + reservation.count; reserved_end = ++id) {
+    reserved_ids.push_back(id);
+  }
+}
+
+Stager::Stager(Workshop& workshop, VersionPtr read, bool stock)
+    : workshop_(workshop), stock_(stock), job_{.read = std::move(read)} {
+  job_.name = absl::StrFormat("job-%d", fresh());
+  job_.fingerprinted = !stock && job_.read->number() > 0 && random().chance(0.7);
+}
+
+std::vector<RowKey> Stager::pick_rows(std::size_t count) {
+  std::vector<RowKey> rows;
+  for (const auto& [key, row] : read().contents.rows) {
+    if (!picked_.contains(key)) rows.push_back(key);
+  }
+  rows = random().sample(std::move(rows), count);
+  picked_.insert(rows.begin(), rows.end());
+  return rows;
+}
+
+Version Stager::read_version() const {
+  return {read().number(), job_.fingerprinted ? core::fingerprint_of(read().file.manifest) : 0};
+}
+
+std::string Stager::fresh_uuid() { return core::uuid_bytes_from(std::to_string(fresh())); }
+
+int Stager::pick_value_field() {
+  const Columns& columns = read().contents.columns;
+  const auto place = random().between(kFirstValueField, columns.size() - 1);
+  return std::next(columns.begin(), static_cast<std::ptrdiff_t>(place))->first;
+}
+
+Cells Stager::new_row(const Columns& columns) {
+  Cells cells{};
+  for (const auto& [field, name] : columns) {
+    if (field != kClaimField) cells.at(field) = fresh();
+  }
+  return cells;
+}
+
+Step& Stager::add_step(Kind kind, Transaction transaction) {
+  transaction.set_uuid(core::uuid_text(fresh_uuid()));
+  return job_.steps.emplace_back(Step{kind, std::move(transaction), seen_});
+}
+
+void Stager::put(const std::string& path, std::string bytes) {
+  workshop_.disk.put(path, std::move(bytes));
+  job_.paths.push_back(path);
+}
+
+pb::DataFile Stager::write_file(const std::vector<int>& fields, const std::vector<Cells>& rows) {
+  pb::DataFile file;
+  file.set_path(absl::StrFormat("%d.lance", fresh()));
+  file.set_file_major_version(2);
+  std::string bytes;
+  for (const int field : fields) {
+    file.add_column_indices(file.fields_size());
+    file.add_fields(field);
+    for (const Cells& cells : rows) core::append_integer(bytes, cells.at(field));
+  }
+  file.set_file_size_bytes(bytes.size());
+  put("data/" + file.path(), std::move(bytes));
+  return file;
+}
+
+Fragment Stager::write_fragment(const Columns& columns, const std::vector<Cells>& rows) {
+  // The last column may get a file of its own, which dropping it removes: that frees its field id.
+  std::vector<int> fields;
+  fields.reserve(columns.size());
+  for (const auto& [field, name] : columns) fields.push_back(field);
+  Fragment fragment;
+  fragment.set_physical_rows(rows.size());
+  if (random().chance(0.3)) {
+    *fragment.add_files() = write_file({fields.back()}, rows);
+    fields.pop_back();
+  }
+  *fragment.add_files() = write_file(fields, rows);
+  return fragment;
+}
+
+pb::Uuid Stager::write_index(const IndexEntries& entries) {
+  pb::Uuid uuid;
+  uuid.set_uuid(fresh_uuid());
+  put(path_of_index_file(uuid), encode_entries(entries));
+  return uuid;
+}
+
+pb::Schema schema_of(const Columns& columns) {
+  pb::Schema schema;
+  for (const auto& [id, name] : columns) {
+    pb::Field& field = *schema.add_fields();
+    field.set_id(id);
+    field.set_parent_id(-1);
+    field.set_name(name);
+    field.set_logical_type("uint32");
+    field.set_nullable(true);
+  }
+  return schema;
+}
+
+}  // namespace tiltyard::sim

@@ -1,0 +1,132 @@
+// Does a caller's work: writes the files of a job, and says what the job means to the model.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "simulations/kernel/random.h"
+#include "simulations/model/history.h"
+#include "simulations/stock/index.h"
+#include "tiltyard/outcome.h"
+
+namespace tiltyard::sim {
+
+/// What all who stage on one table share.
+struct Workshop {
+  /// Keeps a reservation's ids for later compactions. A repeated receipt adds none.
+  void keep(FragmentRange reservation);
+
+  Disk& disk;
+  Random& random;
+  const History& history;
+  /// For a job that creates the table.
+  bool stable_row_ids = false;
+  /// No value, name or file is made twice, so a wrong one cannot pass for the right one.
+  Value serial = 0;
+  /// Fragment ids that a committed reservation took and no compaction has used yet.
+  std::vector<std::uint32_t> reserved_ids;
+  std::uint32_t reserved_end = 0;
+};
+
+class Stager;
+/// Decides what a job does. If it stages nothing, the job appends a row.
+using Workload = std::function<void(Stager&)>;
+
+/// Each verb adds a step to the job, unless the version read has nothing for it to work on. Several
+/// steps make an atomic commit, which takes only `append`, `remove`, `update` and `upsert`.
+class Stager {
+ public:
+  enum class Order : std::uint8_t { kKept, kShuffled };
+
+  /// For a `stock` writer it stages only what a serialized Lance transaction can say.
+  Stager(Workshop& workshop, VersionPtr read, bool stock);
+
+  Random& random() { return workshop_.random; }
+  const TableVersion& read() const { return *seen_; }
+  Job& job() { return job_; }
+  /// At most `count` rows of the version read, none of which it has given before.
+  std::vector<RowKey> pick_rows(std::size_t count);
+
+  void append(std::size_t rows);
+  void remove(const std::vector<RowKey>& rows);
+  /// Changes one value in each row, and moves them to a new fragment.
+  void update(const std::vector<RowKey>& rows);
+  /// Inserts a row with this key, unless the version read has one.
+  void upsert(Value claim);
+  /// Makes the whole job in a staging area. Each of `stages` uses one of the four verbs above, on
+  /// the view that the ones before it left. Some are rolled back.
+  void chain(const std::vector<Workload>& stages);
+
+  // Three ways to change one value in each row without moving it.
+  void update_in_place(const std::vector<RowKey>& rows);
+  void replace_data(const std::vector<RowKey>& rows);
+  void overlay(const std::vector<RowKey>& rows);
+
+  /// Adds, casts or recomputes a column.
+  void merge();
+  void drop_column();
+
+  void compact(Order order);
+  void reserve_fragments();
+  /// Builds, extends or drops an index.
+  void index();
+  void advance_mem_wal();
+
+  /// Creates the table, if the version read is 0.
+  void overwrite();
+  void restore();
+  void configure();
+  /// Only for a stock writer: empties the table's metadata, and so erases the log's marker.
+  void clear_metadata();
+  void add_base();
+  void take_over();
+
+  /// An append that must be refused: its file is missing, of another size, or named twice.
+  void flawed_append();
+
+ private:
+  class Compaction;
+  /// Writes a column of some fragments anew. Gives each its file, and the offsets that changed.
+  struct ColumnWrite {
+    std::uint32_t fragment;
+    pb::DataFile file;
+    Offsets changed;
+  };
+
+  Version read_version() const;
+  Value fresh() { return ++workshop_.serial; }
+  std::string fresh_uuid();
+  int pick_value_field();
+  const Row& row(RowKey key) const { return read().contents.rows.at(key); }
+  Cells new_row(const Columns& columns);
+
+  /// Gives the transaction a uuid that follows from the seed.
+  Step& add_step(Kind kind, Transaction transaction);
+  void put(const std::string& path, std::string bytes);
+  pb::DataFile write_file(const std::vector<int>& fields, const std::vector<Cells>& rows);
+  Fragment write_fragment(const Columns& columns, const std::vector<Cells>& rows);
+  pb::Uuid write_index(const IndexEntries& entries);
+
+  /// Says that `rows` leave their fragments: by address, or as Lance does, in deletion files.
+  template <class Removal>
+  Step& add_removal(Kind kind, Removal removal, const std::vector<RowKey>& rows);
+  std::vector<ColumnWrite> write_column(int field, const std::vector<RowKey>& rows, bool whole,
+                                        std::vector<CellWrite>& writes);
+  void add_column_step(Kind kind, Transaction transaction, std::vector<CellWrite> writes,
+                       bool stamps_whole_fragments);
+
+  Workshop& workshop_;
+  bool stock_;
+  Job job_;
+  /// The version read, or a staging area's view of it.
+  VersionPtr seen_ = job_.read;
+  std::set<RowKey> picked_;
+};
+
+pb::Schema schema_of(const Columns& columns);
+
+}  // namespace tiltyard::sim

@@ -1,0 +1,65 @@
+// Steps that concern the table as a whole.
+#include <algorithm>
+#include <utility>
+
+#include "simulations/workload/stager.h"
+
+namespace tiltyard::sim {
+
+void Stager::overwrite() {
+  Columns columns{{kKeyField, "key"}, {kClaimField, "claim"}};
+  for (const int field : {kFirstValueField, kFirstValueField + 1}) {
+    columns[field] = absl::StrFormat("c%d", fresh());
+  }
+  std::vector<Cells> inserted;
+  std::vector<Fragment> fragments(random().below(4));
+  for (Fragment& fragment : fragments) {
+    std::vector<Cells> rows(random().between(1, 6));
+    std::ranges::generate(rows, [&] { return new_row(columns); });
+    fragment = write_fragment(columns, rows);
+    inserted.insert(inserted.end(), rows.begin(), rows.end());
+  }
+  Step& step = add_step(Kind::kOverwrite,
+                        Transaction::overwrite(read_version(), schema_of(columns), fragments));
+  step.transaction.intent().stable_row_ids = read().number() == 0 && workshop_.stable_row_ids;
+  step.columns = std::move(columns);
+  step.inserted = std::move(inserted);
+}
+
+void Stager::restore() {
+  // Cleanup may take any other version's files in the midst of restoring it, as it may in Lance.
+  const std::set<std::uint64_t>& tagged = workshop_.history.tagged;
+  if (tagged.empty()) return;
+  const std::uint64_t target = random().pick(tagged);
+  if (target > read().number()) return;
+  add_step(Kind::kRestore, Transaction::restore(read_version(), target)).restored =
+      workshop_.history.versions[target];
+}
+
+void Stager::configure() {
+  const std::string key = absl::StrFormat("setting%d", random().below(3));
+  const std::string value = std::to_string(fresh());
+  ConfigEdits edits;
+  edits.config.entries[key] = value;
+  add_step(Kind::kConfig, Transaction::update_config(read_version(), edits)).properties = {
+      {key, value}};
+}
+
+void Stager::clear_metadata() {
+  add_step(Kind::kConfig,
+           Transaction::update_config(read_version(), {.table_metadata = {.replace = true}}));
+}
+
+void Stager::add_base() {
+  const std::string name = absl::StrFormat("base%d", fresh());
+  const Base base{.path = "/" + name, .name = name};
+  add_step(Kind::kBases, Transaction::update_bases(read_version(), {base})).properties = {
+      {name, base.path}};
+}
+
+void Stager::take_over() {
+  add_step(Kind::kConfig, Transaction::update_config(read_version(), {}));
+  job_.take_over = true;
+}
+
+}  // namespace tiltyard::sim

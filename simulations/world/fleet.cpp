@@ -1,0 +1,34 @@
+#include "simulations/world/fleet.h"
+
+#include <algorithm>
+
+namespace tiltyard::sim {
+
+Fleet::~Fleet() {
+  end_all();
+  world_.loop.wind_down();
+}
+
+Process& Fleet::at(std::size_t seat) {
+  Process*& process = seats_.at(seat);
+  if (process == nullptr || process->state() == Process::State::kEnded) {
+    process = &lives_.emplace_back(world_, absl::StrFormat("yard-%d", lives_.size() + 1));
+  }
+  return *process;
+}
+
+void Fleet::close_all(Duration grace) {
+  for (Process& process : lives_) {
+    if (process.state() == Process::State::kOpening) process.end();
+    process.close(grace);
+  }
+}
+
+void Fleet::end_all() { std::ranges::for_each(lives_, &Process::end); }
+
+bool Fleet::all_ended() const {
+  return std::ranges::all_of(
+      lives_, [](const Process& process) { return process.state() == Process::State::kEnded; });
+}
+
+}  // namespace tiltyard::sim

@@ -1,0 +1,100 @@
+#include "simulations/world/neighbours.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "core/base/bytes.h"
+#include "simulations/stock/writer.h"
+
+namespace tiltyard::sim {
+namespace {
+
+std::string path_of_transaction(const pb::Manifest& manifest) {
+  return "_transactions/" + manifest.transaction_file();
+}
+
+void commit_as_stock(World& world, const JobPtr& job) {
+  const History& history = world.history;
+  if (history.lost_any_from(job->read->number())) return;
+  const Step& step = job->steps.front();
+  StockCommit commit{.transaction = step.transaction.to_proto(),
+                     .restored = step.restored.get(),
+                     .stable_row_ids = world.scenario.stable_row_ids};
+  for (std::uint64_t number = job->read->number(); number < history.versions.size(); ++number) {
+    commit.versions.push_back(history.versions[number].get());
+  }
+  std::optional<ManifestFile> file = build_as_stock(world.disk, world.random, commit);
+  if (world.trace.probe("stock.conflict", !file)) return;
+  const std::string path = path_of_manifest(file->manifest.version(), world.scenario.old_names);
+  world.disk.put(path_of_transaction(file->manifest), core::encode(file->transaction));
+  world.disk.put(path, encode_manifest(*std::move(file)));
+  world.referee.stock_committed(job, path);
+}
+
+/// The newest version that cleanup may not pass. A stock Restore rolls the log's marker back, and
+/// clearing the metadata erases it. docs/guarantees.md says that until tiltyard has published
+/// again, it needs the versions before those.
+std::uint64_t cleanup_limit(const History& history) {
+  bool marker_spoilt = false;
+  std::uint64_t number = history.head().number();
+  for (; number > 0 && history.versions[number]->foreign(); --number) {
+    const pb::Transaction& transaction = history.versions[number]->file.transaction;
+    marker_spoilt |= transaction.has_restore() || transaction.has_update_config();
+  }
+  return marker_spoilt ? number : history.head().number();
+}
+
+}  // namespace
+
+void write_as_stock(World& world) {
+  Job staged = world.stage(world.scenario.stock_workload, true);
+  staged.steps.front().proved |= world.scenario.options.others_keep_row_order;
+  const auto job = std::make_shared<const Job>(std::move(staged));
+  if (job->read->number() == 0) {
+    commit_as_stock(world, job);
+    return;
+  }
+  world.loop.within(world.moment(), [&world, job, power_cuts = world.disk.power_cuts()] {
+    if (!world.calm && world.disk.power_cuts() == power_cuts) commit_as_stock(world, job);
+  });
+}
+
+void clean_up_as_stock(World& world) {
+  History& history = world.history;
+  const std::uint64_t limit = cleanup_limit(history);
+  const std::uint64_t horizon =
+      limit - std::min(limit, world.random.one_of<std::uint64_t>({0, 2, 8}));
+  // Otherwise a power cut could take the head after cleanup took the rest, which is not our fault.
+  world.disk.write_back();
+
+  std::set<std::string> doomed;
+  std::set<std::string> needed;
+  for (std::uint64_t number = 1; number < history.versions.size(); ++number) {
+    const TableVersion& version = *history.versions[number];
+    const bool goes = number < horizon && !history.tagged.contains(number);
+    if (goes && !history.lost.insert(number).second) {
+      doomed.insert(version.path);  // A stray may have taken its name.
+      continue;
+    }
+    std::set<std::string>& paths = goes ? doomed : needed;
+    paths.insert(version.paths.begin(), version.paths.end());
+    paths.insert({version.path, path_of_transaction(version.file.manifest)});
+  }
+  world.trace.note({"stock", "disasters"}, "cleans up the versions before v%d", horizon);
+  const Duration span = world.moment() * world.random.one_of({0, 1, 4});
+  for (const std::string& path : doomed) {
+    if (needed.contains(path) || world.disk.find(path) == nullptr) continue;
+    world.loop.within(span, [&world, path] { world.disk.remove(path); });
+  }
+}
+
+void tag_as_stock(World& world) {
+  if (world.history.head().number() == 0) return;
+  world.disk.write_back();
+  world.history.tagged.insert(world.history.head().number());
+}
+
+}  // namespace tiltyard::sim

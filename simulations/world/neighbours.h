@@ -1,0 +1,18 @@
+// Stock Lance at work on the same table, knowing nothing of tiltyard.
+#pragma once
+
+#include "simulations/world/world.h"
+
+namespace tiltyard::sim {
+
+/// Creates the table now, or else stages a job that commits a little later unless it conflicts.
+void write_as_stock(World& world);
+
+/// Removes the versions before some recent one, apart from tagged ones, and the files that only
+/// they name: one by one, in no order.
+void clean_up_as_stock(World& world);
+
+/// Tags the head, which can be restored from then on.
+void tag_as_stock(World& world);
+
+}  // namespace tiltyard::sim

@@ -1,0 +1,107 @@
+#include "simulations/world/process.h"
+
+#include <chrono>
+#include <utility>
+
+#include "simulations/kernel/violation.h"
+
+namespace tiltyard::sim {
+namespace {
+
+void require_no_broken_invariant(const std::string& process, const std::string& message) {
+  require(message.find("broken invariant") == std::string::npos, "invariant", "%s: %s", process,
+          message);
+}
+
+}  // namespace
+
+Process::Process(World& world, std::string name)
+    : world_(world),
+      name_(std::move(name)),
+      store_(std::make_shared<FaultyStore>(world.loop, world.disk, world.scenario.faults, name_)) {
+  world.loop.spawn_in(name_, [&](caf::actor_system& system) {
+    pipeline_ = std::make_unique<actors::Pipeline>(
+        system, actors::Environment{.store = store_,
+                                    .clock = this,
+                                    .entropy = &world.random,
+                                    .log = std::bind_front(&Process::hear, this),
+                                    .options = world.scenario.options,
+                                    .tuning = world.scenario.tuning});
+  });
+  pipeline_->refresh([this](const absl::Status& status) {
+    world_.loop.next([this, status] {
+      if (state_ != State::kOpening) return;
+      world_.trace.note({name_, "clients"}, "opens the table: %s", status.ToString());
+      // Cleanup can remove the newest version between the listing and the read.
+      require(status.ok() || store_->last_trouble() || !world_.history.lost.empty(),
+              "needless_refusal", "%s cannot open the table: %s", name_, status.ToString());
+      state_ = State::kServing;
+      if (!status.ok()) end();
+    });
+  });
+}
+
+Duration Process::wall() const { return std::chrono::years(55) + steady() + skew_; }
+
+void Process::hear(Severity /*severity*/, const std::string& message) {
+  world_.loop.next([this, message] {
+    world_.trace.note({name_, "log"}, "says: %s", message);
+    require_no_broken_invariant(name_, message);
+  });
+}
+
+bool Process::troubled_since(Duration time) const {
+  return state_ != State::kServing || store_->last_trouble() >= time;
+}
+
+void Process::submit(const std::vector<JobPtr>& jobs, std::optional<Duration> timeout,
+                     const Answer& answer) {
+  std::vector<actors::Submission> submissions;
+  for (Attempt* attempt : world_.referee.submitted(jobs, name_)) {
+    const Job& job = *attempt->job;
+    actors::Submission& submission = submissions.emplace_back();
+    for (const Step& step : job.steps) submission.transactions.push_back(step.transaction);
+    submission.options = {job.options.expect_version, timeout};
+    submission.steps = job.staged_changes;
+    submission.take_over = job.take_over;
+
+    const bool overloaded = ++unanswered_ > world_.scenario.options.max_in_flight;
+    const auto judge = [=, this, sent = steady()](const Outcome& outcome) {
+      require_no_broken_invariant(name_, outcome.message);
+      const bool late = timeout && steady() - sent >= *timeout;
+      world_.trace.probe("outcome.overloaded", overloaded && !outcome.committed());
+      world_.trace.probe("outcome.timed_out", late && !outcome.committed());
+      world_.referee.answered(*attempt, outcome, overloaded || late || troubled_since(sent));
+      answer(attempt->job, outcome);
+    };
+    submission.done = [this, attempt, judge](Outcome outcome) {
+      --unanswered_;
+      ++attempt->answers;
+      world_.loop.next([judge, outcome = std::move(outcome)] { judge(outcome); });
+    };
+  }
+  pipeline_->submit(std::move(submissions));
+}
+
+void Process::close(Duration grace) {
+  if (state_ != State::kServing) return;
+  state_ = State::kClosing;
+  pipeline_->close(grace, [this] {
+    world_.loop.next([this] {
+      require(state_ == State::kEnded || unanswered_ == 0, "one_outcome",
+              "%s has closed with %d submissions unanswered", name_, unanswered_);
+      end();
+    });
+  });
+}
+
+void Process::end() {
+  if (std::exchange(state_, State::kEnded) == State::kEnded) return;
+  for (const auto& [event, count] : pipeline_->statistics().events) {
+    world_.trace.counters()["pipeline." + event] += count;
+  }
+  store_->cut();
+  pipeline_.reset();
+}
+
+}  // namespace tiltyard::sim

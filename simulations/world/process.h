@@ -1,0 +1,53 @@
+// One life of one coordinator: the production pipeline, with a store and a clock of its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/pipeline.h"
+#include "simulations/world/world.h"
+
+namespace tiltyard::sim {
+
+/// It must outlive its actors, which end some steps after it does.
+class Process final : private io::Clock {
+ public:
+  enum class State : std::uint8_t { kOpening, kServing, kClosing, kEnded };
+  using Answer = std::function<void(const JobPtr&, const Outcome&)>;
+
+  /// Opens the table, and ends if it cannot.
+  Process(World& world, std::string name);
+
+  const std::string& name() const { return name_; }
+  State state() const { return state_; }
+
+  /// The referee hears each outcome before `answer` does.
+  void submit(const std::vector<JobPtr>& jobs, std::optional<Duration> timeout,
+              const Answer& answer);
+  void close(Duration grace);
+  /// At once, as a crash does.
+  void end();
+  void shift_clock(Duration by) { skew_ += by; }
+
+ private:
+  Duration wall() const override;
+  Duration steady() const override { return world_.loop.now(); }
+
+  void hear(Severity severity, const std::string& message);
+  bool troubled_since(Duration time) const;
+
+  World& world_;
+  std::string name_;
+  State state_ = State::kOpening;
+  Duration skew_{0};
+  std::size_t unanswered_ = 0;
+  std::shared_ptr<FaultyStore> store_;
+  std::unique_ptr<actors::Pipeline> pipeline_;
+};
+
+}  // namespace tiltyard::sim

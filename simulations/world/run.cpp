@@ -1,0 +1,80 @@
+#include "simulations/world/run.h"
+
+#include <chrono>
+#include <exception>
+#include <utility>
+
+#include "simulations/model/archive_checks.h"
+#include "simulations/world/clients.h"
+#include "simulations/world/disasters.h"
+#include "simulations/world/neighbours.h"
+
+namespace tiltyard::sim {
+namespace {
+
+/// Each phase has this much virtual time, and this many steps.
+constexpr Duration kPhaseTime = std::chrono::minutes(10);
+constexpr std::uint64_t kPhaseSteps = 300'000;
+
+template <class Condition>
+bool run_until(Loop& loop, const Condition& reached) {
+  const Duration deadline = loop.now() + kPhaseTime;
+  for (std::uint64_t steps = 0; !reached(); ++steps) {
+    if (steps == kPhaseSteps || loop.now() > deadline || !loop.step()) return false;
+  }
+  return true;
+}
+
+void play(World& world) {
+  Loop& loop = world.loop;
+  Fleet fleet(world);
+  if (world.scenario.old_names) {
+    write_as_stock(world);
+    world.disk.write_back();
+  }
+  Clients clients(world, fleet, [&] { tempt_fate(world, fleet); });
+  const auto settle = [&] {
+    const bool settled = run_until(loop, [&] { return clients.idle(); });
+    require(settled, "liveness", "work goes on long after the last fault. Unanswered: %s",
+            world.referee.unanswered());
+  };
+
+  run_until(loop, [&] { return clients.all_staged(); });
+  run_until(loop, [end = loop.now() + world.moment(), &loop] { return loop.now() >= end; });
+  world.trace.note({"machine", "disasters"}, "has no more faults");
+  world.calm = true;
+  world.scenario.faults.choose = nullptr;
+  settle();
+
+  // No fault may have left a coordinator stuck.
+  for (std::size_t seat = 0; seat < world.scenario.coordinators; ++seat) {
+    clients.append_through(seat);
+    settle();
+  }
+  fleet.close_all(kPhaseTime / 2);
+  require(run_until(loop, [&] { return fleet.all_ended(); }), "liveness", "closing never ends");
+  require(!run_until(loop, [] { return false; }) && !loop.step(), "liveness",
+          "something still runs after closing");
+  world.referee.check_all_answered();
+  check_archive(world.disk, world.history, true);
+}
+
+}  // namespace
+
+Report run(std::uint64_t seed, const Adjustment& adjust, bool recording) {
+  Loop loop(seed, recording);
+  Scenario scenario = Scenario::draw(loop.random());
+  if (adjust) adjust(scenario);
+  World world(loop, std::move(scenario));
+  std::optional<Violation> violation;
+  try {
+    play(world);
+  } catch (const Violation& found) {
+    violation = found;
+  } catch (const std::exception& error) {
+    violation.emplace("invariant", error.what());
+  }
+  return {std::move(violation), std::move(loop.trace())};
+}
+
+}  // namespace tiltyard::sim

@@ -1,0 +1,105 @@
+#include "simulations/world/scenario.h"
+
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "simulations/workload/mix.h"
+
+namespace tiltyard::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+double draw_rate(Random& random, double high) {
+  return high * random.one_of({0.0, 0.0, 0.0, 0.25, 1.0});
+}
+
+Faults draw_faults(Random& random) {
+  std::vector<std::pair<Fault, double>> rates;
+  for (const Fault fault : {Fault::kStall, Fault::kRefusal, Fault::kError, Fault::kLostReply,
+                            Fault::kLate, Fault::kCorruption}) {
+    rates.emplace_back(fault, draw_rate(random, 0.03));
+  }
+  // The put-if-absent is where faults matter most.
+  const double at_puts = random.one_of({1.0, 6.0});
+  Faults faults;
+  faults.latency = random.one_of<Duration>({50us, 1ms, 20ms});
+  faults.stall = faults.latency * random.one_of({10, 100, 400});
+  faults.choose = [rates, at_puts](const Call& call, Random& dice) {
+    for (const auto& [fault, rate] : rates) {
+      if (rate == 0 || (fault == Fault::kCorruption && call.method != "read")) continue;
+      if (dice.chance(call.method == "create" ? rate * at_puts : rate)) return fault;
+    }
+    return Fault::kNone;
+  };
+  return faults;
+}
+
+Odds draw_odds(Random& random) {
+  // A braced list is evaluated in order.
+  return {.crash = draw_rate(random, 0.08),
+          .shutdown = draw_rate(random, 0.05),
+          .power_cut = draw_rate(random, 0.04),
+          .full_disk = draw_rate(random, 0.03),
+          .clock_jump = draw_rate(random, 0.05),
+          .stock_commit = draw_rate(random, 0.4),
+          .cleanup = draw_rate(random, 0.15),
+          .take_over = draw_rate(random, 0.04),
+          .timeout = draw_rate(random, 0.2),
+          .resubmission = draw_rate(random, 0.2)};
+}
+
+actors::Tuning draw_tuning(Random& random, Duration latency) {
+  actors::Tuning tuning;
+  const auto shrink = [&](std::size_t& size, std::size_t least, std::size_t most) {
+    if (random.chance(0.3)) size = random.between(least, most);
+  };
+  const auto shorten = [&](Duration& wait) {
+    if (random.chance(0.5)) wait = random.up_to(latency * 30);
+  };
+  shrink(tuning.max_group_members, 1, 4);
+  shrink(tuning.max_group_bytes, 1, 4000);
+  shrink(tuning.max_inline_change_bytes, 0, 300);
+  shrink(tuning.snapshots_kept, 1, 4);
+  shrink(tuning.history_versions_kept, 1, 8);
+  shrink(tuning.file_cache_bytes, 0, 500);
+  shrink(tuning.versions_read_at_once, 1, 3);
+  shrink(tuning.archive_records, 1, 10);
+  shrink(tuning.eager_batch, 1, 4);
+  shrink(tuning.archive.max_segment_bytes, 2000, 20'000);
+  shrink(tuning.archive.small_segment_bytes, 100, 4000);
+  shrink(tuning.archive.merge_width, 2, 3);
+  shrink(tuning.archive.seek_bytes, 1, 2000);
+  shorten(tuning.archive_delay);
+  shorten(tuning.idle_before_look);
+  shorten(tuning.max_linger);
+  return tuning;
+}
+
+}  // namespace
+
+Scenario Scenario::draw(Random& random) {
+  Scenario scenario{.object_store = random.chance(0.4),
+                    .stable_row_ids = random.chance(0.4),
+                    .old_names = random.chance(0.15),
+                    .coordinators = random.one_of<std::size_t>({1, 1, 2, 3}),
+                    .clients = random.one_of<std::size_t>({1, 3, 6, 12, 24}),
+                    .jobs = random.between(100, 120),
+                    .batch = random.one_of<std::size_t>({1, 2, 6}),
+                    .staleness = random.one_of<std::uint64_t>({0, 1, 3, 12}),
+                    .faults = draw_faults(random),
+                    .odds = draw_odds(random)};
+  const Duration latency = scenario.faults.latency;
+  scenario.pace = latency * random.one_of({1, 5, 40});
+  Mix mix = draw_mix(random);
+  scenario.workload = std::move(mix.clients);
+  scenario.stock_workload = std::move(mix.stock_writer);
+  scenario.tuning = draw_tuning(random, latency);
+  scenario.options.others_keep_row_order = random.chance(0.5);
+  if (random.chance(0.1)) scenario.options.max_in_flight = random.between(2, 12);
+  if (random.chance(0.1)) scenario.options.publish_interval = random.up_to(latency * 30);
+  return scenario;
+}
+
+}  // namespace tiltyard::sim
