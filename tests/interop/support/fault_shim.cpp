@@ -1,0 +1,84 @@
+// For LD_PRELOAD. It reports each call that changes the disk, as "shim: KIND PATH" on the standard
+// error, and makes some of them fail.
+//
+//   FAULT_KINDS  the kinds to count, among: create write sync link
+//   FAULT_FIRST, FAULT_LAST  which of the counted calls fail, from 1
+//   FAULT_ERRNO  how they fail; 0 kills the process instead
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include <dlfcn.h>
+#include <linux/fcntl.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+namespace {
+
+const char* setting(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? "" : text;
+}
+
+int number(const char* name) { return static_cast<int>(std::strtol(setting(name), nullptr, 10)); }
+
+/// Whether this call is to fail, with `errno` set.
+bool strikes(const char* kind, int descriptor, const char* name = "") {
+  std::array<char, 32> link{};
+  std::array<char, 4096> path{};
+  static_cast<void>(std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", descriptor));
+  if (readlink(link.data(), path.data(), path.size() - 1) < 0) path[0] = '\0';
+  dprintf(STDERR_FILENO, "shim: %s %s%s%s\n", kind, path.data(), *name == '\0' ? "" : "/", name);
+
+  if (std::strstr(setting("FAULT_KINDS"), kind) == nullptr) return false;
+  static std::atomic<int> calls = 0;
+  const int call = ++calls;
+  if (call < number("FAULT_FIRST") || call > number("FAULT_LAST")) return false;
+  dprintf(STDERR_FILENO, "shim: struck\n");
+  if (number("FAULT_ERRNO") == 0) kill(getpid(), SIGKILL);
+  errno = number("FAULT_ERRNO");
+  return true;
+}
+
+template <class Result = int, class... Args>
+Result pass_on(const char* function, Args... args) {
+  return reinterpret_cast<Result (*)(Args...)>(dlsym(RTLD_NEXT, function))(args...);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
+extern "C" {
+
+int openat(int folder, const char* name, int flags, ...) {
+  if ((flags & O_CREAT) == 0) return pass_on("openat", folder, name, flags);
+  va_list rest;
+  va_start(rest, flags);
+  const mode_t mode = va_arg(rest, mode_t);
+  va_end(rest);
+  return strikes("create", folder, name) ? -1 : pass_on("openat", folder, name, flags, mode);
+}
+
+int mkdirat(int folder, const char* name, mode_t mode) {
+  return strikes("create", folder, name) ? -1 : pass_on("mkdirat", folder, name, mode);
+}
+
+ssize_t writev(int file, const void* vectors, int count) {
+  return strikes("write", file) ? -1 : pass_on<ssize_t>("writev", file, vectors, count);
+}
+
+int fsync(int file) { return strikes("sync", file) ? -1 : pass_on("fsync", file); }
+int fdatasync(int file) { return strikes("sync", file) ? -1 : pass_on("fdatasync", file); }
+int syncfs(int file) noexcept { return strikes("sync", file) ? -1 : pass_on("syncfs", file); }
+
+int linkat(int from_folder, const char* from, int folder, const char* name, int flags) noexcept {
+  if (strikes("link", folder, name)) return -1;
+  return pass_on("linkat", from_folder, from, folder, name, flags);
+}
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

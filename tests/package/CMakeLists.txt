@@ -1,0 +1,14 @@
+# An embedder's project. .ci/check-package builds a copy of it outside the checkout.
+cmake_minimum_required(VERSION 3.25)
+project(embedder LANGUAGES CXX)
+
+if(DEFINED GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(tiltyard GIT_REPOSITORY ${GIT_URL} GIT_TAG ${GIT_TAG})
+  FetchContent_MakeAvailable(tiltyard)
+else()
+  find_package(tiltyard 0.1 REQUIRED)
+endif()
+
+add_executable(quick_start quick_start.cpp)
+target_link_libraries(quick_start PRIVATE tiltyard::tiltyard)

@@ -1,0 +1,189 @@
+// What goes wrong for concurrent writers: keys, preconditions, identifiers, churn and starvation.
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <numeric>
+#include <vector>
+
+#include "tests/scenarios/table_fixture.h"
+
+namespace tiltyard {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+INSTANTIATE_TEST_SUITE_P(StableRowIds, Scenario, ::testing::Bool());
+
+TEST_P(Scenario, OneNewKeyTwice) {
+  const auto insert = [this](std::int64_t key) {
+    Transaction upsert = Transaction::update_rows(1, {}, {write({{.id = key}})});
+    upsert.intent().inserted_keys = {.field_ids = {0}, .keys = {{key}}};
+    return upsert;
+  };
+  EXPECT_THAT(commit_together({insert(99), insert(99), insert(98)}),
+              ElementsAre(IsCommitted(), MustBeRedone(), IsCommitted()));
+
+  // The log, and not only this coordinator's memory, has the keys.
+  Coordinator other = Coordinator::start().value();
+  const Table reopened = other.open(folder.path()).value();
+  EXPECT_THAT(reopened.commit(insert(99)), MustBeRedone());
+  EXPECT_THAT(reopened.commit(insert(97)), IsCommitted());
+  EXPECT_EQ(std::ranges::count(rows(reopened.snapshot()), 99, &Row::id), 1);
+}
+
+TEST_P(Scenario, ExactVersion) {
+  ASSERT_THAT(table.commit(append(1, 20)), IsCommitted());
+  const Outcome late = table.commit(append(1, 21), {.expect_version = 1});
+  EXPECT_THAT(late, MustBeRedone());
+  EXPECT_EQ(late.conflict, (Conflict{.version = 2, .expected_version = 1}));
+
+  const auto grouped = commit_together({append(1, 22), append(1, 23)}, {.expect_version = 2});
+  EXPECT_EQ(grouped[0].version, 3);
+  EXPECT_EQ(grouped[1].conflict, (Conflict{.version = 3, .expected_version = 2}));
+  EXPECT_EQ(table.snapshot().row_count(), 22);
+}
+
+TEST_P(Scenario, ExactVersionCountsOtherWritersVersions) {
+  Coordinator other = Coordinator::start().value();
+  ASSERT_THAT(other.open(folder.path()).value().commit(append(1, 20)), IsCommitted());
+  EXPECT_EQ(table.commit(append(1, 21), {.expect_version = 1}).conflict.version, 2);
+  ASSERT_THAT(other.open(folder.path()).value().commit(append(1, 22)), IsCommitted());
+  EXPECT_THAT(table.commit(append(1, 23), {.expect_version = 3}), IsCommitted());
+}
+
+TEST_P(Scenario, IdentifiersNeverStartAgain) {
+  const auto expect_next = [this](std::uint32_t fragment, std::uint64_t row_id) {
+    EXPECT_EQ(table.snapshot().header().next_row_id(), GetParam() ? row_id : 0);
+    EXPECT_THAT(table.commit(append(table.version(), 50)).new_fragment_ids, ElementsAre(fragment));
+  };
+  EXPECT_THAT(
+      table.commit(Transaction::overwrite(1, tools::row_schema(), {write({{}})})).new_fragment_ids,
+      ElementsAre(2));
+  expect_next(3, 21);
+  ASSERT_THAT(table.commit(Transaction::delete_rows(3, {{2, 0}, {3, 0}})), IsCommitted());
+  EXPECT_EQ(table.snapshot().fragment_count(), 0);
+  expect_next(4, 22);
+  ASSERT_THAT(table.commit(Transaction::restore(5, 1)), IsCommitted());
+  expect_next(5, 23);
+}
+
+TEST_P(Scenario, FragmentZeroIsIssuedOnceToo) {
+  const testing::TemporaryFolder other;
+  const Table small = coordinator.open(other.path(), {.sync = false}).value();
+  const auto fragment = [&] {
+    return tools::RowStore::open(other.path()).value().write(tools::numbered_rows(0, 1)).value();
+  };
+  EXPECT_THAT(small.commit(Transaction::create(tools::row_schema(), {fragment()})).new_fragment_ids,
+              ElementsAre(0));
+  ASSERT_THAT(small.commit(Transaction::delete_rows(1, {{0, 0}})), IsCommitted());
+  Coordinator restarted = Coordinator::start().value();
+  EXPECT_THAT(restarted.open(other.path())
+                  .value()
+                  .commit(Transaction::append(2, {fragment()}))
+                  .new_fragment_ids,
+              ElementsAre(1));
+}
+
+TEST_P(Scenario, StableRowIdsAndTheFileVersionAreOptionsOfCreating) {
+  const testing::TemporaryFolder other;
+  const Table empty = coordinator.open(other.path(), {.sync = false}).value();
+  Transaction create = Transaction::create(tools::row_schema(), {});
+  create.intent().stable_row_ids = GetParam();
+  create.intent().file_version = "2.1";
+  ASSERT_THAT(empty.commit(create), IsCommitted());
+  EXPECT_EQ(empty.snapshot().stable_row_ids(), GetParam());
+  EXPECT_EQ(empty.snapshot().header().data_format().version(), "2.1");
+  EXPECT_THAT(empty.commit(append(1, 0)).message, HasSubstr("the table's is 2.1"));
+}
+
+TEST_P(Scenario, OneRowChurn) {
+  constexpr std::uint32_t kWriters = 16;
+  constexpr int kRounds = 6;
+  // With an interval, requests pile up into groups however fast the disk is.
+  Coordinator paced = Coordinator::start().value();
+  const Table shared =
+      paced.open(folder.path(), {.sync = false, .publish_interval = std::chrono::milliseconds(50)})
+          .value();
+  const auto churn = [&](std::uint32_t id) {
+    RowAddress mine{id / 10, id % 10};
+    for (int round = 1; round <= kRounds; ++round) {
+      const Version read = shared.version();
+      const Outcome outcome =
+          shared.commit_atomic({Transaction::delete_rows(read, {mine}),
+                                Transaction::append(read, {write({{id, round}})})});
+      ASSERT_THAT(outcome, IsCommitted());
+      mine = {outcome.new_fragment_ids.at(0), 0};
+    }
+  };
+  std::vector<std::future<void>> writers;
+  writers.reserve(kWriters);
+  for (std::uint32_t id = 0; id < kWriters; ++id)
+    writers.push_back(std::async(std::launch::async, churn, id));
+  for (auto& writer : writers) writer.get();
+
+  EXPECT_LT(shared.version().number, kWriters * kRounds / 2);
+  for (std::uint64_t version = 1; version <= shared.version().number; ++version) {
+    EXPECT_TRUE(std::ranges::equal(rows(shared.snapshot_at(version).value()),
+                                   tools::numbered_rows(0, 20), {}, &Row::id, &Row::id))
+        << "version " << version;
+  }
+  EXPECT_EQ(std::ranges::count(rows(shared.snapshot()), kRounds, &Row::value), kWriters);
+}
+
+TEST_P(Scenario, OverloadIsRefusedOnArrival) {
+  Coordinator paced = Coordinator::start().value();
+  const Table busy =
+      paced.open(folder.path(), {.publish_interval = std::chrono::hours(1), .max_in_flight = 1})
+          .value();
+  ASSERT_THAT(busy.commit(append(1, 20)), IsCommitted());
+  busy.commit_async(append(1, 21));  // It waits for the next interval.
+  auto refused = busy.commit_async(append(1, 22));
+  ASSERT_EQ(refused.wait_for(std::chrono::seconds(0)), std::future_status::ready);
+  EXPECT_EQ(refused.get().status, Outcome::Status::kFailed);
+  paced.close(Duration(0));
+}
+
+TEST_P(Scenario, AddingAColumnDoesNotStarveUnderIngest) {
+  pb::Schema schema = tools::row_schema();
+  pb::Field& added = *schema.add_fields() = schema.fields(1);
+  added.set_id(2);
+  added.set_name("added");
+  added.set_nullable(true);
+  std::vector<Fragment> fragments = table.snapshot().fragments();
+  for (Fragment& fragment : fragments) {
+    pb::DataFile& file = *fragment.add_files() = write(tools::numbered_rows(0, 10)).files(0);
+    file.set_fields(0, -2);
+    file.set_fields(1, 2);
+  }
+  Transaction merge = Transaction::merge(1, schema, fragments, Nullability::kPreserved);
+
+  ASSERT_THAT(table.commit(append(1, 20)), IsCommitted());
+  ASSERT_THAT(table.commit(Transaction::delete_rows(1, {{0, 4}})), IsCommitted());
+  std::atomic<bool> merged = false;
+  auto ingest = std::async(std::launch::async, [&] {
+    std::uint64_t appended = 0;
+    for (bool last = false; !last; ++appended) {
+      last = merged;
+      EXPECT_THAT(table.commit(append(1, 21)), IsCommitted());
+    }
+    return appended;
+  });
+  EXPECT_THAT(table.commit(merge), MustBeRedone());
+  merge.intent().leave_new_rows_null = true;
+  const Outcome outcome = table.commit(merge);
+  merged = true;
+  const std::uint64_t appended = ingest.get();
+  ASSERT_THAT(outcome, IsCommitted());
+  EXPECT_EQ(table.snapshot().row_count(), 20 + appended);
+
+  const Snapshot widened = table.snapshot_at(outcome.version).value();
+  std::vector<std::uint32_t> unseen(widened.fragment_count() - 2);
+  std::iota(unseen.begin(), unseen.end(), 2);
+  EXPECT_EQ(outcome.fragments_left_null, unseen);
+  EXPECT_EQ(widened.fragment(0).value().files_size(), 2);
+  EXPECT_THAT(table.deleted_rows(widened, 0).value(), ElementsAre(4));
+}
+
+}  // namespace
+}  // namespace tiltyard

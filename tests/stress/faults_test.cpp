@@ -1,0 +1,197 @@
+// The actors on real threads, over a store that fails, stalls and loses replies.
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <future>
+#include <map>
+#include <memory>
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+
+#include "actors/pipeline.h"
+#include "core/format/paths.h"
+#include "io/storage.h"
+#include "tests/stress/live_table.h"
+#include "tests/stress/receipts.h"
+#include "tests/support/faulty_store.h"
+
+namespace tiltyard::testing {
+namespace {
+
+/// A coordinator's pipeline, without the public API, which has no way to take a store.
+class FaultyPipeline {
+ public:
+  FaultyPipeline(caf::actor_system& system, std::shared_ptr<io::Store> disk, std::uint64_t seed)
+      : store_(std::make_shared<FaultyStore>(std::move(disk), seed)),
+        pipeline_(system, {.store = store_,
+                           .clock = &io::system_clock(),
+                           .entropy = &io::system_entropy(),
+                           .log = [](Severity /*severity*/, const std::string& /*message*/) {},
+                           .tuning = {.snapshots_kept = 4, .archive_records = 16}}) {
+    auto loaded = std::make_shared<std::promise<absl::Status>>();
+    pipeline_.refresh([loaded](const absl::Status& status) { loaded->set_value(status); });
+    EXPECT_EQ(loaded->get_future().get(), absl::OkStatus());
+  }
+
+  FaultyStore& store() { return *store_; }
+
+  std::future<Outcome> submit(const Transaction& transaction, const CommitOptions& options = {}) {
+    auto outcome = std::make_shared<std::promise<Outcome>>();
+    std::future<Outcome> future = outcome->get_future();
+    pipeline_.submit({{.transactions = {transaction},
+                       .options = options,
+                       .done = [outcome](const Outcome& done) { outcome->set_value(done); }}});
+    return future;
+  }
+
+  /// Submits again, as the outcomes advise, until one is final.
+  Outcome insist(const Transaction& transaction) {
+    Outcome outcome;
+    for (int tries = 0; tries < 200; ++tries) {
+      outcome = submit(transaction).get();
+      const bool again =
+          outcome.status == kFailed || (outcome.status == kUnknown && outcome.retryable);
+      if (!again) break;
+    }
+    return outcome;
+  }
+
+  void close(Duration grace) {
+    auto closed = std::make_shared<std::promise<void>>();
+    pipeline_.close(grace, [closed] { closed->set_value(); });
+    closed->get_future().wait();
+  }
+
+ private:
+  std::shared_ptr<FaultyStore> store_;
+  actors::Pipeline pipeline_;
+};
+
+class Faults : public LiveTable {
+ protected:
+  static constexpr FaultRates kRates{
+      .fails = 0.03, .loses_reply = 0.03, .lands_late = 0.1, .stalls = 0.2};
+
+  struct ThreeThreads : caf::actor_system_config {
+    ThreeThreads() {
+      set("scheduler.policy", caf::atom("sharing"));
+      set("scheduler.max-threads", 3);
+    }
+  };
+
+  std::unique_ptr<FaultyPipeline> start(std::uint64_t seed) {
+    auto disk = storage_.open(location_, {.sync = false, .pinned_folder = core::kVersionsFolder});
+    return std::make_unique<FaultyPipeline>(system_, disk.value(), seed);
+  }
+
+  /// The next manifest's put waits until the store is released. The future says when it does.
+  static std::future<void> hold_next_put(FaultyStore& store) {
+    auto held = std::make_shared<std::promise<void>>();
+    store.set_script([held, once = std::make_shared<std::atomic_flag>()](const StoreCall& call) {
+      const bool put = call.kind == StoreCall::Kind::kCreate && call.touches(".manifest");
+      if (!put || once->test_and_set()) return std::optional<Fault>();
+      held->set_value();
+      return std::optional(Fault{.held = true});
+    });
+    return held->get_future();
+  }
+
+  io::Storage storage_{3};
+  ThreeThreads config_;
+  caf::actor_system system_{config_};
+  Receipts receipts_;
+};
+
+TEST_F(Faults, EveryOutcomeIsTrue) {
+  const std::array pipelines = {start(1), start(2)};
+  for (const auto& pipeline : pipelines) pipeline->store().set_rates(kRates);
+  on_threads(16, [&](int thread) {
+    for (std::int64_t id = kSeeded + thread; id < 340; id += 16) {
+      receipts_.note(id, pipelines[thread % 2]->submit(append(id)).get());
+    }
+  });
+  for (const auto& pipeline : pipelines) {
+    pipeline->close(Coordinator::kDefaultGrace);
+    EXPECT_GT(pipeline->store().errors(), 0);
+  }
+  EXPECT_GT(receipts_.count(kCommitted), 0);
+  receipts_.expect_true_of(added_ids());
+  EXPECT_THAT(open(coordinator_).verify().value().problems, ::testing::IsEmpty());
+}
+
+TEST_F(Faults, ChangesThatAreSubmittedAgainApplyOnce) {
+  constexpr int kRounds = 8;
+  const std::array pipelines = {start(3), start(4)};
+  for (const auto& pipeline : pipelines) pipeline->store().set_rates(kRates);
+  on_threads(kSeeded, [&](int id) {
+    const RowAddress address{static_cast<std::uint32_t>(id / 10),
+                             static_cast<std::uint32_t>(id % 10)};
+    const Transaction change = id % 2 == 0
+                                   ? Transaction::delete_rows(1, {address})
+                                   : Transaction::update_rows(1, {address}, {file_of({id, 1})});
+    for (int round = 0; round < kRounds; ++round) {
+      FaultyPipeline& pipeline = *pipelines[(id + round) % 2];
+      const std::int64_t added = (kSeeded * (round + 1)) + id;
+      receipts_.note(added, pipeline.insist(append(added)));
+      if (round >= kRounds - 2) {
+        EXPECT_THAT(pipeline.insist(change), Ends(kCommitted));
+      }
+    }
+  });
+  for (const auto& pipeline : pipelines) pipeline->close(Coordinator::kDefaultGrace);
+  EXPECT_EQ(receipts_.count(kCommitted), kSeeded * kRounds);
+  receipts_.expect_true_of(added_ids());
+  const std::vector<Row> rows = stored_rows();
+  ASSERT_EQ(rows.size(), (kSeeded / 2) + (kSeeded * kRounds));
+  for (int i = 0; i < kSeeded / 2; ++i) EXPECT_EQ(rows[i], (Row{(2 * i) + 1, 1}));
+}
+
+TEST_F(Faults, ADeadlineAfterThePutWasSentIsUnknownAndThenSettles) {
+  const auto pipeline = start(5);
+  const std::future<void> held = hold_next_put(pipeline->store());
+  const Transaction transaction = append(20);
+  Outcome outcome;
+  for (Duration timeout = std::chrono::milliseconds(50); outcome.status == kFailed; timeout *= 2) {
+    outcome = pipeline->submit(transaction, {.timeout = timeout}).get();
+  }
+  EXPECT_THAT(outcome, Ends(kUnknown));
+  EXPECT_TRUE(outcome.retryable);
+  held.wait();
+  // Were this one `failed`, its caller might remove the file.
+  EXPECT_THAT(pipeline->submit(transaction, {.timeout = Duration::zero()}).get(), Ends(kUnknown));
+  pipeline->store().release();
+  EXPECT_THAT(pipeline->submit(transaction).get(), Ends(kCommitted));
+  EXPECT_THAT(added_ids(), ::testing::ElementsAre(20));
+}
+
+TEST_F(Faults, ClosingOverAStuckPutLeavesOnlyItsMembersUnknown) {
+  const auto pipeline = start(6);
+  const std::future<void> held = hold_next_put(pipeline->store());
+  std::future<Outcome> sent = pipeline->submit(append(20));
+  held.wait();
+  std::future<Outcome> queued = pipeline->submit(append(21));
+  pipeline->close(std::chrono::milliseconds(10));
+  EXPECT_THAT(sent.get(), Ends(kUnknown));
+  EXPECT_THAT(queued.get(), Ends(kFailed));
+  pipeline->store().release();
+  EXPECT_THAT(added_ids(), ::testing::Not(::testing::Contains(21)));
+}
+
+TEST_F(Faults, APipelineThatIsDestroyedInFlightAnswersEverything) {
+  std::int64_t id = kSeeded;
+  for (int round = 0; round < 8; ++round) {
+    auto pipeline = start(round);
+    pipeline->store().set_rates(kRates);
+    std::map<std::int64_t, std::future<Outcome>> pending;
+    for (int i = 0; i < 16; ++i, ++id) pending[id] = pipeline->submit(append(id));
+    pending[id - 16 + round].wait();
+    pipeline.reset();
+    for (auto& [row, outcome] : pending) receipts_.note(row, outcome.get());
+  }
+  EXPECT_GT(receipts_.count(kCommitted), 0);
+  receipts_.expect_true_of(added_ids());
+}
+
+}  // namespace
+}  // namespace tiltyard::testing
