@@ -37,6 +37,8 @@ struct Tuning {
   Duration max_linger = std::chrono::milliseconds(5);
   /// This many submissions are prepared without waiting for those ahead of them.
   std::size_t eager_batch = 512;
+  /// The names in one listing of others' attempts to commit.
+  std::size_t attempts_listed = 256;
   core::ArchiveTuning archive;
 };
 

@@ -13,16 +13,17 @@ namespace {
 
 absl::Status check_table_options(const TableOptions& options) {
   if (options.max_in_flight == 0) return core::invalid("max_in_flight must be at least 1");
-  if (options.publish_interval < Duration::zero() ||
-      options.publish_interval > std::chrono::hours(1)) {
-    return core::invalid("publish_interval must be from zero to an hour");
+  for (const auto& [name, span] : {std::pair("publish_interval", options.publish_interval),
+                                   std::pair("max_yield", options.max_yield)}) {
+    if (span < Duration::zero() || span > std::chrono::hours(1))
+      return core::invalid("%s must be from zero to an hour", name);
   }
   return absl::OkStatus();
 }
 
 auto comparable(const TableOptions& options) {
   return std::tie(options.storage, options.sync, options.check_files, options.publish_interval,
-                  options.max_in_flight, options.max_in_flight_bytes,
+                  options.max_yield, options.max_in_flight, options.max_in_flight_bytes,
                   options.others_keep_row_order);
 }
 
@@ -83,11 +84,14 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::str
                                                       const std::string& message) {
     callbacks->log(severity, location + ": " + message);
   };
-  auto pipeline = std::make_unique<Pipeline>(*system_, Environment{.store = store,
-                                                                   .clock = &io::system_clock(),
-                                                                   .entropy = &io::system_entropy(),
-                                                                   .log = log,
-                                                                   .options = options});
+  Environment environment{.store = store,
+                          .clock = &io::system_clock(),
+                          .entropy = &io::system_entropy(),
+                          .log = log,
+                          .options = options};
+  // On a disk an attempt is over in a millisecond, and a listing reads the whole folder.
+  if (io::scheme_of(location).empty()) environment.options.max_yield = {};
+  auto pipeline = std::make_unique<Pipeline>(*system_, std::move(environment));
   return tables_[location] = std::make_shared<OpenTable>(OpenTable{.options = options,
                                                                    .store = store,
                                                                    .callbacks = callbacks_,

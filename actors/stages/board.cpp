@@ -7,11 +7,11 @@
 namespace tiltyard::actors {
 namespace {
 
-constexpr std::array kEventNames = {"overload",           "deadline_passed", "duplicate",
-                                    "crossed_compaction", "member_rejected", "history_read",
-                                    "history_from_log",   "log_gap",         "group_expired",
-                                    "lost_race",          "put_repeated",    "put_settled_by_chain",
-                                    "put_unsettled",      "stray_removed",   "archive_failed"};
+constexpr std::array kEventNames = {
+    "overload",      "deadline_passed",  "duplicate",    "crossed_compaction",   "member_rejected",
+    "history_read",  "history_from_log", "log_gap",      "group_expired",        "lost_race",
+    "yielded",       "yielded_in_vain",  "put_repeated", "put_settled_by_chain", "put_unsettled",
+    "stray_removed", "archive_failed"};
 static_assert(kEventNames.size() == static_cast<std::size_t>(Event::kCount));
 
 constexpr std::array kRequestNames = {"read",  "measure", "list",  "sync",

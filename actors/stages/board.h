@@ -27,6 +27,8 @@ enum class Event : std::uint8_t {
   kLogGap,
   kGroupExpired,
   kLostRace,
+  kYielded,
+  kYieldedInVain,
   kPutRepeated,
   kPutSettledByChain,
   kPutUnsettled,

@@ -38,32 +38,52 @@ Task<absl::Status> check_rows(const Files& store, const core::NamedFile& file) {
                           file.path, footer->rows, file.rows);
 }
 
+/// A status for each member, from one for each of their files.
+template <class Members>
+std::vector<absl::Status> by_member(const Members& members,
+                                    const std::vector<absl::Status>& by_file) {
+  std::vector<absl::Status> statuses(members.size());
+  auto status = by_file.begin();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (members[i] == nullptr) continue;
+    for (std::size_t n = members[i]->staged_files.size(); n > 0; --n) statuses[i].Update(*status++);
+  }
+  return statuses;
+}
+
 }  // namespace
 
-Task<std::vector<absl::Status>> check_files(const Files& store, const core::NamedFiles& files) {
+Task<std::vector<absl::Status>> check_staged_files(const Files& store,
+                                                   std::vector<const core::Member*> members) {
+  std::vector<const core::NamedFile*> files;
   std::vector<std::string> paths;
-  for (const core::NamedFile& file : files) {
-    if (!file.is_folder) paths.push_back(file.path);
+  for (const core::Member* member : members) {
+    if (member == nullptr) continue;
+    for (const core::NamedFile& file : member->staged_files) {
+      files.push_back(&file);
+      if (!file.is_folder) paths.push_back(file.path);
+    }
   }
+  if (files.empty()) co_return std::vector<absl::Status>(members.size());
   const auto sizes = co_await store.measure(std::move(paths));
   auto size = sizes.begin();
   std::vector<absl::Status> statuses(files.size());
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (files[i].is_folder) {
-      statuses[i] = co_await check_folder(store, files[i].path);
+    if (files[i]->is_folder) {
+      statuses[i] = co_await check_folder(store, files[i]->path);
     } else {
-      statuses[i] = check_size(files[i], *size++);
+      statuses[i] = check_size(*files[i], *size++);
     }
   }
   for (std::size_t next = 0; next < files.size();) {
     std::map<std::size_t, Task<absl::Status>> reads;
     for (; next < files.size() && reads.size() < kFootersReadAtOnce; ++next) {
-      if (files[next].rows != 0 && statuses[next].ok())
-        reads.emplace(next, check_rows(store, files[next]));
+      if (files[next]->rows != 0 && statuses[next].ok())
+        reads.emplace(next, check_rows(store, *files[next]));
     }
     for (const auto& read : reads) statuses[read.first] = co_await read.second;
   }
-  co_return statuses;
+  co_return by_member(members, statuses);
 }
 
 Task<std::vector<absl::Status>> sync_staged_files(const Files& store,
@@ -71,17 +91,12 @@ Task<std::vector<absl::Status>> sync_staged_files(const Files& store,
                                                   const TableOptions& options) {
   std::vector<std::string> paths;
   if (options.sync) {
-    for (const auto& member : members)
-      paths.insert(paths.end(), member->staged_paths.begin(), member->staged_paths.end());
+    for (const auto& member : members) {
+      for (const core::NamedFile& file : member->staged_files) paths.push_back(file.path);
+    }
   }
-  std::vector<absl::Status> statuses(members.size());
-  if (paths.empty()) co_return statuses;
-  const std::vector<absl::Status> synced = co_await store.sync(std::move(paths));
-  auto status = synced.begin();
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    for (std::size_t n = members[i]->staged_paths.size(); n > 0; --n) statuses[i].Update(*status++);
-  }
-  co_return statuses;
+  if (paths.empty()) co_return std::vector<absl::Status>(members.size());
+  co_return by_member(members, co_await store.sync(std::move(paths)));
 }
 
 }  // namespace tiltyard::actors

@@ -8,13 +8,14 @@
 #include "actors/async/files.h"
 #include "actors/async/task.h"
 #include "core/resolve/member.h"
-#include "core/table/named_files.h"
 #include "tiltyard/options.h"
 
 namespace tiltyard::actors {
 
-/// For each file, whether it exists with its stated size and rows. `files` must outlive the task.
-Task<std::vector<absl::Status>> check_files(const Files& store, const core::NamedFiles& files);
+/// For each member, whether its files exist with their stated sizes and rows. A null one passes.
+/// The members must outlive the task.
+Task<std::vector<absl::Status>> check_staged_files(const Files& store,
+                                                   std::vector<const core::Member*> members);
 
 /// For each member, whether its files are now durable.
 Task<std::vector<absl::Status>> sync_staged_files(const Files& store,

@@ -27,7 +27,6 @@ Task<absl::StatusOr<Survey>> HeadTracker::look(bool claim) {
 Task<absl::StatusOr<Latest>> HeadTracker::list() {
   const Instant began = context_.now();
   CO_ASSIGN_OR_RETURN(Latest latest, co_await find_latest(context_.files, head_.naming));
-  round_trip_ = context_.now() - began;
   CO_RETURN_IF_ERROR(co_await check_same_table(latest));
   listed_at_ = began;
   co_return latest;

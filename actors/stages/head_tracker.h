@@ -25,8 +25,6 @@ class HeadTracker {
   const std::string& identity() const { return identity_; }
   /// The head has not been looked for lately.
   bool is_idle() const { return context_.now() - listed_at_ >= context_.tuning().idle_before_look; }
-  /// How long the latest listing took.
-  Duration round_trip() const { return round_trip_; }
 
   /// Where the table stands. With `claim`, it is first given an identity if it has none.
   Task<absl::StatusOr<Survey>> look(bool claim);
@@ -54,7 +52,6 @@ class HeadTracker {
   std::string tag_;
   std::string identity_;
   Instant listed_at_{0};
-  Duration round_trip_{0};
   /// The head's manifest is durable, and so are all the files that `durable_` names.
   bool manifest_is_durable_ = true;
   core::StatePtr durable_ = head_.state;

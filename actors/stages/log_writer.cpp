@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "actors/stages/file_checks.h"
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
 
@@ -30,7 +29,8 @@ void answer_all(const std::vector<core::Reply>& callers, const Outcome& outcome)
 
 void LogWriter::receive(Built message) {
   if (message.generation != generation_) return;
-  Task<Synced> files_written = write_files(message.candidate);
+  lookout_.built(*message.candidate);
+  Task<SideFiles::Refusals> files_written = side_files_.write(message.candidate);
   outgoing_.push_back({std::move(message), std::move(files_written)});
 }
 
@@ -44,7 +44,7 @@ void LogWriter::receive(Close message) {
 
 void LogWriter::advance() {
   keep_running(work_, [this] { return work(); });
-  keep_running(hints_, [this] { return write_hints(); });
+  side_files_.advance();
   archiver_.advance();
   for (; !chores_.empty() && chores_.front().done(); chores_.pop_front()) chores_.front().rethrow();
 }
@@ -94,6 +94,7 @@ Task<Nothing> LogWriter::publish(Outgoing outgoing) {
     }
     last_put_ = context_.now();
     context_.board->set_frame_on_its_way(candidate->frame);
+    lookout_.putting(*candidate);
     Put put(context_, tracker_, candidate);
     absl::StatusOr<Settlement> settlement = co_await put.settle();
     if (settlement.ok()) co_return co_await conclude(std::move(put), *std::move(settlement));
@@ -124,15 +125,33 @@ Task<absl::Status> LogWriter::get_ready(const core::Candidate& candidate) {
   bool must_look = !candidate.judged_on_fresh_head;
   if (candidate.has_version()) {
     CO_RETURN_IF_ERROR(archiver_.check_backlog());
-    Instant due = courtesy_.next_put();
-    if (last_put_) due = std::max(due, *last_put_ + context_.options().publish_interval);
     const Instant now = context_.now();
+    const Instant due = last_put_ ? *last_put_ + context_.options().publish_interval : now;
     if (due > now && !context_.board->closing()) co_await context_.sleep(due - now);
+    if (lookout_.yield_until()) co_await yield_to_rival();
+    if (generation != generation_) co_return absl::OkStatus();
     must_look = tracker_.is_idle() || tracker_.identity().empty();
   }
   if (must_look) CO_RETURN_IF_ERROR(co_await look(candidate.has_version(), true));
   if (generation != generation_) co_return absl::OkStatus();
   co_return co_await secure_head();
+}
+
+Task<Nothing> LogWriter::yield_to_rival() {
+  const Generation generation = generation_;
+  const Instant began = context_.now();
+  context_.board->count(Event::kYielded);
+  while (const std::optional<Instant> end = lookout_.yield_until()) {
+    if (context_.board->closing() || !context_.board->health().ok()) co_return Nothing{};
+    // The longer it has taken, the less often we look.
+    const Instant now = context_.now();
+    co_await context_.sleep(std::min((now - began) / 8 + (*end - began) / 1024, *end - now));
+    co_await refresh();
+  }
+  if (generation != generation_) co_return Nothing{};
+  context_.board->count(Event::kYieldedInVain);
+  lookout_.yielded_in_vain(began);
+  co_return Nothing{};
 }
 
 Task<absl::Status> LogWriter::settle_doubt() {
@@ -149,12 +168,10 @@ Task<Nothing> LogWriter::conclude(Put put, Settlement settlement) {
   context_.board->set_frame_on_its_way(nullptr);
   if (settlement.fate == core::Fate::kCommitted) {
     tracker_.advance(candidate->head, std::move(settlement.tag));
-    courtesy_.observe_round_trip(tracker_.round_trip());
-    courtesy_.published(*last_put_);
+    lookout_.published();
     context_.board->set_head(candidate->head);
     archiver_.add(candidate->frame);
-    unhinted_version_ =
-        settlement.found ? settlement.found->head.version() : candidate->head.version();
+    side_files_.published((settlement.found ? settlement.found->head : candidate->head).version());
     if (candidate->head.tip.epoch() != candidate->base.tip.epoch()) {
       // Were cleanup and a Restore to take the only trace of an epoch, it would be issued again.
       const absl::Status archived = co_await archiver_.flush();
@@ -199,8 +216,7 @@ Task<Nothing> LogWriter::finish_closing() {
     chores_.pop_front();
     co_await chore;
   }
-  const Task<Nothing> hints = std::exchange(hints_, {});
-  if (!hints.done()) co_await hints;
+  co_await side_files_.finish();
   for (const Close& asker : askers) asker.done->complete(absl::OkStatus());
   co_return Nothing{};
 }
@@ -218,7 +234,7 @@ void LogWriter::follow(Survey found, bool for_oldest_group) {
     return frame->first_offset < known_end;
   });
   found_frames_.insert(found_frames_.end(), found.frames.begin(), found.frames.end());
-  if (tracker_.head().state->exists()) courtesy_.rival_published(context_.now());
+  lookout_.rival_published(found);
   tracker_.follow(found);
   context_.board->set_head(tracker_.head());
   doubt_.reset();  // Its name has been taken, so from now on it could only land as a stray.
@@ -277,33 +293,13 @@ absl::Status LogWriter::note_if_fatal(absl::Status status) {
   return status;
 }
 
-Task<LogWriter::Synced> LogWriter::write_files(core::CandidatePtr candidate) const {
-  if (!candidate->has_version()) co_return std::vector<absl::Status>();
-  CO_RETURN_IF_ERROR(context_.board->health());
-  // All three wait for the disk together.
-  const io::File manifest{core::manifest_path(candidate->head.version(), candidate->base.naming),
-                          candidate->manifest};
-  context_.files.prepare(manifest);
-  std::vector<io::File> files;
-  for (const core::NewFile& file : candidate->files)
-    files.push_back({file.path, io::one_piece(file.bytes)});
-  const Pending<absl::Status> written = context_.files.write(std::move(files));
-  auto synced = co_await sync_staged_files(context_.files, candidate->members, context_.options());
-  CO_RETURN_IF_ERROR(co_await written);
-  co_return synced;
-}
-
 Task<absl::Status> LogWriter::await_files(const Outgoing& outgoing) {
-  CO_ASSIGN_OR_RETURN(const std::vector<absl::Status> synced, co_await outgoing.files_written);
-  if (std::ranges::all_of(synced, &absl::Status::ok)) co_return absl::OkStatus();
+  CO_ASSIGN_OR_RETURN(const std::vector<core::Reply> refusals, co_await outgoing.files_written);
+  if (refusals.empty()) co_return absl::OkStatus();
   // A file may be gone because another coordinator committed it long ago.
   CO_RETURN_IF_ERROR(co_await look(false, true));
-  for (std::size_t i = 0; i < synced.size() && outgoing.built.generation == generation_; ++i) {
-    if (synced[i].ok()) continue;
-    Outcome failed = core::failure(std::string(synced[i].message()));
-    failed.retryable = context_.options().check_files || !absl::IsNotFound(synced[i]);
-    outgoing.built.candidate->members[i]->ticket->answer(std::move(failed));
-  }
+  if (outgoing.built.generation != generation_) co_return absl::OkStatus();
+  for (const auto& [ticket, outcome] : refusals) ticket->answer(outcome);
   co_return absl::OkStatus();
 }
 
@@ -311,17 +307,6 @@ Task<Nothing> LogWriter::discard(Outgoing outgoing) const {
   if (!outgoing.built.candidate->has_version()) co_return Nothing{};
   if (!outgoing.files_written.done()) (co_await outgoing.files_written).IgnoreError();
   co_return co_await remove_leftovers(context_, outgoing.built.candidate, false);
-}
-
-Task<Nothing> LogWriter::write_hints() {
-  // Lance 13 starts from the hint, and a stale one can make it commit a stray.
-  while (const std::optional<std::uint64_t> version =
-             std::exchange(unhinted_version_, std::nullopt)) {
-    const io::File hint{core::kVersionHintPath,
-                        io::one_piece(absl::StrFormat("{\"version\":%d}", *version))};
-    (co_await context_.files.hint(hint)).IgnoreError();
-  }
-  co_return Nothing{};
 }
 
 }  // namespace tiltyard::actors

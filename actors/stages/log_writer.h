@@ -11,9 +11,10 @@
 #include "actors/stages/archiver.h"
 #include "actors/stages/context.h"
 #include "actors/stages/head_tracker.h"
+#include "actors/stages/lookout.h"
 #include "actors/stages/put.h"
+#include "actors/stages/side_files.h"
 #include "core/build/write_rate.h"
-#include "core/stage/courtesy.h"
 
 namespace tiltyard::actors {
 
@@ -23,7 +24,11 @@ class LogWriter {
   static constexpr const char* kName = "log writer";
 
   explicit LogWriter(const Context& context)
-      : context_(context), tracker_(context), archiver_(context, tracker_.identity()) {}
+      : context_(context),
+        tracker_(context),
+        archiver_(context, tracker_.identity()),
+        side_files_(context),
+        lookout_(context) {}
 
   void receive(Built message);
   void receive(Refresh message) { refreshes_.push_back(std::move(message)); }
@@ -31,13 +36,10 @@ class LogWriter {
   void advance();
 
  private:
-  /// For each member, whether its staged files are durable. An error concerns them all.
-  using Synced = absl::StatusOr<std::vector<absl::Status>>;
-
   /// A candidate's other files are written while it waits its turn.
   struct Outgoing {
     Built built;
-    Task<Synced> files_written;
+    Task<SideFiles::Refusals> files_written;
   };
 
   Task<Nothing> work();
@@ -45,6 +47,8 @@ class LogWriter {
   Task<Nothing> publish(Outgoing outgoing);
   /// All that must come before the put. It may find that the candidate is out of date, and rewind.
   Task<absl::Status> get_ready(const core::Candidate& candidate);
+  /// Waits for the version of a rival that was seen to try, which rewinds.
+  Task<Nothing> yield_to_rival();
   Task<absl::Status> settle_doubt();
   Task<Nothing> conclude(Put put, Settlement settlement);
   Task<Nothing> finish_closing();
@@ -60,17 +64,16 @@ class LogWriter {
   void fail(const core::Candidate& candidate, const absl::Status& reason);
   absl::Status note_if_fatal(absl::Status status);
 
-  Task<Synced> write_files(core::CandidatePtr candidate) const;
-  /// Fails the members whose files could not be synced. It too may rewind.
+  /// Refuses the members whose files are unsound, or could not be synced. It too may rewind.
   Task<absl::Status> await_files(const Outgoing& outgoing);
   Task<Nothing> discard(Outgoing outgoing) const;
-  Task<Nothing> write_hints();
 
   const Context& context_;
   HeadTracker tracker_;
   Archiver archiver_;
+  SideFiles side_files_;
+  Lookout lookout_;
   core::WriteRate write_rate_;
-  core::Courtesy courtesy_;
   Generation generation_ = 0;
 
   std::deque<Outgoing> outgoing_;
@@ -81,10 +84,8 @@ class LogWriter {
   /// Others' frames, until `secure_head`.
   std::vector<core::FramePtr> found_frames_;
   std::optional<Instant> last_put_;
-  std::optional<std::uint64_t> unhinted_version_;
 
   std::deque<Task<Nothing>> chores_;
-  Task<Nothing> hints_;
   Task<Nothing> work_;
 };
 

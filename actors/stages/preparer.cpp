@@ -24,7 +24,6 @@ struct Preparer::Job {
   /// These two have an element for each transaction that has been begun.
   std::vector<core::Change> changes;
   std::vector<core::DiffNeeds> needs;
-  core::NamedFiles files;
 };
 
 Preparer::Preparer(const Context& context)
@@ -32,7 +31,8 @@ Preparer::Preparer(const Context& context)
       snapshots_(context.tuning().snapshots_kept, context.tuning().file_cache_bytes),
       deletions_(context.files, context.tuning().file_cache_bytes) {}
 
-Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch) {
+Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch,
+                                                     bool defer_checks) {
   std::vector<Job> jobs;
   jobs.reserve(batch.size());
   for (Arrival& arrival : batch) {
@@ -49,8 +49,10 @@ Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch)
   const core::Deletions deletions = co_await read_deletion_files(jobs);
   for (Job& job : jobs) {
     if (job.sound()) job.member.fault = co_await finish(job, states, deletions);
+    if (!job.sound()) job.member.staged_files.clear();
+    job.member.files_unchecked = context_.options().check_files && defer_checks;
   }
-  co_await check(jobs);
+  if (context_.options().check_files && !defer_checks) co_await check(jobs);
 
   std::vector<core::MemberPtr> members;
   members.reserve(jobs.size());
@@ -167,24 +169,17 @@ Task<absl::Status> Preparer::finish(Job& job, const States& states,
   }
   for (const core::ChangePtr& step : job.member.steps) {
     CO_ASSIGN_OR_RETURN(core::NamedFiles files, core::staged_files(*step));
-    std::ranges::move(files, std::back_inserter(job.files));
+    std::ranges::move(files, std::back_inserter(job.member.staged_files));
   }
   co_return core::check_atomic(job.transactions, job.member.steps);
 }
 
 Task<Nothing> Preparer::check(std::vector<Job>& jobs) const {
-  core::NamedFiles files;
-  for (Job& job : jobs) {
-    if (!job.sound()) job.files.clear();
-    for (const core::NamedFile& file : job.files) job.member.staged_paths.push_back(file.path);
-    std::ranges::move(job.files, std::back_inserter(files));
-  }
-  if (files.empty() || !context_.options().check_files) co_return Nothing{};
-  const std::vector<absl::Status> statuses = co_await check_files(context_.files, files);
-  auto status = statuses.begin();
-  for (Job& job : jobs) {
-    for (std::size_t i = 0; i < job.files.size(); ++i) job.member.fault.Update(*status++);
-  }
+  std::vector<const core::Member*> members;
+  members.reserve(jobs.size());
+  for (const Job& job : jobs) members.push_back(&job.member);
+  const std::vector<absl::Status> statuses = co_await check_staged_files(context_.files, members);
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].member.fault.Update(statuses[i]);
   co_return Nothing{};
 }
 

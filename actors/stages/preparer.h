@@ -16,8 +16,9 @@ class Preparer {
  public:
   explicit Preparer(const Context& context);
 
-  /// A member for each arrival, in order. One that is unsound has its `fault` set.
-  Task<std::vector<core::MemberPtr>> prepare(std::vector<Arrival> batch);
+  /// A member for each arrival, in order. One that is unsound has its `fault` set. With
+  /// `defer_checks`, their files are left for the log writer to check.
+  Task<std::vector<core::MemberPtr>> prepare(std::vector<Arrival> batch, bool defer_checks);
   /// Saves reading a version that was just published.
   void remember(const core::Candidate& candidate);
 

@@ -94,7 +94,8 @@ absl::Status encode_version(const Group& group, std::vector<Change> applied, Dra
   if (group.admitted.front().member->take_over) head.held_epoch = head.tip.epoch();
   set_marker(draft.header, head.tip);
 
-  const std::string name = absl::StrFormat("%d-%s.txn", record.read_version(), record.uuid());
+  const std::string name = absl::StrFormat("%s%d-%s.txn", options.unannounced ? "0" : "",
+                                           record.read_version(), record.uuid());
   ASSIGN_OR_RETURN(TableState state, finish(draft, {options.timestamp, name, record.tag()}));
   head.state = std::make_shared<const TableState>(std::move(state));
 

@@ -18,6 +18,8 @@ inline constexpr const char* kMembersProperty = "tiltyard.members";
 struct EncodingOptions {
   std::chrono::nanoseconds timestamp{0};
   std::size_t max_inline_change_bytes = 0;
+  /// Names the `.txn` file so that an `AttemptWatch` passes over it.
+  bool unannounced = false;
 };
 
 /// `applied` has the steps of all the group's members, in order. `candidate` comes with its base

@@ -51,7 +51,7 @@ std::optional<ManifestName> parse_manifest_name(std::string_view name) {
 }
 
 std::string transaction_path(std::string_view name) {
-  return absl::StrFormat("_transactions/%s", name);
+  return absl::StrFormat("%s/%s", kTransactionsFolder, name);
 }
 
 absl::StatusOr<std::string> data_path(const pb::Manifest& manifest, const pb::DataFile& file) {

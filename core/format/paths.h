@@ -14,6 +14,7 @@
 namespace tiltyard::core {
 
 inline constexpr const char* kVersionsFolder = "_versions";
+inline constexpr const char* kTransactionsFolder = "_transactions";
 inline constexpr const char* kVersionHintPath = "_versions/latest_version_hint.json";
 
 /// A table keeps one scheme for life: Lance cannot open a mixture.

@@ -10,6 +10,7 @@
 
 #include "core/resolve/change.h"
 #include "core/resolve/ticket.h"
+#include "core/table/named_files.h"
 #include "tiltyard/transaction.h"
 
 namespace tiltyard::core {
@@ -33,7 +34,9 @@ struct Member {
   /// For each transaction, its change. They land together or not at all.
   std::vector<ChangePtr> steps;
   /// The files that must be durable before it is committed.
-  std::vector<std::string> staged_paths;
+  NamedFiles staged_files;
+  /// They have yet to be checked, which is left until its version's other files are written.
+  bool files_unchecked = false;
   /// Set instead of `steps` if it is unsound. It still has to be looked up first: the files of a
   /// transaction that committed long ago may well be gone.
   absl::Status fault;

@@ -1,9 +1,8 @@
-// Leaves other writers room to commit.
+// When to stop publishing, so that a rival gets a version in.
 //
-// A stock writer needs about three round trips from finding the head to putting its manifest, and
-// loses if any version lands meanwhile. Nothing shows that it tried. So some share of the time must
-// be *open*: a rival who starts then gets through. Gaps between our versions count for as much as
-// they exceed those round trips, and when they have fallen short for a while, we pause.
+// A stock writer loses whenever a version lands during the few round trips of its attempt, and then
+// backs off. Beside a coordinator that publishes back to back it would never win. So once it is
+// seen to try, we yield until it has. We then take at least one version before yielding again.
 #pragma once
 
 #include <chrono>
@@ -16,22 +15,26 @@ class Courtesy {
   /// Spans of time, and readings of a steady clock.
   using Time = std::chrono::nanoseconds;
 
-  /// How long a listing took. If that is as short as on a local disk, no pause is ever due.
-  void observe_round_trip(Time took);
-  void rival_published(Time now) { rival_seen_at_ = now; }
-  /// Our put that was sent at `sent` won.
-  void published(Time sent);
+  /// With zero, we never yield.
+  explicit Courtesy(Time max_yield) : max_yield_(max_yield) {}
 
-  /// The next put should not be sent before this, which may be past.
-  Time next_put() const { return next_put_; }
+  void rival_tried(Time now) { rival_tried_at_ = now; }
+  void rival_published();
+  void published(Time now);
+  /// No rival came. We go on for as long as we waited, whoever tries meanwhile.
+  void yielded_in_vain(Time began, Time now);
+
+  /// Whether a put that is sent now follows the last so closely that it may shut a rival out.
+  bool is_crowding(Time now) const;
+  /// Until when the next put should wait for a rival's version. Nothing if it need not.
+  std::optional<Time> yield_until(Time now) const;
 
  private:
-  std::optional<Time> round_trip_;
-  std::optional<Time> rival_seen_at_;
-  std::optional<Time> last_put_;
-  /// Open time that is owed.
-  Time debt_{0};
-  Time next_put_ = Time::min();
+  Time max_yield_;
+  std::optional<Time> rival_tried_at_;
+  std::optional<Time> published_at_;
+  bool head_is_ours_ = false;
+  Time no_yield_before_ = Time::min();
 };
 
 }  // namespace tiltyard::core

@@ -35,6 +35,9 @@ struct TableOptions {
   bool check_files = true;
   /// The least time from one version to the next: fewer manifests, for more latency.
   Duration publish_interval{0};
+  /// On an object store, the longest that publishing pauses for another writer that is seen trying
+  /// to commit. Zero saves a listing a version, and lets a busy coordinator shut others out.
+  Duration max_yield = std::chrono::seconds(5);
   /// Submissions that may await their outcome. More fail at once.
   std::size_t max_in_flight = 65'536;
   std::size_t max_in_flight_bytes = std::size_t{1} << 30;

@@ -122,7 +122,9 @@ absl::StatusOr<Page> parse_page(const std::string& body) {
       std::ranges::replace(key, '+', ' ');
       ASSIGN_OR_RETURN(key, percent_decode(key));
     }
-    page.entries.push_back({std::move(key), object.child_value("ETag")});
+    // With the time, it differs even when the same bytes are put again.
+    page.entries.push_back({std::move(key), std::string(object.child_value("ETag")) +
+                                                object.child_value("LastModified")});
   }
   if (result.child("IsTruncated").text().as_bool()) {
     page.token = result.child_value("NextContinuationToken");

@@ -80,3 +80,6 @@ plant(stray_is_believed receipt 200 actors/stages/put.cpp
 plant(nothing_is_archived archive 20 actors/stages/archiver.cpp
   [[if (frames.empty()) co_return]]
   [[if (frames.empty() || PLANTED) co_return]])
+plant(rivals_go_unseen turns 200 actors/stages/lookout.cpp
+  [[if (!entries.ok()) co_return]]
+  [[if (!entries.ok() || PLANTED) co_return]])

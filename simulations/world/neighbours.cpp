@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/bytes.h"
+#include "simulations/kernel/violation.h"
 #include "simulations/stock/writer.h"
 
 namespace tiltyard::sim {
@@ -14,6 +15,10 @@ namespace {
 
 std::string path_of_transaction(const pb::Manifest& manifest) {
   return "_transactions/" + manifest.transaction_file();
+}
+
+std::string path_of_attempt(const Job& job) {
+  return absl::StrFormat("_transactions/%d-%s.txn", job.read->number(), job.uuid());
 }
 
 void commit_as_stock(World& world, const JobPtr& job) {
@@ -47,7 +52,53 @@ std::uint64_t cleanup_limit(const History& history) {
   return marker_spoilt ? number : history.head().number();
 }
 
+/// An append with the round trips and the back-off of Lance 13 on an object store.
+class Racer {
+ public:
+  Racer(World& world, std::function<void()> won)
+      : world_(&world),
+        job_(std::make_shared<const Job>(world.stage({}, true))),
+        won_(std::move(won)) {}
+
+  void attempt(int number) const {
+    constexpr int kAttempts = 12;
+    require(number < kAttempts, "turns", "a stock writer has lost %d races in a row", number);
+    const std::uint64_t head = world_->history.head().number();
+    after(5, [*this] { world_->disk.put(path_of_attempt(*job_), ""); });
+    after(6, [*this, head, number] { put(head, number); });
+  }
+
+ private:
+  void put(std::uint64_t head, int number) const {
+    if (world_->history.head().number() == head) {
+      world_->disk.remove(path_of_attempt(*job_));
+      commit_as_stock(*world_, job_);
+      won_();
+      return;
+    }
+    world_->trace.probe("stock.lost_race");
+    // It reads the winner before it removes its own file.
+    after(4, [*this, number] {
+      world_->disk.remove(path_of_attempt(*job_));
+      after(7 * world_->random.below(8), [*this, number] { attempt(number + 1); });
+    });
+  }
+
+  void after(std::uint64_t round_trips, std::function<void()> step) const {
+    world_->loop.after(world_->scenario.faults.latency * static_cast<int>(round_trips),
+                       std::move(step));
+  }
+
+  World* world_;
+  JobPtr job_;
+  std::function<void()> won_;
+};
+
 }  // namespace
+
+void race_as_stock(World& world, std::function<void()> won) {
+  Racer(world, std::move(won)).attempt(0);
+}
 
 void write_as_stock(World& world) {
   Job staged = world.stage(world.scenario.stock_workload, true);
@@ -57,7 +108,11 @@ void write_as_stock(World& world) {
     commit_as_stock(world, job);
     return;
   }
-  world.loop.within(world.moment(), [&world, job, power_cuts = world.disk.power_cuts()] {
+  // Its first attempt is seen, and may be its last.
+  const std::string attempt = path_of_attempt(*job);
+  world.disk.put(attempt, "");
+  world.loop.within(world.moment(), [&world, job, attempt, power_cuts = world.disk.power_cuts()] {
+    world.disk.remove(attempt);
     if (!world.calm && world.disk.power_cuts() == power_cuts) commit_as_stock(world, job);
   });
 }

@@ -1,12 +1,17 @@
 // Stock Lance at work on the same table, knowing nothing of tiltyard.
 #pragma once
 
+#include <functional>
+
 #include "simulations/world/world.h"
 
 namespace tiltyard::sim {
 
 /// Creates the table now, or else stages a job that commits a little later unless it conflicts.
 void write_as_stock(World& world);
+
+/// Appends, trying again after each lost race. It fails the run if it loses too many.
+void race_as_stock(World& world, std::function<void()> won);
 
 /// Removes the versions before some recent one, apart from tagged ones, and the files that only
 /// they name: one by one, in no order.

@@ -25,6 +25,29 @@ bool run_until(Loop& loop, const Condition& reached) {
   return true;
 }
 
+/// Whether the coordinators yield for long enough, and look far enough, to let every rival in.
+bool promises_turns(const Scenario& scenario) {
+  return scenario.options.max_yield >= 100 * scenario.faults.latency &&
+         scenario.tuning.attempts_listed == actors::Tuning().attempts_listed;
+}
+
+/// Keeps one coordinator publishing back to back until a stock writer has got a version in.
+void contend(World& world, Clients& clients) {
+  Loop& loop = world.loop;
+  bool rested = false;  // It may have just yielded in vain.
+  loop.after(world.scenario.options.max_yield, [&] { rested = true; });
+  run_until(loop, [&] { return rested; });
+
+  world.scenario.pace = {};
+  bool won = false;
+  race_as_stock(world, [&] { won = true; });
+  const bool ended = run_until(loop, [&] {
+    if (!won && clients.idle()) clients.append_through(0);
+    return won;
+  });
+  require(ended, "liveness", "a stock writer's commit never ends");
+}
+
 void play(World& world) {
   Loop& loop = world.loop;
   Fleet fleet(world);
@@ -49,6 +72,10 @@ void play(World& world) {
   // No fault may have left a coordinator stuck.
   for (std::size_t seat = 0; seat < world.scenario.coordinators; ++seat) {
     clients.append_through(seat);
+    settle();
+  }
+  if (promises_turns(world.scenario) && world.random.chance(0.3)) {
+    contend(world, clients);
     settle();
   }
   fleet.close_all(kPhaseTime / 2);

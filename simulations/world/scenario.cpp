@@ -71,6 +71,7 @@ actors::Tuning draw_tuning(Random& random, Duration latency) {
   shrink(tuning.archive.small_segment_bytes, 100, 4000);
   shrink(tuning.archive.merge_width, 2, 3);
   shrink(tuning.archive.seek_bytes, 1, 2000);
+  shrink(tuning.attempts_listed, 2, 8);
   shorten(tuning.archive_delay);
   shorten(tuning.idle_before_look);
   shorten(tuning.max_linger);
@@ -99,6 +100,7 @@ Scenario Scenario::draw(Random& random) {
   scenario.options.others_keep_row_order = random.chance(0.5);
   if (random.chance(0.1)) scenario.options.max_in_flight = random.between(2, 12);
   if (random.chance(0.1)) scenario.options.publish_interval = random.up_to(latency * 30);
+  scenario.options.max_yield = latency * random.one_of({0, 8, 100});
   return scenario;
 }
 

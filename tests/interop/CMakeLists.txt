@@ -24,8 +24,6 @@ foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   tiltyard_peer_test(interop_${name} --test ${script})
 endforeach()
-# On a crowded machine the stock writer does starve, as docs/storage.md says.
-set_tests_properties(interop_s3_sharing PROPERTIES RUN_SERIAL ON)
 
 # In parts, so that cases run side by side.
 set(parts 4)

@@ -5,7 +5,7 @@ import readline from 'node:readline';
 import test from 'node:test';
 import { FaultProxy, isManifestPut } from './support/fault_proxy.mjs';
 import { Minio, TABLE, asVariables, connectOnS3, openOnS3 } from './support/minio.mjs';
-import { assertSameRows, driver, jsonLines, sortRows, start, succeeded } from './support/peers.mjs';
+import { assertSameRows, driver, jsonLines, peers, sortRows, start, succeeded } from './support/peers.mjs';
 
 const ROUND_TRIP_MS = 20;
 const TURNS = 6;
@@ -38,7 +38,7 @@ function busyCoordinator(t, options, writers) {
   };
 }
 
-test('a version takes three requests, beside one check of each file', async (t) => {
+test('a version takes three round trips', async (t) => {
   const { proxy, options } = await distantTable(t);
   const coordinator = busyCoordinator(t, options, 1);
   await coordinator.versions(TURNS);
@@ -48,34 +48,57 @@ test('a version takes three requests, beside one check of each file', async (t) 
   const requests = proxy.requests.filter(({ method, url }) => !url.includes('_tiltyard') && !(method === 'PUT' && url.includes('/data/')));
   const puts = requests.flatMap((request, i) => (isManifestPut(request) ? [i] : []));
   const steady = requests.slice(puts[0], puts[TURNS - 1]).map(({ method, url }) => `${method} ${url.match(/_versions|_transactions|data/)}`);
-  const each = ['PUT _versions', 'GET _versions', 'HEAD data', 'PUT _transactions'];
-  // A stalled machine makes the coordinator look for the head again before a put.
-  const expected = new RegExp(`^(${each.join()},(GET _versions,)?){${TURNS - 1}}$`);
-  assert.match(`${steady},`, expected);
+  // The look for rivals goes beside the put, at most once.
+  const isLook = (request) => request === 'GET _transactions';
+  assert.ok(steady.filter(isLook).length <= TURNS);
+  // The check and the `.txn` go together. A stalled machine adds a look for the head.
+  const each = 'PUT _versions,GET _versions,(HEAD data,PUT _transactions|PUT _transactions,HEAD data),(GET _versions,)?';
+  assert.match(`${steady.filter((request) => !isLook(request))},`, new RegExp(`^(${each}){${TURNS - 1}}$`));
 });
 
-test('neither side starves when a coordinator joins a busy stock writer', async (t) => {
-  const { proxy, options } = await distantTable(t);
-  const ids = [-1];
-  const stock = await openOnS3(options);
-  // Stock Lance gives up after 30 seconds, which on a crowded machine are only a few tries.
-  let givenUp = 0;
-  const append = () => stock.add(row(-ids.length - 1)).then(() => ids.push(-ids.length - 1), (error) => {
-    assert.match(error.message, /retry_timeout/);
-    ++givenUp;
-  });
-  await append();
-  const coordinator = busyCoordinator(t, options, 4);
-
-  // Each goes on until the other has had its turns, so neither gets through just because the other stopped.
-  let served = false;
-  await Promise.all([
-    coordinator.versions(TURNS).finally(() => { served = true; }),
-    (async () => { while (!served || ids.length <= TURNS) await append(); })(),
-  ]);
-  const ours = await coordinator.stop();
-  t.diagnostic(`${ids.length - 1} stock commits (${givenUp} given up), ${ours.length} of ours, ${proxy.requests.filter(({ status }) => status === 412).length} lost races`);
-
+async function assertTableHolds(options, ids) {
   const rows = await (await openOnS3(options)).query().toArray();
-  assertSameRows(sortRows(rows.map(({ id }) => [Number(id), 0])), sortRows([...ids, ...ours].map((id) => [id, 0])));
+  assertSameRows(sortRows(rows.map(({ id }) => [Number(id), 0])), sortRows(ids.map((id) => [id, 0])));
+}
+
+for (const newcomer of ['the coordinator', 'stock Lance']) {
+  test(`neither side starves when ${newcomer} comes second`, async (t) => {
+    const { proxy, options } = await distantTable(t);
+    const ids = [-1];
+    const stock = await openOnS3(options);
+    // It throws if Lance gives up, after 20 tries or 30 seconds.
+    const append = () => stock.add(row(-ids.length - 1)).then(() => ids.push(-ids.length - 1));
+    if (newcomer === 'the coordinator') await append();
+    const coordinator = busyCoordinator(t, options, 4);
+    if (newcomer === 'stock Lance') await coordinator.versions(3 * TURNS);
+
+    // Each goes on until the other has had its turns, so neither gets through just because the other stopped.
+    let served = false;
+    await Promise.all([
+      coordinator.versions(TURNS).finally(() => { served = true; }),
+      (async () => { while (!served || ids.length <= 2 * TURNS) await append(); })(),
+    ]);
+    const ours = await coordinator.stop();
+    t.diagnostic(`${ids.length - 1} stock commits, ${ours.length} of ours, ${proxy.requests.filter(({ status }) => status === 412).length} lost races`);
+    await assertTableHolds(options, [...ids, ...ours]);
+  });
+}
+
+test('pylance, whose lost attempts stay in the store, gets through a busy coordinator', async (t) => {
+  const { options } = await distantTable(t);
+  const coordinator = busyCoordinator(t, options, 4);
+  await coordinator.versions(TURNS);
+  const ids = Array.from({ length: TURNS }, (_, i) => -2 - i);
+  const script = `
+import json, sys, lance, pyarrow
+table = lance.dataset(sys.argv[1], storage_options=json.loads(sys.argv[2]))
+for id in json.loads(sys.argv[3]):
+    rows = pyarrow.table({"id": [id], "value": [0]}, table.schema)
+    table = lance.write_dataset(rows, table, mode="append", storage_options=json.loads(sys.argv[2]))
+`;
+  const { child, ended } = start(`${peers}/py/bin/python`, ['-c', script, TABLE, JSON.stringify(options), JSON.stringify(ids)]);
+  t.after(() => child.kill('SIGKILL'));
+  succeeded(await ended);
+  await coordinator.versions(TURNS);
+  await assertTableHolds(options, [-1, ...ids, ...await coordinator.stop()]);
 });

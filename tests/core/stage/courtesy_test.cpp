@@ -1,7 +1,7 @@
 #include "core/stage/courtesy.h"
 
-#include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include <gtest/gtest.h>
 
@@ -10,54 +10,52 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class CourtesyTest : public ::testing::Test {
- protected:
-  using Time = Courtesy::Time;
-
-  /// Publishes for `span`, every `cycle` unless told to pause. Gives the share of that time in
-  /// which a rival who needs 60 ms could have started and won.
-  double open_share(Time span, Time cycle, Time round_trip = 20ms) {
-    const Time began = now_;
-    Time open{0};
-    while (now_ < began + span) {
-      courtesy_.observe_round_trip(round_trip);
-      courtesy_.published(now_);
-      const Time gap = std::max(now_ + cycle, courtesy_.next_put()) - now_;
-      open += std::max<Time>(gap - 60ms, 0ms);
-      now_ += gap;
-    }
-    return std::chrono::duration<double>(open) / (now_ - began);
-  }
-
-  bool never_paused() const { return courtesy_.next_put() == Time::min(); }
-
-  Courtesy courtesy_;
-  Time now_{0};
-};
-
-TEST_F(CourtesyTest, KeepsAFifthOpenAndHalfWhileThereIsARival) {
-  EXPECT_NEAR(open_share(20s, 40ms), 0.2, 0.02);
-  courtesy_.rival_published(now_);
-  EXPECT_NEAR(open_share(30s, 40ms), 0.5, 0.02);
-  EXPECT_NEAR(open_share(20s, 40ms), 0.2, 0.02);
+TEST(Courtesy, YieldsFromARivalsAttemptUntilItsVersion) {
+  Courtesy courtesy(4s);
+  courtesy.published(1s);
+  EXPECT_EQ(courtesy.yield_until(1s), std::nullopt);
+  courtesy.rival_tried(2s);
+  EXPECT_EQ(courtesy.yield_until(3s), 6s);
+  EXPECT_EQ(courtesy.yield_until(6s), std::nullopt);
+  courtesy.rival_published();
+  courtesy.published(3s);
+  EXPECT_EQ(courtesy.yield_until(3s), std::nullopt);
 }
 
-TEST_F(CourtesyTest, NeverPausesIfTheGapsAreWideEnough) {
-  open_share(20s, 80ms);
-  EXPECT_TRUE(never_paused());
+TEST(Courtesy, TakesAVersionBetweenTwoYields) {
+  Courtesy courtesy(4s);
+  courtesy.published(1s);
+  courtesy.rival_published();
+  courtesy.rival_tried(2s);
+  EXPECT_EQ(courtesy.yield_until(2s), std::nullopt);
+  courtesy.published(3s);
+  EXPECT_EQ(courtesy.yield_until(3s), 6s);
 }
 
-TEST_F(CourtesyTest, NeverPausesAShortBurst) {
-  for (int burst = 0; burst < 10; ++burst, now_ += 1s) open_share(500ms, 40ms);
-  EXPECT_TRUE(never_paused());
+TEST(Courtesy, RivalsThatNeverCommitTakeAtMostHalfTheTime) {
+  Courtesy courtesy(4s);
+  courtesy.published(1s);
+  courtesy.rival_tried(1s);
+  courtesy.yielded_in_vain(1s, 5s);
+  courtesy.rival_tried(8s);
+  EXPECT_EQ(courtesy.yield_until(8s), std::nullopt);
+  EXPECT_EQ(courtesy.yield_until(9s), 12s);
 }
 
-TEST_F(CourtesyTest, NeverPausesOnADiskWhoseListingsAreSometimesSlow) {
-  for (int i = 0; i < 100; ++i) {
-    open_share(10ms, 100us, 50us);
-    open_share(4ms, 500us, 10ms);
-  }
-  EXPECT_TRUE(never_paused());
+TEST(Courtesy, OnlyVersionsInQuickSuccessionCrowdOthers) {
+  Courtesy courtesy(4s);
+  EXPECT_FALSE(courtesy.is_crowding(0s));
+  courtesy.published(1s);
+  EXPECT_TRUE(courtesy.is_crowding(1500ms));
+  EXPECT_FALSE(courtesy.is_crowding(2s));
+}
+
+TEST(Courtesy, ZeroTurnsItOff) {
+  Courtesy courtesy(0s);
+  courtesy.published(1s);
+  courtesy.rival_tried(1s);
+  EXPECT_FALSE(courtesy.is_crowding(1s));
+  EXPECT_EQ(courtesy.yield_until(1s), std::nullopt);
 }
 
 }  // namespace
