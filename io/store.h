@@ -109,7 +109,8 @@ class Store {
   virtual void write(std::vector<File> files, Done<absl::Status> done) = 0;
 
   /// Says that `create` will probably be given these very pieces, so that a store can start on
-  /// whatever nobody sees. It has no answer.
+  /// whatever nobody sees. Each such file makes the ones before it unlikely to be read. It has no
+  /// answer.
   virtual void prepare(const File& /*file*/) {}
 
   /// Put-if-absent: the file appears whole or not at all, and success means that it is durable.

@@ -1,7 +1,7 @@
 """Runs the programs that are compared, each on a new table."""
 
 import json
-import shutil
+import os
 import subprocess
 import sys
 import time
@@ -20,6 +20,7 @@ PEER_SCRIPTS = Path(__file__).resolve().parent.parent / "peers"
 PEER_PROGRAMS = {"pylance": "pylance_commits.py", "Lance 13": "lance13_commits.mjs"}
 BATCH = 64
 SEED_FRAGMENTS = 16
+LARGE_FILE_BYTES = 8 << 10
 # Lance's scripts do not watch the disk. They write far less than this.
 PEER_BYTES_PER_SECOND = 500 << 20
 
@@ -58,6 +59,16 @@ def run_program(*command: object) -> Run:
     return run
 
 
+def empty_large_files(folder: Path) -> None:
+    """Removing them would slow the next runs: ext4 without a journal searches past freed inodes."""
+    for parent, folders, names in os.walk(folder):
+        # Data files are small, and there may be a million.
+        folders[:] = [name for name in folders if name != "data"]
+        for path in (Path(parent, name) for name in names):
+            if path.stat().st_size > LARGE_FILE_BYTES:
+                os.truncate(path, 0)
+
+
 def newest_manifest_bytes(table: Path, count: int) -> int:
     # Names of the second scheme are 20 digits long, and count down.
     paths = sorted(
@@ -81,7 +92,7 @@ class Lab:
 
     @contextmanager
     def place(self) -> Iterator[Path]:
-        """An unused path on a disk with nothing left to write. It is removed afterwards."""
+        """An unused path on a disk with nothing left to write. Its space is given back afterwards."""
         floor.check_room(self.scratch)
         floor.sync_disk(self.scratch)
         self.places += 1
@@ -89,7 +100,7 @@ class Lab:
         try:
             yield path
         finally:
-            shutil.rmtree(path, ignore_errors=True)
+            empty_large_files(path)
 
     def alternate(self, *trials: Callable[[], Run]) -> list[list[Run]]:
         """The runs of each trial. They take turns, so that drift in the machine hits all alike."""

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -15,6 +16,10 @@ namespace {
 
 /// One manifest is being put while the next is made ready.
 constexpr std::size_t kMaxPrepared = 2;
+/// Each manifest supersedes the last. Left alone they would push all else out of the page cache,
+/// and writing into pages that were just freed is several times quicker.
+constexpr std::size_t kCachedKept = 2;
+constexpr std::uint64_t kBytesWorthDropping = 128 << 10;
 
 void discard(const Place& file) { unlinkat(file.base, file.path.c_str(), 0); }
 
@@ -114,7 +119,13 @@ std::function<void()> Disk::prepare(const File& file) {
     prepared_.pop_front();
   }
   prepared_.push_back(temporary);
-  return [this, temporary, unwanted] {
+  std::optional<Place> superseded;
+  if (cached_.size() > kCachedKept) {
+    superseded = std::move(cached_.front());
+    cached_.pop_front();
+  }
+  return [this, temporary, unwanted, superseded] {
+    if (superseded) drop_from_cache(*superseded);
     for (const auto& other : unwanted) other->remove();
     if (root_.check().ok()) temporary->write().IgnoreError();
   };
@@ -125,6 +136,9 @@ std::shared_ptr<Temporary> Disk::take_temporary(const File& file) {
   const auto found =
       std::ranges::find_if(prepared_, [&](const auto& ready) { return ready->stands_for(file); });
   if (found == prepared_.end()) return std::make_shared<Temporary>(root_, file, syncs_);
+  if (auto place = root_.inside(file.path);
+      place.ok() && size_of(file.contents) >= kBytesWorthDropping)
+    cached_.push_back(*std::move(place));
   auto temporary = std::move(*found);
   prepared_.erase(found);
   return temporary;
@@ -151,6 +165,10 @@ absl::Status Disk::create(const File& file) {
 absl::Status Disk::hint(const File& file) {
   RETURN_IF_ERROR(root_.check());
   ASSIGN_OR_RETURN(const Place target, root_.inside(file.path));
+  // Replacing it frees an inode, and ext4 without a journal searches past every inode that was
+  // lately freed whenever it makes a file.
+  if (file.contents.size() == 1 && patch_one_byte(target, *file.contents.front()))
+    return absl::OkStatus();
   Temporary written(root_, file, /*durable=*/false);
   const absl::StatusOr<Place> temporary = written.write();
   RETURN_IF_ERROR(explain(temporary.status()));

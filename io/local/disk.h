@@ -47,6 +47,8 @@ class Disk {
   const bool syncs_;
   std::mutex prepared_mutex_;
   std::deque<std::shared_ptr<Temporary>> prepared_;
+  /// Large files that were prepared and then created, oldest first.
+  std::deque<Place> cached_;
 };
 
 }  // namespace tiltyard::io::local

@@ -170,6 +170,27 @@ absl::Status close_written(Descriptor file, const Place& place) {
   return absl::OkStatus();
 }
 
+bool patch_one_byte(const Place& place, std::string_view contents) {
+  const absl::StatusOr<Descriptor> file = open_at(place, O_RDWR | O_NOFOLLOW);
+  struct stat facts{};
+  // A second name may be that of another table's file, in a copy made with hard links.
+  if (!file.ok() || fstat(file->get(), &facts) != 0 || !S_ISREG(facts.st_mode) ||
+      facts.st_nlink != 1 || facts.st_size != std::ssize(contents)) {
+    return false;
+  }
+  std::string stored(contents.size(), '\0');
+  if (pread(file->get(), stored.data(), stored.size(), 0) != std::ssize(stored)) return false;
+  const auto at = std::ranges::mismatch(stored, contents).in1 - stored.begin();
+  if (at == std::ssize(stored)) return true;
+  stored[at] = contents[at];
+  return stored == contents && pwrite(file->get(), &stored[at], 1, at) == 1;
+}
+
+void drop_from_cache(const Place& place) {
+  const absl::StatusOr<Descriptor> file = open_at(place, O_RDONLY);
+  if (file.ok()) posix_fadvise(file->get(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
 absl::StatusOr<Children> scan_folder(const Place& place) {
   ASSIGN_OR_RETURN(Descriptor opened, open_at(place, O_RDONLY | O_DIRECTORY));
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(fdopendir(opened.get()), closedir);

@@ -70,6 +70,12 @@ absl::Status write_pieces(const Descriptor& file, const Pieces& pieces, const Pl
 /// A network filesystem may report a failed write no earlier than this.
 absl::Status close_written(Descriptor file, const Place& place);
 
+/// Gives a small file the new contents if that takes writing one byte, which no reader can see half
+/// done. False, with the file as it was, if it does not.
+bool patch_one_byte(const Place& place, std::string_view contents);
+/// Lets the kernel reuse the memory that caches a file, as far as that is on the disk.
+void drop_from_cache(const Place& place);
+
 /// What a folder holds, in no order, and without temporary files.
 struct Children {
   std::vector<std::string> files;

@@ -98,6 +98,24 @@ TEST_F(LocalStore, ListsRenamesAndHints) {
   EXPECT_EQ(store_.read("pinned/hint").value(), "two");
 }
 
+TEST_F(LocalStore, AHintNeverChangesAFileThatIsShared) {
+  const std::string hint = root_ + "/pinned/hint";
+  for (const char* text : {"v18", "v19", "v19", "v20", "v100", "v101", "", "v7"}) {
+    ASSERT_THAT(store_.hint("pinned/hint", text), IsOk());
+    EXPECT_EQ(store_.read("pinned/hint").value(), text);
+  }
+  fs::create_hard_link(hint, root_ + "/copy");
+  ASSERT_THAT(store_.hint("pinned/hint", "v8"), IsOk());
+  EXPECT_EQ(store_.read("pinned/hint").value(), "v8");
+
+  fs::rename(root_ + "/copy", root_ + "/target");
+  fs::remove(hint);
+  fs::create_symlink(root_ + "/target", hint);
+  ASSERT_THAT(store_.hint("pinned/hint", "v9"), IsOk());
+  EXPECT_EQ(store_.read("pinned/hint").value(), "v9");
+  EXPECT_EQ(store_.read("target").value(), "v7");
+}
+
 TEST_F(LocalStore, KeepsWatchingWhenAnotherStoreOfTheFolderCloses) {
   ASSERT_THAT(store_.create("pinned/1", ""), IsOk());
   ASSERT_THAT(open().names({"pinned"}), ElementsAre("1"));
