@@ -39,13 +39,11 @@ Task<absl::Status> check_rows(const Files& store, const core::NamedFile& file) {
 }
 
 /// A status for each member, from one for each of their files.
-template <class Members>
-std::vector<absl::Status> by_member(const Members& members,
+std::vector<absl::Status> by_member(std::span<const core::MemberPtr> members,
                                     const std::vector<absl::Status>& by_file) {
   std::vector<absl::Status> statuses(members.size());
   auto status = by_file.begin();
   for (std::size_t i = 0; i < members.size(); ++i) {
-    if (members[i] == nullptr) continue;
     for (std::size_t n = members[i]->staged_files.size(); n > 0; --n) statuses[i].Update(*status++);
   }
   return statuses;
@@ -54,11 +52,10 @@ std::vector<absl::Status> by_member(const Members& members,
 }  // namespace
 
 Task<std::vector<absl::Status>> check_staged_files(const Files& store,
-                                                   std::vector<const core::Member*> members) {
+                                                   std::span<const core::MemberPtr> members) {
   std::vector<const core::NamedFile*> files;
   std::vector<std::string> paths;
-  for (const core::Member* member : members) {
-    if (member == nullptr) continue;
+  for (const auto& member : members) {
     for (const core::NamedFile& file : member->staged_files) {
       files.push_back(&file);
       if (!file.is_folder) paths.push_back(file.path);
@@ -87,7 +84,7 @@ Task<std::vector<absl::Status>> check_staged_files(const Files& store,
 }
 
 Task<std::vector<absl::Status>> sync_staged_files(const Files& store,
-                                                  std::vector<core::MemberPtr> members,
+                                                  std::span<const core::MemberPtr> members,
                                                   const TableOptions& options) {
   std::vector<std::string> paths;
   if (options.sync) {

@@ -1,6 +1,7 @@
 // Makes sure of the files that callers staged.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -12,14 +13,15 @@
 
 namespace tiltyard::actors {
 
-/// For each member, whether its files exist with their stated sizes and rows. A null one passes.
-/// The members must outlive the task.
+// `members` must outlive either task.
+
+/// For each member, whether its files exist with their stated sizes and rows.
 Task<std::vector<absl::Status>> check_staged_files(const Files& store,
-                                                   std::vector<const core::Member*> members);
+                                                   std::span<const core::MemberPtr> members);
 
 /// For each member, whether its files are now durable.
 Task<std::vector<absl::Status>> sync_staged_files(const Files& store,
-                                                  std::vector<core::MemberPtr> members,
+                                                  std::span<const core::MemberPtr> members,
                                                   const TableOptions& options);
 
 }  // namespace tiltyard::actors

@@ -30,7 +30,7 @@ void answer_all(const std::vector<core::Reply>& callers, const Outcome& outcome)
 void LogWriter::receive(Built message) {
   if (message.generation != generation_) return;
   lookout_.built(*message.candidate);
-  Task<SideFiles::Refusals> files_written = side_files_.write(message.candidate);
+  Task<absl::Status> files_written = write_files(message.candidate);
   outgoing_.push_back({std::move(message), std::move(files_written)});
 }
 
@@ -44,7 +44,8 @@ void LogWriter::receive(Close message) {
 
 void LogWriter::advance() {
   keep_running(work_, [this] { return work(); });
-  side_files_.advance();
+  keep_running(hints_, [this] { return write_hints(); });
+  staged_files_.advance();
   archiver_.advance();
   for (; !chores_.empty() && chores_.front().done(); chores_.pop_front()) chores_.front().rethrow();
 }
@@ -171,7 +172,7 @@ Task<Nothing> LogWriter::conclude(Put put, Settlement settlement) {
     lookout_.published();
     context_.board->set_head(candidate->head);
     archiver_.add(candidate->frame);
-    side_files_.published((settlement.found ? settlement.found->head : candidate->head).version());
+    unhinted_version_ = (settlement.found ? settlement.found->head : candidate->head).version();
     if (candidate->head.tip.epoch() != candidate->base.tip.epoch()) {
       // Were cleanup and a Restore to take the only trace of an epoch, it would be issued again.
       const absl::Status archived = co_await archiver_.flush();
@@ -216,7 +217,8 @@ Task<Nothing> LogWriter::finish_closing() {
     chores_.pop_front();
     co_await chore;
   }
-  co_await side_files_.finish();
+  const Task<Nothing> hints = std::exchange(hints_, {});
+  if (!hints.done()) co_await hints;
   for (const Close& asker : askers) asker.done->complete(absl::OkStatus());
   co_return Nothing{};
 }
@@ -293,8 +295,23 @@ absl::Status LogWriter::note_if_fatal(absl::Status status) {
   return status;
 }
 
+Task<absl::Status> LogWriter::write_files(core::CandidatePtr candidate) const {
+  if (!candidate->has_version()) co_return absl::OkStatus();
+  CO_RETURN_IF_ERROR(context_.board->health());
+  // Both wait for the disk together.
+  const io::File manifest{core::manifest_path(candidate->head.version(), candidate->base.naming),
+                          candidate->manifest};
+  context_.files.prepare(manifest);
+  std::vector<io::File> files;
+  for (const core::NewFile& file : candidate->files)
+    files.push_back({file.path, io::one_piece(file.bytes)});
+  co_return co_await context_.files.write(std::move(files));
+}
+
 Task<absl::Status> LogWriter::await_files(const Outgoing& outgoing) {
-  CO_ASSIGN_OR_RETURN(const std::vector<core::Reply> refusals, co_await outgoing.files_written);
+  CO_RETURN_IF_ERROR(co_await outgoing.files_written);
+  const std::vector<core::Reply> refusals =
+      co_await staged_files_.refusals(*outgoing.built.candidate);
   if (refusals.empty()) co_return absl::OkStatus();
   // A file may be gone because another coordinator committed it long ago.
   CO_RETURN_IF_ERROR(co_await look(false, true));
@@ -307,6 +324,17 @@ Task<Nothing> LogWriter::discard(Outgoing outgoing) const {
   if (!outgoing.built.candidate->has_version()) co_return Nothing{};
   if (!outgoing.files_written.done()) (co_await outgoing.files_written).IgnoreError();
   co_return co_await remove_leftovers(context_, outgoing.built.candidate, false);
+}
+
+Task<Nothing> LogWriter::write_hints() {
+  // Lance 13 starts from the hint, and a stale one can make it commit a stray.
+  while (const std::optional<std::uint64_t> version =
+             std::exchange(unhinted_version_, std::nullopt)) {
+    const io::File hint{core::kVersionHintPath,
+                        io::one_piece(absl::StrFormat("{\"version\":%d}", *version))};
+    (co_await context_.files.hint(hint)).IgnoreError();
+  }
+  co_return Nothing{};
 }
 
 }  // namespace tiltyard::actors

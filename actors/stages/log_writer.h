@@ -13,7 +13,7 @@
 #include "actors/stages/head_tracker.h"
 #include "actors/stages/lookout.h"
 #include "actors/stages/put.h"
-#include "actors/stages/side_files.h"
+#include "actors/stages/staged_files.h"
 #include "core/build/write_rate.h"
 
 namespace tiltyard::actors {
@@ -27,9 +27,10 @@ class LogWriter {
       : context_(context),
         tracker_(context),
         archiver_(context, tracker_.identity()),
-        side_files_(context),
+        staged_files_(context),
         lookout_(context) {}
 
+  void receive(Prepared message) { staged_files_.begin(std::move(message)); }
   void receive(Built message);
   void receive(Refresh message) { refreshes_.push_back(std::move(message)); }
   void receive(Close message);
@@ -39,7 +40,7 @@ class LogWriter {
   /// A candidate's other files are written while it waits its turn.
   struct Outgoing {
     Built built;
-    Task<SideFiles::Refusals> files_written;
+    Task<absl::Status> files_written;
   };
 
   Task<Nothing> work();
@@ -64,14 +65,16 @@ class LogWriter {
   void fail(const core::Candidate& candidate, const absl::Status& reason);
   absl::Status note_if_fatal(absl::Status status);
 
+  Task<absl::Status> write_files(core::CandidatePtr candidate) const;
   /// Refuses the members whose files are unsound, or could not be synced. It too may rewind.
   Task<absl::Status> await_files(const Outgoing& outgoing);
   Task<Nothing> discard(Outgoing outgoing) const;
+  Task<Nothing> write_hints();
 
   const Context& context_;
   HeadTracker tracker_;
   Archiver archiver_;
-  SideFiles side_files_;
+  StagedFiles staged_files_;
   Lookout lookout_;
   core::WriteRate write_rate_;
   Generation generation_ = 0;
@@ -84,8 +87,10 @@ class LogWriter {
   /// Others' frames, until `secure_head`.
   std::vector<core::FramePtr> found_frames_;
   std::optional<Instant> last_put_;
+  std::optional<std::uint64_t> unhinted_version_;
 
   std::deque<Task<Nothing>> chores_;
+  Task<Nothing> hints_;
   Task<Nothing> work_;
 };
 

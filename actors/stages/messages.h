@@ -59,8 +59,11 @@ struct Submit {
   Instant sent;
 };
 
+/// The log writer gets it too, and first, to see to the members' files meanwhile.
 struct Prepared {
   std::vector<core::MemberPtr> members;
+  /// Their files have yet to be checked.
+  bool checks_deferred = false;
   Instant sent;
 };
 
@@ -115,7 +118,7 @@ struct Close {
 using ToWriter = std::variant<Submit, Finished, Published, Close>;
 using ToResolver = std::variant<Prepared, Built, Rejected, Published, Rewind>;
 using ToBuilder = std::variant<Resolved>;
-using ToLogWriter = std::variant<Built, Refresh, Close>;
+using ToLogWriter = std::variant<Prepared, Built, Refresh, Close>;
 
 /// Messages arrive in the order of their sending, whoever sent them.
 struct Peers {

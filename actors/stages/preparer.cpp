@@ -31,13 +31,14 @@ Preparer::Preparer(const Context& context)
       snapshots_(context.tuning().snapshots_kept, context.tuning().file_cache_bytes),
       deletions_(context.files, context.tuning().file_cache_bytes) {}
 
-Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch,
-                                                     bool defer_checks) {
+Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch, bool check_files) {
   std::vector<Job> jobs;
   jobs.reserve(batch.size());
+  ++batches_;
   for (Arrival& arrival : batch) {
     core::Member member = core::member_of(arrival.transactions, std::move(arrival.ticket));
     member.steps = std::move(arrival.steps);
+    member.batch = batches_;
     member.bytes = arrival.bytes;
     member.expect_version = arrival.expect_version;
     member.take_over = arrival.take_over;
@@ -49,18 +50,24 @@ Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch,
   const core::Deletions deletions = co_await read_deletion_files(jobs);
   for (Job& job : jobs) {
     if (job.sound()) job.member.fault = co_await finish(job, states, deletions);
-    if (!job.sound()) job.member.staged_files.clear();
-    job.member.files_unchecked = context_.options().check_files && defer_checks;
   }
-  if (context_.options().check_files && !defer_checks) co_await check(jobs);
 
-  std::vector<core::MemberPtr> members;
+  std::vector<std::shared_ptr<core::Member>> members;
   members.reserve(jobs.size());
   for (Job& job : jobs) {
-    if (!job.sound()) job.member.steps.clear();
-    members.push_back(std::make_shared<const core::Member>(std::move(job.member)));
+    if (!job.sound()) job.member.staged_files.clear();
+    members.push_back(std::make_shared<core::Member>(std::move(job.member)));
   }
-  co_return members;
+  const std::vector<core::MemberPtr> prepared(members.begin(), members.end());
+  std::vector<absl::Status> checked(members.size());
+  if (check_files) checked = co_await check_staged_files(context_.files, prepared);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    members[i]->fault.Update(checked[i]);
+    if (members[i]->fault.ok()) continue;
+    members[i]->steps.clear();
+    members[i]->staged_files.clear();
+  }
+  co_return prepared;
 }
 
 void Preparer::remember(const core::Candidate& candidate) {
@@ -172,15 +179,6 @@ Task<absl::Status> Preparer::finish(Job& job, const States& states,
     std::ranges::move(files, std::back_inserter(job.member.staged_files));
   }
   co_return core::check_atomic(job.transactions, job.member.steps);
-}
-
-Task<Nothing> Preparer::check(std::vector<Job>& jobs) const {
-  std::vector<const core::Member*> members;
-  members.reserve(jobs.size());
-  for (const Job& job : jobs) members.push_back(&job.member);
-  const std::vector<absl::Status> statuses = co_await check_staged_files(context_.files, members);
-  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].member.fault.Update(statuses[i]);
-  co_return Nothing{};
 }
 
 }  // namespace tiltyard::actors

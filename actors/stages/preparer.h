@@ -16,9 +16,8 @@ class Preparer {
  public:
   explicit Preparer(const Context& context);
 
-  /// A member for each arrival, in order. One that is unsound has its `fault` set. With
-  /// `defer_checks`, their files are left for the log writer to check.
-  Task<std::vector<core::MemberPtr>> prepare(std::vector<Arrival> batch, bool defer_checks);
+  /// A member for each arrival, in order. One that is unsound has its `fault` set.
+  Task<std::vector<core::MemberPtr>> prepare(std::vector<Arrival> batch, bool check_files);
   /// Saves reading a version that was just published.
   void remember(const core::Candidate& candidate);
 
@@ -30,11 +29,11 @@ class Preparer {
   static absl::Status begin(Job& job, const States& states);
   Task<core::Deletions> read_deletion_files(std::vector<Job>& jobs);
   Task<absl::Status> finish(Job& job, const States& states, const core::Deletions& deletions) const;
-  Task<Nothing> check(std::vector<Job>& jobs) const;
 
   const Context& context_;
   core::SnapshotCache snapshots_;
   DeletionCache deletions_;
+  std::uint64_t batches_ = 0;
 };
 
 }  // namespace tiltyard::actors

@@ -83,10 +83,12 @@ Task<Nothing> Writer::prepare_batches() {
     const bool defer_checks = pacer_.unfinished() == 0;
     pacer_.started(batch.size(), began);
 
-    Prepared prepared;
-    prepared.members = co_await preparer_.prepare(std::move(batch), defer_checks);
+    const bool check = context_.options().check_files;
+    Prepared prepared{.checks_deferred = check && defer_checks};
+    prepared.members = co_await preparer_.prepare(std::move(batch), check && !defer_checks);
     prepared.sent = context_.now();
     context_.board->count_batch(&Statistics::writer, queued, prepared.sent - began);
+    context_.peers.log_writer(prepared);
     context_.peers.resolver(std::move(prepared));
   }
   co_return Nothing{};

@@ -35,8 +35,8 @@ struct Member {
   std::vector<ChangePtr> steps;
   /// The files that must be durable before it is committed.
   NamedFiles staged_files;
-  /// They have yet to be checked, which is left until its version's other files are written.
-  bool files_unchecked = false;
+  /// Shared by those that were prepared together, whose files are synced together.
+  std::uint64_t batch = 0;
   /// Set instead of `steps` if it is unsound. It still has to be looked up first: the files of a
   /// transaction that committed long ago may well be gone.
   absl::Status fault;

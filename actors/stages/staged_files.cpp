@@ -1,0 +1,52 @@
+#include "actors/stages/staged_files.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/stages/file_checks.h"
+#include "core/base/outcomes.h"
+
+namespace tiltyard::actors {
+
+void StagedFiles::begin(Prepared batch) {
+  const std::uint64_t number = batch.members.front()->batch;
+  under_way_.emplace(number, check_and_sync(std::move(batch)));
+}
+
+void StagedFiles::advance() {
+  std::erase_if(under_way_, [](const auto& batch) {
+    batch.second.rethrow();
+    return batch.second.done();
+  });
+  absl::erase_if(faults_, [](const auto& fault) { return fault.first->answered(); });
+}
+
+Task<std::vector<core::Reply>> StagedFiles::refusals(const core::Candidate& candidate) {
+  std::vector<core::Reply> refusals;
+  for (const core::MemberPtr& member : candidate.members) {
+    if (const auto batch = under_way_.extract(member->batch)) co_await batch.mapped();
+    if (const auto fault = faults_.find(member->ticket); fault != faults_.end())
+      refusals.push_back({fault->first, fault->second});
+  }
+  co_return refusals;
+}
+
+Task<Nothing> StagedFiles::check_and_sync(Prepared batch) {
+  const auto syncing = sync_staged_files(context_.files, batch.members, context_.options());
+  std::vector<absl::Status> checked(batch.members.size());
+  if (batch.checks_deferred) checked = co_await check_staged_files(context_.files, batch.members);
+  const std::vector<absl::Status> synced = co_await syncing;
+  for (std::size_t i = 0; i < batch.members.size(); ++i) {
+    if (checked[i].ok() && synced[i].ok()) continue;
+    Outcome& fault = faults_[batch.members[i]->ticket];
+    if (checked[i].ok()) {
+      fault = core::failure(std::string(synced[i].message()));
+      fault.retryable = context_.options().check_files || !absl::IsNotFound(synced[i]);
+    } else {
+      fault = core::refusal(checked[i]);
+    }
+  }
+  co_return Nothing{};
+}
+
+}  // namespace tiltyard::actors
