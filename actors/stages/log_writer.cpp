@@ -298,14 +298,15 @@ absl::Status LogWriter::note_if_fatal(absl::Status status) {
 Task<absl::Status> LogWriter::write_files(core::CandidatePtr candidate) const {
   if (!candidate->has_version()) co_return absl::OkStatus();
   CO_RETURN_IF_ERROR(context_.board->health());
-  // Both wait for the disk together.
-  const io::File manifest{core::manifest_path(candidate->head.version(), candidate->base.naming),
-                          candidate->manifest};
-  context_.files.prepare(manifest);
   std::vector<io::File> files;
   for (const core::NewFile& file : candidate->files)
     files.push_back({file.path, io::one_piece(file.bytes)});
-  co_return co_await context_.files.write(std::move(files));
+  const Pending<absl::Status> written = context_.files.write(std::move(files));
+  // The manifest waits for the disk along with them.
+  const io::File manifest{core::manifest_path(candidate->head.version(), candidate->base.naming),
+                          candidate->manifest};
+  context_.files.prepare(manifest);
+  co_return co_await written;
 }
 
 Task<absl::Status> LogWriter::await_files(const Outgoing& outgoing) {

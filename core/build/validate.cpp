@@ -1,5 +1,6 @@
 #include "core/build/validate.h"
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,8 +21,9 @@ namespace {
 using google::protobuf::FieldDescriptor;
 
 bool survives_encoding(const google::protobuf::Message& message) {
-  const std::unique_ptr<google::protobuf::Message> copy(message.New());
-  return decode(encode(message), *copy);
+  alignas(8) std::array<char, 4096> room;  // NOLINT(*-member-init): the arena's to fill.
+  google::protobuf::Arena arena(room.data(), room.size());
+  return decode(encode(message), *message.New(&arena));
 }
 
 /// The path to a field that keeps `message` from being decoded.

@@ -14,7 +14,7 @@ namespace tiltyard::core {
 namespace {
 
 /// Fragments share a chunk when their ids share this key.
-std::uint64_t chunk_key(std::uint64_t id) { return id / 256; }
+std::uint64_t chunk_key(std::uint64_t id) { return id / 64; }
 
 void decode_fragment(std::string_view bytes, pb::DataFragment& fragment) {
   const bool decoded = decode(bytes, fragment);
@@ -83,8 +83,9 @@ class FragmentList::Chunk {
 
   /// This chunk with the edits in [edit, end), all of which have its key.
   Chunk edited(FragmentEdits::const_iterator edit, FragmentEdits::const_iterator end) const {
-    Chunk next;
-    auto kept = entries_.begin();
+    // Most edits add to the end, so what comes before the first is copied in one piece.
+    auto kept = std::ranges::lower_bound(entries_, edit->first, {}, &Entry::id);
+    Chunk next = first(kept - entries_.begin());
     const auto keep_below = [&](std::uint64_t id) {
       for (; kept != entries_.end() && kept->id < id; ++kept) {
         next.add(kept->id, bytes_of(*kept), kept->totals);
@@ -103,8 +104,8 @@ class FragmentList::Chunk {
   }
 
   ChunkPtr frozen() && {
-    bytes_.shrink_to_fit();
-    entries_.shrink_to_fit();
+    if (bytes_.capacity() - bytes_.size() > kSpareBytes) bytes_.shrink_to_fit();
+    if (entries_.capacity() - entries_.size() > kSpareEntries) entries_.shrink_to_fit();
     return std::make_shared<const Chunk>(std::move(*this));
   }
 
@@ -122,7 +123,34 @@ class FragmentList::Chunk {
     return std::string_view(bytes_).substr(entry.start, entry.length);
   }
 
+  /// How many entries at the start are the same in `other`.
+  std::size_t entries_shared_with(const Chunk& other) const {
+    std::size_t count = std::min(entries_.size(), other.entries_.size());
+    while (count > 0 && !other.bytes_.starts_with(bytes_before(count))) count /= 2;
+    return count;
+  }
+
  private:
+  /// Enough for a small edit, and too little to be worth another copy.
+  static constexpr std::size_t kSpareBytes = 256;
+  static constexpr std::size_t kSpareEntries = 2;
+
+  std::string_view bytes_before(std::size_t entry) const {
+    const std::size_t end = entry == 0 ? 0 : entries_[entry - 1].start + entries_[entry - 1].length;
+    return std::string_view(bytes_).substr(0, end);
+  }
+
+  /// Its first `count` entries, with room for some more.
+  Chunk first(std::ptrdiff_t count) const {
+    Chunk start;
+    start.bytes_.reserve(bytes_.size() + kSpareBytes);
+    start.bytes_ = bytes_before(count);
+    start.entries_.reserve(entries_.size() + kSpareEntries);
+    start.entries_.assign(entries_.begin(), entries_.begin() + count);
+    for (const Entry& entry : start.entries_) start.totals_ += entry.totals;
+    return start;
+  }
+
   std::string bytes_;
   std::vector<Entry> entries_;
   FragmentTotals totals_;
@@ -229,7 +257,8 @@ void FragmentList::for_each_differing_from(const FragmentList& other, const Visi
     }
     const Chunk* twin = theirs == other.chunks_.end() ? nullptr : theirs->get();
     if (twin == chunk.get()) continue;
-    for (const auto& entry : chunk->entries()) {
+    const std::size_t shared = twin == nullptr ? 0 : chunk->entries_shared_with(*twin);
+    for (const auto& entry : std::span(chunk->entries()).subspan(shared)) {
       if (twin != nullptr && twin->find(entry.id) == chunk->bytes_of(entry)) continue;
       decode_fragment(chunk->bytes_of(entry), fragment);
       visit(fragment);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ class Disk {
   absl::StatusOr<Contents> read(const std::string& path, Range range);
   std::vector<absl::StatusOr<std::uint64_t>> measure(const std::vector<std::string>& paths);
   absl::StatusOr<std::vector<Entry>> list(const Listing& listing);
+  /// Nothing unless it can be told without waiting for the disk.
+  std::optional<std::vector<Entry>> list_at_once(const Listing& listing) {
+    return root_.list_at_once(listing);
+  }
   std::vector<absl::Status> sync(const std::vector<std::string>& paths);
   absl::Status write(const std::vector<File>& files);
   /// Returns at once. What it returns does the blocking work, and must not outlive this.

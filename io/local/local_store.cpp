@@ -34,7 +34,12 @@ class LocalStore final : public Store {
     run(std::move(done), &Disk::measure, std::move(paths));
   }
   void list(Listing listing, Done<absl::StatusOr<std::vector<Entry>>> done) override {
-    run(std::move(done), &Disk::list, std::move(listing));
+    // One follows every put, and takes less time than waking a thread.
+    if (auto entries = disk_->list_at_once(listing)) {
+      done(*std::move(entries));
+    } else {
+      run(std::move(done), &Disk::list, std::move(listing));
+    }
   }
   void sync(std::vector<std::string> paths, Done<std::vector<absl::Status>> done) override {
     run(std::move(done), &Disk::sync, std::move(paths));

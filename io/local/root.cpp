@@ -22,11 +22,14 @@ absl::StatusOr<std::vector<Entry>> scan(const Place& folder, const Listing& list
       listing);
 }
 
-std::string tag_of(const Place& file) {
-  struct stat facts{};
-  if (fstatat(file.base, file.path.c_str(), &facts, 0) != 0) return {};
-  return absl::StrFormat("%x-%x-%x.%x", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
-                         facts.st_mtim.tv_nsec);
+void add_tags(const Place& folder, std::vector<Entry>& entries) {
+  for (Entry& entry : entries) {
+    const Place file = folder.child(entry.name);
+    struct stat facts{};
+    if (fstatat(file.base, file.path.c_str(), &facts, 0) != 0) continue;
+    entry.tag = absl::StrFormat("%x-%x-%x.%x", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
+                                facts.st_mtim.tv_nsec);
+  }
 }
 
 }  // namespace
@@ -91,14 +94,25 @@ absl::StatusOr<Place> Root::anywhere(std::string_view path) const {
   return Place{.path = std::move(location)};
 }
 
+bool Root::is_watched(const Listing& listing) const {
+  return is_pinned_ && watch_ && listing.folder == pinned_name_;
+}
+
 absl::StatusOr<std::vector<Entry>> Root::list(const Listing& listing) const {
-  const bool is_watched = is_pinned_ && watch_ && listing.folder == pinned_name_;
   ASSIGN_OR_RETURN(const Place folder,
                    listing.folder.empty() ? place_of(".") : inside(listing.folder));
-  ASSIGN_OR_RETURN(std::vector<Entry> entries,
-                   is_watched ? watcher_->list(*watch_, folder, listing) : scan(folder, listing));
-  if (entries.size() > kMaxTaggedEntries) return entries;
-  for (Entry& entry : entries) entry.tag = tag_of(folder.child(entry.name));
+  ASSIGN_OR_RETURN(std::vector<Entry> entries, is_watched(listing)
+                                                   ? watcher_->list(*watch_, folder, listing)
+                                                   : scan(folder, listing));
+  if (entries.size() <= kMaxTaggedEntries) add_tags(folder, entries);
+  return entries;
+}
+
+std::optional<std::vector<Entry>> Root::list_at_once(const Listing& listing) {
+  if (!is_watched(listing) || listing.limit > kMaxTaggedEntries || !check().ok())
+    return std::nullopt;
+  std::optional<std::vector<Entry>> entries = watcher_->list_at_once(*watch_, listing);
+  if (entries) add_tags(place_of(pinned_name_), *entries);
   return entries;
 }
 

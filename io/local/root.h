@@ -38,8 +38,11 @@ class Root {
   absl::StatusOr<Place> anywhere(std::string_view path) const;
 
   absl::StatusOr<std::vector<Entry>> list(const Listing& listing) const;
+  /// A few names of the pinned folder, if the kernel has them in memory. It includes `check`.
+  std::optional<std::vector<Entry>> list_at_once(const Listing& listing);
 
  private:
+  bool is_watched(const Listing& listing) const;
   absl::Status pin();
   Place place_of(std::string_view path) const;
 

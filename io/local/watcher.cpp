@@ -65,6 +65,14 @@ absl::StatusOr<std::vector<Entry>> Watcher::list(int watch, const Place& folder,
   return entries;
 }
 
+std::optional<std::vector<Entry>> Watcher::list_at_once(int watch, const Listing& listing) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  read_events();
+  const std::optional<Names>& names = watched_.at(watch).names;
+  return names ? std::optional(select_entries(*names, listing)) : std::nullopt;
+}
+
 void Watcher::read_events() {
   constexpr std::size_t kLargestEvent = sizeof(inotify_event) + NAME_MAX + 1;
   std::array<char, 32 * kLargestEvent>

@@ -32,6 +32,8 @@ class Watcher {
 
   /// Lists `folder`, which `watch` watches. It is scanned the first time, and if events were lost.
   absl::StatusOr<std::vector<Entry>> list(int watch, const Place& folder, const Listing& listing);
+  /// The same, but nothing if that would take a scan, or a wait for another thread's.
+  std::optional<std::vector<Entry>> list_at_once(int watch, const Listing& listing);
 
  private:
   struct Watched {
