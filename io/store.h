@@ -117,7 +117,8 @@ class Store {
   /// AlreadyExists means that the name is taken, perhaps by an earlier try of this very call.
   virtual void create(File file, Done<absl::Status> done) = 0;
 
-  /// Replaces a small file atomically, without making it durable. Object stores ignore it.
+  /// Replaces a small file, without making it durable. No reader sees it half written, though two
+  /// calls at once may leave one byte of each. Object stores ignore it.
   virtual void hint(File file, Done<absl::Status> done) = 0;
 
   /// Removes files durably. One that is already gone is no error.

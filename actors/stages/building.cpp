@@ -61,12 +61,12 @@ Task<core::BuildInputs> Building::read_inputs(const core::Group& group) {
     inputs.files.emplace(path, std::move(bytes));
   }
   inputs.seed = context_.random_seed();
-  // After another's version we may be the one who is shut out, so that attempt is there to be seen.
-  const bool follows_our_own = group.base.state == last_version_->head.state;
+  // After a lost race we may be the one who is shut out, so any break in our run is announced.
+  const bool continues_our_run = group.base.state == last_version_->head.state;
   inputs.encoding = {
       .timestamp = context_.environment.clock->wall(),
       .max_inline_change_bytes = context_.tuning().max_inline_change_bytes,
-      .unannounced = follows_our_own && context_.options().max_yield > Duration::zero()};
+      .unannounced = continues_our_run && context_.options().max_yield > Duration::zero()};
   co_return inputs;
 }
 

@@ -45,7 +45,7 @@ void LogWriter::receive(Close message) {
 void LogWriter::advance() {
   keep_running(work_, [this] { return work(); });
   keep_running(hints_, [this] { return write_hints(); });
-  staged_files_.advance();
+  file_gate_.advance();
   archiver_.advance();
   for (; !chores_.empty() && chores_.front().done(); chores_.pop_front()) chores_.front().rethrow();
 }
@@ -118,6 +118,7 @@ Task<Nothing> LogWriter::publish(Outgoing outgoing) {
 
 Task<absl::Status> LogWriter::get_ready(const core::Candidate& candidate) {
   const Generation generation = generation_;
+  co_await file_gate_.catch_up();
   CO_RETURN_IF_ERROR(context_.board->health());
   // Even a refusal has to wait for this, since it may be of a submission that is about to land.
   if (doubt_) CO_RETURN_IF_ERROR(co_await settle_doubt());
@@ -129,7 +130,7 @@ Task<absl::Status> LogWriter::get_ready(const core::Candidate& candidate) {
     const Instant now = context_.now();
     const Instant due = last_put_ ? *last_put_ + context_.options().publish_interval : now;
     if (due > now && !context_.board->closing()) co_await context_.sleep(due - now);
-    if (lookout_.yield_until()) co_await yield_to_rival();
+    if (lookout_.yield_until()) CO_RETURN_IF_ERROR(co_await yield_to_rival());
     if (generation != generation_) co_return absl::OkStatus();
     must_look = tracker_.is_idle() || tracker_.identity().empty();
   }
@@ -138,21 +139,22 @@ Task<absl::Status> LogWriter::get_ready(const core::Candidate& candidate) {
   co_return co_await secure_head();
 }
 
-Task<Nothing> LogWriter::yield_to_rival() {
+Task<absl::Status> LogWriter::yield_to_rival() {
   const Generation generation = generation_;
   const Instant began = context_.now();
   context_.board->count(Event::kYielded);
   while (const std::optional<Instant> end = lookout_.yield_until()) {
-    if (context_.board->closing() || !context_.board->health().ok()) co_return Nothing{};
+    if (context_.board->closing()) co_return absl::OkStatus();
     // The longer it has taken, the less often we look.
     const Instant now = context_.now();
-    co_await context_.sleep(std::min((now - began) / 8 + (*end - began) / 1024, *end - now));
+    co_await context_.sleep(std::min(((now - began) / 8) + ((*end - began) / 1024), *end - now));
     co_await refresh();
+    CO_RETURN_IF_ERROR(context_.board->health());
   }
-  if (generation != generation_) co_return Nothing{};
+  if (generation != generation_) co_return absl::OkStatus();
   context_.board->count(Event::kYieldedInVain);
   lookout_.yielded_in_vain(began);
-  co_return Nothing{};
+  co_return absl::OkStatus();
 }
 
 Task<absl::Status> LogWriter::settle_doubt() {
@@ -311,11 +313,12 @@ Task<absl::Status> LogWriter::write_files(core::CandidatePtr candidate) const {
 
 Task<absl::Status> LogWriter::await_files(const Outgoing& outgoing) {
   CO_RETURN_IF_ERROR(co_await outgoing.files_written);
-  const std::vector<core::Reply> refusals =
-      co_await staged_files_.refusals(*outgoing.built.candidate);
-  if (refusals.empty()) co_return absl::OkStatus();
-  // A file may be gone because another coordinator committed it long ago.
-  CO_RETURN_IF_ERROR(co_await look(false, true));
+  const std::vector<core::Reply> refusals = co_await file_gate_.refusals(*outgoing.built.candidate);
+  if (!file_gate_.predate_a_look(refusals)) {
+    // A file may be gone because another coordinator committed it long ago.
+    CO_RETURN_IF_ERROR(co_await look(false, true));
+    file_gate_.note_look(refusals);
+  }
   if (outgoing.built.generation != generation_) co_return absl::OkStatus();
   for (const auto& [ticket, outcome] : refusals) ticket->answer(outcome);
   co_return absl::OkStatus();

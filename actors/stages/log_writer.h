@@ -10,10 +10,10 @@
 
 #include "actors/stages/archiver.h"
 #include "actors/stages/context.h"
+#include "actors/stages/file_gate.h"
 #include "actors/stages/head_tracker.h"
 #include "actors/stages/lookout.h"
 #include "actors/stages/put.h"
-#include "actors/stages/staged_files.h"
 #include "core/build/write_rate.h"
 
 namespace tiltyard::actors {
@@ -27,10 +27,10 @@ class LogWriter {
       : context_(context),
         tracker_(context),
         archiver_(context, tracker_.identity()),
-        staged_files_(context),
+        file_gate_(context),
         lookout_(context) {}
 
-  void receive(Prepared message) { staged_files_.begin(std::move(message)); }
+  void receive(Prepared message) { file_gate_.begin(std::move(message)); }
   void receive(Built message);
   void receive(Refresh message) { refreshes_.push_back(std::move(message)); }
   void receive(Close message);
@@ -49,7 +49,7 @@ class LogWriter {
   /// All that must come before the put. It may find that the candidate is out of date, and rewind.
   Task<absl::Status> get_ready(const core::Candidate& candidate);
   /// Waits for the version of a rival that was seen to try, which rewinds.
-  Task<Nothing> yield_to_rival();
+  Task<absl::Status> yield_to_rival();
   Task<absl::Status> settle_doubt();
   Task<Nothing> conclude(Put put, Settlement settlement);
   Task<Nothing> finish_closing();
@@ -74,7 +74,7 @@ class LogWriter {
   const Context& context_;
   HeadTracker tracker_;
   Archiver archiver_;
-  StagedFiles staged_files_;
+  FileGate file_gate_;
   Lookout lookout_;
   core::WriteRate write_rate_;
   Generation generation_ = 0;

@@ -31,7 +31,7 @@ Preparer::Preparer(const Context& context)
       snapshots_(context.tuning().snapshots_kept, context.tuning().file_cache_bytes),
       deletions_(context.files, context.tuning().file_cache_bytes) {}
 
-Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch, bool check_files) {
+Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, bool alone) {
   std::vector<Job> jobs;
   jobs.reserve(batch.size());
   ++batches_;
@@ -52,15 +52,20 @@ Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch,
     if (job.sound()) job.member.fault = co_await finish(job, states, deletions);
   }
 
+  // A deferred check that fails costs the group a second try. With one such batch at a time, a
+  // stream of bad files cannot keep a group from landing.
+  const bool checks = context_.options().check_files;
+  Prepared prepared{.checks_deferred = checks && alone && may_defer_checks(jobs)};
   std::vector<std::shared_ptr<core::Member>> members;
   members.reserve(jobs.size());
   for (Job& job : jobs) {
     if (!job.sound()) job.member.staged_files.clear();
     members.push_back(std::make_shared<core::Member>(std::move(job.member)));
   }
-  const std::vector<core::MemberPtr> prepared(members.begin(), members.end());
+  prepared.members.assign(members.begin(), members.end());
   std::vector<absl::Status> checked(members.size());
-  if (check_files) checked = co_await check_staged_files(context_.files, prepared);
+  if (checks && !prepared.checks_deferred)
+    checked = co_await check_staged_files(context_.files, prepared.members);
   for (std::size_t i = 0; i < members.size(); ++i) {
     members[i]->fault.Update(checked[i]);
     if (members[i]->fault.ok()) continue;
@@ -70,8 +75,18 @@ Task<std::vector<core::MemberPtr>> Preparer::prepare(std::vector<Arrival> batch,
   co_return prepared;
 }
 
+/// Checking beside the version's own writes saves a round trip. That is for a steady stream of
+/// changes whose files the builder never reads, where a refusal leaves nothing for others to see.
+bool Preparer::may_defer_checks(const std::vector<Job>& jobs) const {
+  const auto folds = [](const core::ChangePtr& step) { return core::folds(*step); };
+  return last_published_ == context_.board->head().version() &&
+         std::ranges::all_of(
+             jobs, [&](const Job& job) { return std::ranges::all_of(job.member.steps, folds); });
+}
+
 void Preparer::remember(const core::Candidate& candidate) {
   if (!candidate.has_version()) return;
+  last_published_ = candidate.head.version();
   snapshots_.add(candidate.head.state, *candidate.base.state);
   deletions_.remember(candidate.deletions);
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "actors/chain/deletion_cache.h"
@@ -16,8 +17,9 @@ class Preparer {
  public:
   explicit Preparer(const Context& context);
 
-  /// A member for each arrival, in order. One that is unsound has its `fault` set.
-  Task<std::vector<core::MemberPtr>> prepare(std::vector<Arrival> batch, bool check_files);
+  /// A member for each arrival, in order. One that is unsound has its `fault` set. The batch is
+  /// `alone` if all earlier ones are finished.
+  Task<Prepared> prepare(std::vector<Arrival> batch, bool alone);
   /// Saves reading a version that was just published.
   void remember(const core::Candidate& candidate);
 
@@ -26,6 +28,7 @@ class Preparer {
   using States = std::map<std::uint64_t, absl::StatusOr<core::StatePtr>>;
 
   Task<States> read_states(const std::vector<Job>& jobs);
+  bool may_defer_checks(const std::vector<Job>& jobs) const;
   static absl::Status begin(Job& job, const States& states);
   Task<core::Deletions> read_deletion_files(std::vector<Job>& jobs);
   Task<absl::Status> finish(Job& job, const States& states, const core::Deletions& deletions) const;
@@ -34,6 +37,7 @@ class Preparer {
   core::SnapshotCache snapshots_;
   DeletionCache deletions_;
   std::uint64_t batches_ = 0;
+  std::optional<std::uint64_t> last_published_;
 };
 
 }  // namespace tiltyard::actors

@@ -77,15 +77,10 @@ Task<Nothing> Writer::prepare_batches() {
     std::erase_if(batch, [](const Arrival& arrival) { return arrival.ticket->answered(); });
     if (batch.empty()) break;
     const Duration queued = began - waiting_since_;
-    // Checking alongside the version's writes saves a round trip, but a bad file then costs the
-    // group a second try. With one such batch at a time, bad files cannot keep a group from
-    // landing.
-    const bool defer_checks = pacer_.unfinished() == 0;
+    const bool alone = pacer_.unfinished() == 0;
     pacer_.started(batch.size(), began);
 
-    const bool check = context_.options().check_files;
-    Prepared prepared{.checks_deferred = check && defer_checks};
-    prepared.members = co_await preparer_.prepare(std::move(batch), check && !defer_checks);
+    Prepared prepared = co_await preparer_.prepare(std::move(batch), alone);
     prepared.sent = context_.now();
     context_.board->count_batch(&Statistics::writer, queued, prepared.sent - began);
     context_.peers.log_writer(prepared);

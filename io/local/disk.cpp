@@ -137,7 +137,7 @@ std::shared_ptr<Temporary> Disk::take_temporary(const File& file) {
       std::ranges::find_if(prepared_, [&](const auto& ready) { return ready->stands_for(file); });
   if (found == prepared_.end()) return std::make_shared<Temporary>(root_, file, syncs_);
   if (auto place = root_.inside(file.path);
-      place.ok() && size_of(file.contents) >= kBytesWorthDropping)
+      place.ok() && syncs_ && size_of(file.contents) >= kBytesWorthDropping)
     cached_.push_back(*std::move(place));
   auto temporary = std::move(*found);
   prepared_.erase(found);

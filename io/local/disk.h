@@ -52,7 +52,7 @@ class Disk {
   const bool syncs_;
   std::mutex prepared_mutex_;
   std::deque<std::shared_ptr<Temporary>> prepared_;
-  /// Large files that were prepared and then created, oldest first.
+  /// Large files that were prepared and then given to `create`, oldest first.
   std::deque<Place> cached_;
 };
 

@@ -122,7 +122,7 @@ absl::StatusOr<Page> parse_page(const std::string& body) {
       std::ranges::replace(key, '+', ' ');
       ASSIGN_OR_RETURN(key, percent_decode(key));
     }
-    // With the time, it differs even when the same bytes are put again.
+    // With the time, it differs even when the same bytes are put again a second later.
     page.entries.push_back({std::move(key), std::string(object.child_value("ETag")) +
                                                 object.child_value("LastModified")});
   }

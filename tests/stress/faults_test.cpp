@@ -6,84 +6,16 @@
 #include <map>
 #include <memory>
 
-#include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
-
-#include "actors/pipeline.h"
-#include "core/format/paths.h"
-#include "io/storage.h"
-#include "tests/stress/live_table.h"
+#include "tests/stress/faulty_pipeline.h"
 #include "tests/stress/receipts.h"
-#include "tests/support/faulty_store.h"
 
 namespace tiltyard::testing {
 namespace {
 
-/// A coordinator's pipeline, without the public API, which has no way to take a store.
-class FaultyPipeline {
- public:
-  FaultyPipeline(caf::actor_system& system, std::shared_ptr<io::Store> disk, std::uint64_t seed)
-      : store_(std::make_shared<FaultyStore>(std::move(disk), seed)),
-        pipeline_(system, {.store = store_,
-                           .clock = &io::system_clock(),
-                           .entropy = &io::system_entropy(),
-                           .log = [](Severity /*severity*/, const std::string& /*message*/) {},
-                           .tuning = {.snapshots_kept = 4, .archive_records = 16}}) {
-    auto loaded = std::make_shared<std::promise<absl::Status>>();
-    pipeline_.refresh([loaded](const absl::Status& status) { loaded->set_value(status); });
-    EXPECT_EQ(loaded->get_future().get(), absl::OkStatus());
-  }
-
-  FaultyStore& store() { return *store_; }
-
-  std::future<Outcome> submit(const Transaction& transaction, const CommitOptions& options = {}) {
-    auto outcome = std::make_shared<std::promise<Outcome>>();
-    std::future<Outcome> future = outcome->get_future();
-    pipeline_.submit({{.transactions = {transaction},
-                       .options = options,
-                       .done = [outcome](const Outcome& done) { outcome->set_value(done); }}});
-    return future;
-  }
-
-  /// Submits again, as the outcomes advise, until one is final.
-  Outcome insist(const Transaction& transaction) {
-    Outcome outcome;
-    for (int tries = 0; tries < 200; ++tries) {
-      outcome = submit(transaction).get();
-      const bool again =
-          outcome.status == kFailed || (outcome.status == kUnknown && outcome.retryable);
-      if (!again) break;
-    }
-    return outcome;
-  }
-
-  void close(Duration grace) {
-    auto closed = std::make_shared<std::promise<void>>();
-    pipeline_.close(grace, [closed] { closed->set_value(); });
-    closed->get_future().wait();
-  }
-
- private:
-  std::shared_ptr<FaultyStore> store_;
-  actors::Pipeline pipeline_;
-};
-
-class Faults : public LiveTable {
+class Faults : public FaultyTable {
  protected:
   static constexpr FaultRates kRates{
       .fails = 0.03, .loses_reply = 0.03, .lands_late = 0.1, .stalls = 0.2};
-
-  struct ThreeThreads : caf::actor_system_config {
-    ThreeThreads() {
-      set("scheduler.policy", caf::atom("sharing"));
-      set("scheduler.max-threads", 3);
-    }
-  };
-
-  std::unique_ptr<FaultyPipeline> start(std::uint64_t seed) {
-    auto disk = storage_.open(location_, {.sync = false, .pinned_folder = core::kVersionsFolder});
-    return std::make_unique<FaultyPipeline>(system_, disk.value(), seed);
-  }
 
   /// The next manifest's put waits until the store is released. The future says when it does.
   static std::future<void> hold_next_put(FaultyStore& store) {
@@ -97,9 +29,6 @@ class Faults : public LiveTable {
     return held->get_future();
   }
 
-  io::Storage storage_{3};
-  ThreeThreads config_;
-  caf::actor_system system_{config_};
   Receipts receipts_;
 };
 

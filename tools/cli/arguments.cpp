@@ -188,6 +188,8 @@ void declare(CLI::App& app, ServeCommand& command) {
             "Their size (1024)");
   add_count(app, "--grace", command.grace_seconds, 0, 86'400, "Seconds to drain on SIGTERM (20)");
   add_publish_interval(app, command.publish_interval_ms);
+  add_count(app, "--max-yield", command.max_yield_ms, 0, 60'000,
+            "On S3, the most milliseconds to wait for another writer's turn (5000)");
   add_others_keep_row_order(app, command.others_keep_row_order);
   app.add_option("--log-level", command.log_level, "The least that is logged (info)")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));

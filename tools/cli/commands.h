@@ -95,6 +95,7 @@ struct ServeCommand {
   std::uint64_t max_in_flight_mib = 1024;
   std::uint64_t grace_seconds = 20;
   double publish_interval_ms = 0;
+  std::uint64_t max_yield_ms = 5000;
   bool others_keep_row_order = false;
   std::string log_level = "info";
 };

@@ -45,6 +45,7 @@ TableOptions table_options(const ServeCommand& command) {
   const std::chrono::duration<double, std::milli> interval(command.publish_interval_ms);
   return {.storage = command.root.storage,
           .publish_interval = std::chrono::duration_cast<Duration>(interval),
+          .max_yield = std::chrono::milliseconds(command.max_yield_ms),
           .max_in_flight = command.max_in_flight,
           .max_in_flight_bytes = command.max_in_flight_mib << 20,
           .others_keep_row_order = command.others_keep_row_order};

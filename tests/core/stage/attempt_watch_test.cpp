@@ -36,7 +36,7 @@ class AttemptWatchTest : public ::testing::Test {
   std::uint64_t head_ = 1;
 };
 
-TEST_F(AttemptWatchTest, SeesEachAttemptOnceHoweverStaleItsReadVersion) {
+TEST_F(AttemptWatchTest, SeesEachAttemptOnceWhileAllNamesFitAPage) {
   add_history(5);
   head_ = 70'000;
   EXPECT_FALSE(look());

@@ -1,4 +1,4 @@
-#include "actors/stages/staged_files.h"
+#include "actors/stages/file_gate.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,12 +8,12 @@
 
 namespace tiltyard::actors {
 
-void StagedFiles::begin(Prepared batch) {
+void FileGate::begin(Prepared batch) {
   const std::uint64_t number = batch.members.front()->batch;
   under_way_.emplace(number, check_and_sync(std::move(batch)));
 }
 
-void StagedFiles::advance() {
+void FileGate::advance() {
   std::erase_if(under_way_, [](const auto& batch) {
     batch.second.rethrow();
     return batch.second.done();
@@ -21,24 +21,47 @@ void StagedFiles::advance() {
   absl::erase_if(faults_, [](const auto& fault) { return fault.first->answered(); });
 }
 
-Task<std::vector<core::Reply>> StagedFiles::refusals(const core::Candidate& candidate) {
+Task<Nothing> FileGate::catch_up() {
+  constexpr std::size_t kFewBatches = 8;
+  while (under_way_.size() > kFewBatches) {
+    const auto oldest = under_way_.extract(under_way_.begin());
+    co_await oldest.mapped();
+  }
+  co_return Nothing{};
+}
+
+Task<std::vector<core::Reply>> FileGate::refusals(const core::Candidate& candidate) {
   std::vector<core::Reply> refusals;
   for (const core::MemberPtr& member : candidate.members) {
     if (const auto batch = under_way_.extract(member->batch)) co_await batch.mapped();
     if (const auto fault = faults_.find(member->ticket); fault != faults_.end())
-      refusals.push_back({fault->first, fault->second});
+      refusals.push_back({fault->first, fault->second.refusal});
   }
   co_return refusals;
 }
 
-Task<Nothing> StagedFiles::check_and_sync(Prepared batch) {
+bool FileGate::predate_a_look(const std::vector<core::Reply>& refusals) const {
+  return std::ranges::all_of(refusals, [this](const core::Reply& refusal) {
+    const auto fault = faults_.find(refusal.ticket);
+    return fault == faults_.end() || fault->second.predates_a_look;
+  });
+}
+
+void FileGate::note_look(const std::vector<core::Reply>& refusals) {
+  for (const core::Reply& refusal : refusals) {
+    if (const auto fault = faults_.find(refusal.ticket); fault != faults_.end())
+      fault->second.predates_a_look = true;
+  }
+}
+
+Task<Nothing> FileGate::check_and_sync(Prepared batch) {
   const auto syncing = sync_staged_files(context_.files, batch.members, context_.options());
   std::vector<absl::Status> checked(batch.members.size());
   if (batch.checks_deferred) checked = co_await check_staged_files(context_.files, batch.members);
   const std::vector<absl::Status> synced = co_await syncing;
   for (std::size_t i = 0; i < batch.members.size(); ++i) {
     if (checked[i].ok() && synced[i].ok()) continue;
-    Outcome& fault = faults_[batch.members[i]->ticket];
+    Outcome& fault = faults_[batch.members[i]->ticket].refusal;
     if (checked[i].ok()) {
       fault = core::failure(std::string(synced[i].message()));
       fault.retryable = context_.options().check_files || !absl::IsNotFound(synced[i]);
