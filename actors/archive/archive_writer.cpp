@@ -1,6 +1,7 @@
 #include "actors/archive/archive_writer.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <string>
 #include <utility>
@@ -50,11 +51,20 @@ Task<absl::Status> ArchiveWriter::store(const std::vector<core::FramePtr>& frame
     if (held) {
       CO_RETURN_IF_ERROR(co_await confirm(*next, run));
     } else {
+      CO_RETURN_IF_ERROR(co_await secure_what_precedes(run.front().first_offset));
       const auto published = co_await publish(run);
       CO_RETURN_IF_ERROR(published.status());
     }
   }
   co_return absl::OkStatus();
+}
+
+/// Coordinators archive only what follows the archive's end, so a hole behind it would stay.
+Task<absl::Status> ArchiveWriter::secure_what_precedes(std::uint64_t offset) const {
+  const std::vector<core::SegmentName>& live = catalog_->segments().live();
+  const auto later = std::ranges::lower_bound(live, offset, {}, &core::SegmentName::first);
+  if (later == live.begin()) co_return absl::OkStatus();
+  co_return co_await make_durable(*std::prev(later));
 }
 
 /// Behind new frames a torn tail would be damage in the middle, so it goes first.

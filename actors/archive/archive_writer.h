@@ -1,6 +1,7 @@
 // The steps that change the archive.
 #pragma once
 
+#include <cstdint>
 #include <set>
 #include <span>
 #include <vector>
@@ -33,6 +34,7 @@ class ArchiveWriter {
 
  private:
   Task<absl::Status> repair_torn_segments();
+  Task<absl::Status> secure_what_precedes(std::uint64_t offset) const;
   Task<absl::Status> confirm(core::SegmentName holder, std::span<const core::FrameView> frames);
   Task<absl::Status> merge_into_one(std::vector<core::SegmentName> inputs,
                                     std::vector<core::SegmentName>& suspects);

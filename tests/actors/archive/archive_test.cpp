@@ -117,6 +117,17 @@ TEST_F(ArchiveTest, SyncsWhatOthersWroteBeforeRelyingOnIt) {
   EXPECT_THAT(open().add(frames_between(0, 3)), Fails(absl::StatusCode::kUnavailable, "no"));
 }
 
+// A power cut could otherwise keep the later segment alone, and nobody would fill the hole.
+TEST_F(ArchiveTest, SyncsASegmentBeforeWritingTheNext) {
+  plant(frames_between(0, 1));
+  store->set_script([&](const StoreCall& call) -> std::optional<Fault> {
+    if (call.kind == Kind::kSync) return Fault{absl::UnavailableError("no")};
+    return std::nullopt;
+  });
+  EXPECT_THAT(open().add(frames_between(1, 2)), Fails(absl::StatusCode::kUnavailable, "no"));
+  EXPECT_THAT(paths_ending(".log"), SizeIs(1));
+}
+
 TEST_F(ArchiveTest, LosesNothingWhereverAWriterDies) {
   for (int calls = 0, left = -1; left < 0; ++calls) {
     SCOPED_TRACE(calls);
