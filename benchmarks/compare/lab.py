@@ -6,14 +6,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from . import floor
-from .minio import ROUND_TRIP_MS, distant_bucket
+from .distant_floor import DistantVersions
+from .minio import ROUND_TRIP_MS, Bucket, distant_bucket
 from .samples import Run
 
 PEER_SCRIPTS = Path(__file__).resolve().parent.parent / "peers"
@@ -42,11 +43,16 @@ class Load:
         work = f"`batch` of {BATCH}" if self.workload == "batch" else f"`{self.workload}`"
         return f"{work}, {self.width:,} {width}, {f'MinIO at {ROUND_TRIP_MS} ms' if self.distant else 'local'}"
 
-    def floor(self) -> floor.Versions:
+    def floor(self) -> floor.Versions | DistantVersions:
+        if self.distant:
+            return DistantVersions(self.width)
         data_files = self.width if self.workload in ("append", "update") else 0
         deletion_files = min(self.width, SEED_FRAGMENTS) if self.workload in ("delete", "update") else 0
         new_fragments = 0 if self.workload == "delete" else self.width
         return floor.Versions(self.width, new_fragments, data_files + deletion_files)
+
+
+Trial = Load | floor.Versions | DistantVersions
 
 
 def run_program(*command: object) -> Run:
@@ -87,7 +93,7 @@ class Lab:
     # Divides the sizes of large tables, to try the script out.
     shrink: int
     # So that rows which share a load share its runs.
-    known: dict[Load | floor.Versions, list[Run]] = field(default_factory=dict)
+    known: dict[Trial, list[Run]] = field(default_factory=dict)
     places: int = 0
 
     @contextmanager
@@ -107,20 +113,22 @@ class Lab:
         rounds = [[trial() for trial in trials] for _ in range(self.runs)]
         return [list(runs) for runs in zip(*rounds, strict=True)]
 
-    def measure(self, *loads: Load | floor.Versions) -> list[list[Run]]:
+    def measure(self, *loads: Trial) -> list[list[Run]]:
         """Like `alternate`, but no load is measured twice."""
         new = [load for load in loads if load not in self.known]
         self.known.update(zip(new, self.alternate(*(partial(self.run, load) for load in new)), strict=True))
         return [self.known[load] for load in loads]
 
-    def run(self, load: Load | floor.Versions) -> Run:
+    def run(self, load: Trial) -> Run:
         begun = time.monotonic()
         with self.place() as place, ExitStack() as stack:
             if isinstance(load, floor.Versions):
                 return load.measure(place, self.seconds)
+            if isinstance(load, DistantVersions):
+                return load.measure(stack.enter_context(self._bucket(place)), self.seconds)
             table, options = str(place), ["--workload", load.workload, "--seconds", str(self.seconds)]
             if load.distant:
-                bucket = stack.enter_context(distant_bucket(place, self.peers, PEER_SCRIPTS / "delay_proxy.mjs"))
+                bucket = stack.enter_context(self._bucket(place))
                 table = f"{bucket.uri}/t.lance"
                 options += [f"--storage-option={key}={value}" for key, value in bucket.settings.items()]
             run = (self._run_ours if load.program == "tiltyard" else self._run_peer)(load, table, options)
@@ -132,6 +140,9 @@ class Lab:
 
     def probe(self, *arguments: object) -> Run:
         return run_program(self.tiltyard.with_name("tiltyard-probe"), *arguments)
+
+    def _bucket(self, place: Path) -> AbstractContextManager[Bucket]:
+        return distant_bucket(place, self.peers, PEER_SCRIPTS / "delay_proxy.mjs")
 
     def _run_ours(self, load: Load, table: str, options: list[str]) -> Run:
         width = "--in-flight" if load.asynchronous else "--writers"

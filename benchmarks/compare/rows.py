@@ -10,7 +10,7 @@ from . import floor
 from .lab import Lab, Load, run_program
 from .samples import Run, number, ratio, sample
 
-# A rate that misses its goal passes at this share of the disk's floor.
+# A rate that misses its goal passes at this share of its floor.
 ENOUGH_OF_FLOOR = 0.8
 
 OPEN_WITH_PYLANCE = """
@@ -38,13 +38,9 @@ class Finding:
 
 
 def race(ours: Load, theirs: Load, goal: int, lab: Lab, p99_goal: int | None = None) -> list[Finding]:
-    our_runs, their_runs, *floors = lab.measure(ours, theirs, *([] if ours.distant else [ours.floor()]))
-    our_rate, their_rate = sample(our_runs, "rate"), sample(their_runs, "rate")
-    times = ratio(our_rate.median, their_rate.median)
-    share, floor_text = 0.0, ""
-    for runs in floors:
-        share = ratio(our_rate.median, sample(runs, "rate").median)
-        floor_text = f"{share:.0%} of {sample(runs, 'rate')}/s"
+    our_runs, their_runs, floor_runs = lab.measure(ours, theirs, ours.floor())
+    our_rate, their_rate, floor_rate = (sample(runs, "rate") for runs in (our_runs, their_runs, floor_runs))
+    times, share = ratio(our_rate.median, their_rate.median), ratio(our_rate.median, floor_rate.median)
     against = (
         theirs.program
         if theirs.workload == ours.workload and theirs.width == ours.width
@@ -58,7 +54,7 @@ def race(ours: Load, theirs: Load, goal: int, lab: Lab, p99_goal: int | None = N
             f"{number(times)}x",
             f"{goal}x",
             times >= goal,
-            floor_text,
+            f"{share:.0%} of {floor_rate}/s",
             share >= ENOUGH_OF_FLOOR,
         )
     ]

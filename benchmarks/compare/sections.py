@@ -35,8 +35,9 @@ def goals(findings: Iterable[Finding]) -> str:
     return (
         "## Goals\n\n"
         + markdown_table(("Work", "tiltyard", "Against", "Result", "Goal", "Share of the floor", "Met"), rows)
-        + "\n\nThe floor is one loop that only writes and syncs the files of such versions, each holding all that is "
-        f'in flight. "At the floor" is {ENOUGH_OF_FLOOR:.0%} of it or more.'
+        + "\n\nThe floor is one loop that only writes and syncs the files of such versions, one after another, each "
+        "holding all that is in flight. On MinIO it makes their requests, the checks of staged files included. "
+        f'"At the floor" is {ENOUGH_OF_FLOOR:.0%} of it or more.'
     )
 
 

@@ -1,6 +1,7 @@
 // HTTP requests and replies as values.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -39,6 +40,10 @@ struct HttpRequest {
 };
 
 struct HttpReply {
+  /// The others are dropped: copying them all is a tenth of what a small request costs.
+  static constexpr std::array kKeptHeaders = {"content-length", "content-range", "date",
+                                              "x-amz-bucket-region"};
+
   bool is_success() const { return status / 100 == 2; }
   /// Empty if there is none.
   std::string header(const std::string& name) const {

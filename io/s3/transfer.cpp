@@ -6,7 +6,6 @@
 #include <string>
 #include <utility>
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 namespace tiltyard::io::s3 {
@@ -103,9 +102,10 @@ HttpReply Transfer::finish(CURLcode result) {
   }
   if (handle_ == nullptr) return std::move(reply_);
   curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &reply_.status);
-  curl_header* header = nullptr;
-  while ((header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, header)) != nullptr) {
-    reply_.headers[absl::AsciiStrToLower(header->name)] = header->value;
+  for (const char* name : HttpReply::kKeptHeaders) {
+    curl_header* header = nullptr;
+    if (curl_easy_header(handle(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK)
+      reply_.headers[name] = header->value;
   }
   return std::move(reply_);
 }
