@@ -19,7 +19,7 @@ constexpr std::size_t kMaxPrepared = 2;
 /// Each manifest supersedes the last. Left alone they would push all else out of the page cache,
 /// and writing into pages that were just freed is several times quicker.
 constexpr std::size_t kCachedKept = 2;
-constexpr std::uint64_t kBytesWorthDropping = 128 << 10;
+constexpr std::uint64_t kBytesWorthDropping = 16 << 10;
 
 void discard(const Place& file) { unlinkat(file.base, file.path.c_str(), 0); }
 
@@ -125,9 +125,9 @@ std::function<void()> Disk::prepare(const File& file) {
     cached_.pop_front();
   }
   return [this, temporary, unwanted, superseded] {
-    if (superseded) drop_from_cache(*superseded);
     for (const auto& other : unwanted) other->remove();
     if (root_.check().ok()) temporary->write().IgnoreError();
+    if (superseded) drop_from_cache(*superseded);
   };
 }
 
