@@ -25,11 +25,9 @@ class Client:
     def __init__(self, bucket: Bucket, stack: ExitStack) -> None:
         self.bucket = bucket
         self.endpoint = urlsplit(bucket.settings["aws_endpoint"])
+        host, port = self.endpoint.netloc.split(":")
         self.selector = stack.enter_context(selectors.DefaultSelector())
-        self.idle = [
-            stack.enter_context(socket.create_connection((self.endpoint.hostname, self.endpoint.port)))
-            for _ in range(CONNECTIONS)
-        ]
+        self.idle = [stack.enter_context(socket.create_connection((host, int(port)))) for _ in range(CONNECTIONS)]
         for connection in self.idle:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.selector.register(connection, selectors.EVENT_READ)
