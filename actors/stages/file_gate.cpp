@@ -18,7 +18,10 @@ void FileGate::advance() {
     batch.second.rethrow();
     return batch.second.done();
   });
-  absl::erase_if(faults_, [](const auto& fault) { return fault.first->answered(); });
+  absl::erase_if(faults_, [](const auto& fault) {
+    const core::TicketPtr ticket = fault.second.ticket.lock();
+    return !ticket || ticket->answered();
+  });
 }
 
 Task<Nothing> FileGate::catch_up() {
@@ -34,22 +37,22 @@ Task<std::vector<core::Reply>> FileGate::refusals(const core::Candidate& candida
   std::vector<core::Reply> refusals;
   for (const core::MemberPtr& member : candidate.members) {
     if (const auto batch = under_way_.extract(member->batch)) co_await batch.mapped();
-    if (const auto fault = faults_.find(member->ticket); fault != faults_.end())
-      refusals.push_back({fault->first, fault->second.refusal});
+    if (const auto fault = faults_.find(member->ticket.get()); fault != faults_.end())
+      refusals.push_back({member->ticket, fault->second.refusal});
   }
   co_return refusals;
 }
 
 bool FileGate::predate_a_look(const std::vector<core::Reply>& refusals) const {
   return std::ranges::all_of(refusals, [this](const core::Reply& refusal) {
-    const auto fault = faults_.find(refusal.ticket);
+    const auto fault = faults_.find(refusal.ticket.get());
     return fault == faults_.end() || fault->second.predates_a_look;
   });
 }
 
 void FileGate::note_look(const std::vector<core::Reply>& refusals) {
   for (const core::Reply& refusal : refusals) {
-    if (const auto fault = faults_.find(refusal.ticket); fault != faults_.end())
+    if (const auto fault = faults_.find(refusal.ticket.get()); fault != faults_.end())
       fault->second.predates_a_look = true;
   }
 }
@@ -61,7 +64,8 @@ Task<Nothing> FileGate::check_and_sync(Prepared batch) {
   const std::vector<absl::Status> synced = co_await syncing;
   for (std::size_t i = 0; i < batch.members.size(); ++i) {
     if (checked[i].ok() && synced[i].ok()) continue;
-    Outcome& fault = faults_[batch.members[i]->ticket].refusal;
+    const core::TicketPtr& ticket = batch.members[i]->ticket;
+    Outcome& fault = faults_.insert_or_assign(ticket.get(), Fault{ticket}).first->second.refusal;
     if (checked[i].ok()) {
       fault = core::failure(std::string(synced[i].message()));
       fault.retryable = context_.options().check_files || !absl::IsNotFound(synced[i]);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -32,6 +33,8 @@ class FileGate {
 
  private:
   struct Fault {
+    /// Were this the last hold on some tickets, they would give up in the order of their addresses.
+    std::weak_ptr<core::Ticket> ticket;
     Outcome refusal;
     bool predates_a_look = false;
   };
@@ -41,7 +44,7 @@ class FileGate {
   const Context& context_;
   /// By `Member::batch`.
   std::map<std::uint64_t, Task<Nothing>> under_way_;
-  absl::flat_hash_map<core::TicketPtr, Fault> faults_;
+  absl::flat_hash_map<const core::Ticket*, Fault> faults_;
 };
 
 }  // namespace tiltyard::actors
