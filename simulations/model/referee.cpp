@@ -22,6 +22,7 @@ std::vector<Attempt*> Referee::submitted(const std::vector<JobPtr>& jobs,
   std::vector<Attempt*> attempts;
   for (const JobPtr& job : jobs) {
     Attempt& attempt = attempts_.emplace_back(Attempt{job, process, batch, attempts_.size()});
+    attempt.power_cuts = disk_.power_cuts();
     Record& record = records_[job->uuid()];
     if (!record.job) record.job = job;
     record.attempts.push_back(&attempt);
@@ -138,8 +139,11 @@ void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) 
   }
 
   if (trace.probe("outcome.conflict", outcome.status == kConflict)) {
-    require(conflict_is_justified(job, outcome), "needless_conflict", "%s, read at v%d: %s",
-            job.name, job.read->number(), outcome.message);
+    // Simulated actors empty their mailboxes after a power cut, which may have taken the winner.
+    const bool winner_is_gone =
+        attempt.power_cuts != disk_.power_cuts() && outcome.conflict.version > last_survivor_;
+    require(winner_is_gone || conflict_is_justified(job, outcome), "needless_conflict",
+            "%s, read at v%d: %s", job.name, job.read->number(), outcome.message);
     return;
   }
   bool justified = troubled;
@@ -235,6 +239,7 @@ bool Referee::lost_its_files(const Job& job) const {
 }
 
 void Referee::rolled_back(std::uint64_t survivor, const std::vector<std::string>& harmed_files) {
+  last_survivor_ = survivor;
   lost_files_.insert(harmed_files.begin(), harmed_files.end());
   for (auto& [uuid, record] : records_) {
     if (record.version <= survivor) continue;

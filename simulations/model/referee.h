@@ -25,6 +25,8 @@ struct Attempt {
   int answers = 0;
   /// It has been told that it was not applied.
   bool refused = false;
+  /// How many there had been when it was submitted.
+  std::uint64_t power_cuts = 0;
 };
 
 class Referee {
@@ -95,6 +97,8 @@ class Referee {
   /// For each batch, the position of its last attempt to commit.
   std::map<std::uint64_t, std::uint64_t> last_positions_;
   std::set<std::string> lost_files_;
+  /// The head that the last power cut left.
+  std::uint64_t last_survivor_ = 0;
 };
 
 }  // namespace tiltyard::sim
