@@ -9,7 +9,7 @@
 
 #include "core/log/segment.h"
 #include "io/clock.h"
-#include "io/store.h"
+#include "io/store/store.h"
 #include "tiltyard/options.h"
 
 namespace tiltyard::actors {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "actors/stages/actors.h"
-#include "actors/stages/counted_store.h"
+#include "actors/counted_store.h"
+#include "actors/shell.h"
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
 

@@ -8,7 +8,7 @@
 #include <absl/status/status.h>
 
 #include "actors/environment.h"
-#include "core/resolve/change.h"
+#include "core/change/change.h"
 #include "core/table/head.h"
 #include "tiltyard/outcome.h"
 #include "tiltyard/statistics.h"

@@ -13,9 +13,9 @@
 
 #include <benchmark/benchmark.h>
 
-#include "actors/archive/archive.h"
-#include "actors/async/block_on.h"
-#include "io/storage.h"
+#include "io/async/block_on.h"
+#include "io/store/storage.h"
+#include "io/table/archive/archive.h"
 #include "tests/support/log_frames.h"
 #include "tests/support/temporary_folder.h"
 
@@ -32,7 +32,7 @@ void require_of_archive(bool condition) {
 /// What a new process has after opening a table.
 struct OpenedArchive {
   explicit OpenedArchive(std::shared_ptr<io::Store> store)
-      : archive(actors::Files(std::move(store), loop.post())) {
+      : archive(io::Files(std::move(store), loop.post())) {
     require_of_archive(loop.finish(archive.refresh()).ok());
   }
 
@@ -41,8 +41,8 @@ struct OpenedArchive {
     return std::ranges::count_if(found, [](const auto& record) { return record.has_value(); });
   }
 
-  actors::BlockingLoop loop;
-  actors::Archive archive;
+  io::BlockingLoop loop;
+  io::Archive archive;
 };
 
 class LongLog {

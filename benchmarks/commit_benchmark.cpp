@@ -8,7 +8,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/format/manifest_file.h"
+#include "core/table/manifest_file.h"
 #include "tests/support/core_table.h"
 #include "tools/rows/row_file.h"
 
@@ -44,14 +44,14 @@ struct WideTable : testing::CoreTable {
     return made;
   }
 
-  std::vector<core::MemberPtr> stage_all(const std::vector<Transaction>& transactions) {
-    std::vector<core::MemberPtr> members;
+  std::vector<core::PreparedCommitPtr> stage_all(const std::vector<Transaction>& transactions) {
+    std::vector<core::PreparedCommitPtr> members;
     members.reserve(transactions.size());
     for (const Transaction& one : transactions) members.push_back(stage(one, head()).value());
     return members;
   }
 
-  core::Group admit_all(const std::vector<core::MemberPtr>& members) {
+  core::Group admit_all(const std::vector<core::PreparedCommitPtr>& members) {
     core::Group group = resolve(members);
     if (group.admitted.size() != members.size()) throw std::logic_error("a member was left out");
     return group;

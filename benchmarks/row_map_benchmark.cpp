@@ -6,7 +6,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/resolve/row_map.h"
+#include "core/change/row_map.h"
 
 namespace tiltyard::core {
 namespace {

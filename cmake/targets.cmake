@@ -16,14 +16,19 @@ endfunction()
 
 # Sets `variable` to every .cpp file under the given folders.
 function(tiltyard_sources variable)
-  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  foreach(folder IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH folder)
+    cmake_path(APPEND folder *.cpp OUTPUT_VARIABLE pattern)
+    cmake_path(NORMAL_PATH pattern)
+    list(APPEND patterns ${pattern})
+  endforeach()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# A static library of every .cpp file under the current folder.
+# A static library of every .cpp file under the given folders.
 function(tiltyard_library target)
-  tiltyard_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+  tiltyard_sources(sources ${ARGN})
   add_library(${target} STATIC ${sources})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   tiltyard_configure(${target})

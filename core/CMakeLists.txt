@@ -1,4 +1,4 @@
-tiltyard_library(tiltyard_core)
+tiltyard_library(tiltyard_core .)
 target_include_directories(tiltyard_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_source_files_properties(base/release.cpp PROPERTIES
   COMPILE_DEFINITIONS TILTYARD_RELEASE="${PROJECT_VERSION}"

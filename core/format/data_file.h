@@ -1,4 +1,4 @@
-// The footer of a data file, and the fragment that such a file makes. Columns are never decoded.
+// The footer of a data file. Columns are never decoded.
 #pragma once
 
 #include <cstdint>
@@ -45,13 +45,5 @@ absl::StatusOr<std::uint64_t> data_file_tail_needed(std::string_view tail, std::
 /// Reads formats 2.0 to 2.2, and calls any other unsupported. Safe on any input.
 absl::StatusOr<DataFileFooter> parse_data_file_footer(std::string_view tail,
                                                       std::uint64_t file_size);
-
-/// The fragment, with id 0, that adds the file's rows to a table. Fields are matched by their path
-/// of names, and must agree in type. The file may leave out nullable fields, which read as null.
-/// It may not call a field nullable that the table does not: only its values could tell whether
-/// that is safe. For a new table, pass the file's own fields.
-absl::StatusOr<pb::DataFragment> fragment_of(
-    const DataFileFooter& footer, std::string_view path_under_data,
-    const google::protobuf::RepeatedPtrField<pb::Field>& table_schema);
 
 }  // namespace tiltyard::core

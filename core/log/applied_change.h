@@ -3,7 +3,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "core/resolve/change.h"
+#include "core/change/change.h"
 #include "tiltyard/log.pb.h"
 
 namespace tiltyard::core {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/change/operation_name.h"
 #include "core/format/bitmap.h"
-#include "core/transaction/operation_name.h"
 
 namespace tiltyard {
 

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/format/manifest_file.h"
 #include "core/log/marker.h"
 #include "core/table/columns.h"
+#include "core/table/manifest_file.h"
 
 namespace tiltyard::core {
 

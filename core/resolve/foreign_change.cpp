@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/build/validate.h"
+#include "core/change/row_proof.h"
 #include "core/index/recorded_order.h"
 #include "core/index/system_entries.h"
-#include "core/resolve/row_proof.h"
+#include "core/manifest/validate.h"
 
 namespace tiltyard::core {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/change/change.h"
 #include "core/log/stored_version.h"
-#include "core/resolve/change.h"
 #include "core/table/deletions.h"
 
 namespace tiltyard::core {

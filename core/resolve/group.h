@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/resolve/member.h"
+#include "core/resolve/prepared_commit.h"
 #include "core/table/head.h"
 
 namespace tiltyard::core {
 
 struct Admitted {
-  MemberPtr member;
+  PreparedCommitPtr member;
   /// The member's steps, rebased onto all that comes before them.
   std::vector<ChangePtr> steps;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/invariant.h"
-#include "core/transaction/files.h"
+#include "core/change/transaction_files.h"
 
 namespace tiltyard::core {
 namespace {

@@ -12,8 +12,8 @@
 
 #include <absl/container/btree_map.h>
 
+#include "core/change/change.h"
 #include "core/log/stored_version.h"
-#include "core/resolve/change.h"
 
 namespace tiltyard::core {
 

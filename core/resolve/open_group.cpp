@@ -6,14 +6,14 @@
 
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
+#include "core/change/transaction_files.h"
 #include "core/index/system_entries.h"
 #include "core/resolve/rebase.h"
-#include "core/transaction/files.h"
 
 namespace tiltyard::core {
 namespace {
 
-Outcome repeat_receipt(const Receipt& first, const Member& member) {
+Outcome repeat_receipt(const Receipt& first, const PreparedCommit& member) {
   Outcome outcome = first.outcome;
   if (first.digest != member.digest) {
     outcome.status = Outcome::Status::kInvalid;
@@ -26,7 +26,7 @@ Outcome repeat_receipt(const Receipt& first, const Member& member) {
 }
 
 /// A version has one tag, one epoch, and one record to stand for its members.
-bool shares_versions(const Member& member) {
+bool shares_versions(const PreparedCommit& member) {
   return member.tag.empty() && !member.take_over &&
          std::ranges::all_of(member.steps, [](const ChangePtr& step) { return folds(*step); });
 }
@@ -34,7 +34,7 @@ bool shares_versions(const Member& member) {
 }  // namespace
 
 OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
-  const Member& member = *waiting.member;
+  const PreparedCommit& member = *waiting.member;
   // Replies that need no further look at the store go ahead by themselves. Tied to a put, they
   // would be lost along with it, again and again, on a table that others keep busy.
   const bool replies_ready = group_.judged_on_fresh_head && !group_.replies.empty();
@@ -54,7 +54,7 @@ OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
 }
 
 std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
-  const Member& member = *waiting.member;
+  const PreparedCommit& member = *waiting.member;
   if (waiting.archived) return repeat_receipt(*waiting.archived, member);
   if (const auto first = log_->recent.find(member.uuid())) return repeat_receipt(*first, member);
   if (member.take_over) {
@@ -106,11 +106,11 @@ std::optional<Outcome> OpenGroup::check_read(Version read) const {
   return std::nullopt;
 }
 
-bool OpenGroup::has_room_for(const Member& member) const {
+bool OpenGroup::has_room_for(const PreparedCommit& member) const {
   if (group_.admitted.empty()) return true;
   // It expects the version that this group is making, and so comes first in the next.
   if (member.expect_version == group_.base.version() + 1) return false;
-  const Member& first = *group_.admitted.front().member;
+  const PreparedCommit& first = *group_.admitted.front().member;
   if (group_.admitted.size() >= limits_.members || bytes_ + member.bytes > limits_.bytes ||
       !shares_versions(first) || !shares_versions(member)) {
     return false;
@@ -122,7 +122,7 @@ bool OpenGroup::has_room_for(const Member& member) const {
          });
 }
 
-std::optional<Outcome> OpenGroup::check_expected_version(const Member& member) const {
+std::optional<Outcome> OpenGroup::check_expected_version(const PreparedCommit& member) const {
   const std::uint64_t actual = group_.base.version() + (group_.admitted.empty() ? 0 : 1);
   const bool creates = !member.take_over && member.reads.front().number == 0;
   if (creates && actual != 0) {
@@ -139,7 +139,7 @@ std::optional<Outcome> OpenGroup::check_expected_version(const Member& member) c
   return mismatch;
 }
 
-std::optional<Outcome> OpenGroup::admit(const MemberPtr& member) {
+std::optional<Outcome> OpenGroup::admit(const PreparedCommitPtr& member) {
   const std::uint64_t version = group_.base.version() + 1;
   if (history_->find(version) == nullptr) history_->push_newest({.link = {.version = version}});
   const History::Position start{version,
@@ -167,7 +167,7 @@ std::optional<Outcome> OpenGroup::admit(const MemberPtr& member) {
   return std::nullopt;
 }
 
-std::vector<std::string> OpenGroup::unused_files(const Member& member) const {
+std::vector<std::string> OpenGroup::unused_files(const PreparedCommit& member) const {
   const Change& change = *member.steps.front();
   if (!change.transaction.has_rewrite()) return {};
   std::set<std::string> paths;

@@ -14,7 +14,7 @@ namespace tiltyard::core {
 
 /// A submission that has not been answered, and what has been learnt about it.
 struct Waiting {
-  MemberPtr member;
+  PreparedCommitPtr member;
   /// Its uuid has been looked for in the archive as that is now known, which gave `archived`.
   bool looked_up = false;
   std::optional<Receipt> archived;
@@ -55,11 +55,11 @@ class OpenGroup {
   /// The answer that the submission gets whatever it changes, if any.
   std::optional<Outcome> screen(const Waiting& waiting) const;
   std::optional<Outcome> check_read(Version read) const;
-  bool has_room_for(const Member& member) const;
-  std::optional<Outcome> check_expected_version(const Member& member) const;
+  bool has_room_for(const PreparedCommit& member) const;
+  std::optional<Outcome> check_expected_version(const PreparedCommit& member) const;
   /// Returns the conflict, if the member has one.
-  std::optional<Outcome> admit(const MemberPtr& member);
-  std::vector<std::string> unused_files(const Member& member) const;
+  std::optional<Outcome> admit(const PreparedCommitPtr& member);
+  std::vector<std::string> unused_files(const PreparedCommit& member) const;
 
   Group group_;
   History* history_;

@@ -6,8 +6,8 @@
 
 #include <absl/strings/str_format.h>
 
+#include "core/change/transaction_files.h"
 #include "core/resolve/matrix.h"
-#include "core/transaction/files.h"
 
 namespace tiltyard::core {
 namespace {

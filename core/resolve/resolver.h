@@ -18,7 +18,7 @@ namespace tiltyard::core {
 /// There is one way back: forget the guesses, and resolve the original changes again.
 class Resolver {
  public:
-  void enqueue(MemberPtr member) { queue_.push_back({.member = std::move(member)}); }
+  void enqueue(PreparedCommitPtr member) { queue_.push_back({.member = std::move(member)}); }
   /// The submissions that are in no group, in order.
   std::deque<Waiting>& queue() { return queue_; }
   /// Those, and the ones in groups.

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/resolve/change.h"
+#include "core/change/change.h"
 
 namespace tiltyard::core {
 

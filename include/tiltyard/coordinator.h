@@ -12,7 +12,7 @@
 
 namespace tiltyard {
 
-namespace actors {
+namespace api {
 class Runtime;
 }
 
@@ -43,9 +43,9 @@ class Coordinator {
   void close_table(const Table& table, Duration grace = kDefaultGrace);
 
  private:
-  explicit Coordinator(std::shared_ptr<actors::Runtime> runtime);
+  explicit Coordinator(std::shared_ptr<api::Runtime> runtime);
 
-  std::shared_ptr<actors::Runtime> runtime_;
+  std::shared_ptr<api::Runtime> runtime_;
 };
 
 }  // namespace tiltyard

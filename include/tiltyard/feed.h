@@ -15,7 +15,7 @@
 
 namespace tiltyard {
 
-namespace actors {
+namespace api {
 class FeedReader;
 }
 
@@ -92,9 +92,9 @@ class Feed {
  private:
   friend class Table;
 
-  explicit Feed(std::unique_ptr<actors::FeedReader> reader);
+  explicit Feed(std::unique_ptr<api::FeedReader> reader);
 
-  std::unique_ptr<actors::FeedReader> reader_;
+  std::unique_ptr<api::FeedReader> reader_;
 };
 
 }  // namespace tiltyard

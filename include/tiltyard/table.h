@@ -22,7 +22,7 @@
 
 namespace tiltyard {
 
-namespace actors {
+namespace api {
 struct OpenTable;
 }
 
@@ -107,9 +107,9 @@ class Table {
   friend class Coordinator;
   friend class StagingArea;
 
-  explicit Table(std::shared_ptr<actors::OpenTable> table) : table_(std::move(table)) {}
+  explicit Table(std::shared_ptr<api::OpenTable> table) : table_(std::move(table)) {}
 
-  std::shared_ptr<actors::OpenTable> table_;
+  std::shared_ptr<api::OpenTable> table_;
 };
 
 }  // namespace tiltyard

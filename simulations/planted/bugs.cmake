@@ -1,6 +1,6 @@
 # plant(BUG CHECKER SEEDS FILE ORIGINAL MUTATION): at least one bug for each checker.
 
-plant(mapping_off_by_one deleted_rows 100 core/resolve/row_map.cpp
+plant(mapping_off_by_one deleted_rows 100 core/change/row_map.cpp
   [[rank = source.first_rank + within;]]
   [[rank = source.first_rank + within - (PLANTED && within > 0 ? 1 : 0);]])
 
@@ -8,14 +8,14 @@ plant(skip_the_withdrawal indices 100 core/index/withdrawal.cpp
   [[if (rewrites.empty()) return]]
   [[if (rewrites.empty() || PLANTED) return]])
 
-plant(record_hides_deletes deleted_rows 200 core/build/fold.cpp
+plant(record_hides_deletes deleted_rows 200 core/manifest/fold.cpp
   [[if (all_are(pb::Transaction::kAppend)) {]]
   [[if (all_are(pb::Transaction::kAppend) || (PLANTED && applied.size() > 1)) {]])
 
-plant(row_ids_repeat fresh_ids 20 core/build/operations/lineage.cpp
+plant(row_ids_repeat fresh_ids 20 core/manifest/operations/lineage.cpp
   [[set_next_row_id(next + inserted);]]
   [[set_next_row_id(PLANTED ? next : next + inserted);]])
-plant(moved_rows_look_new stamps 20 core/build/operations/lineage.cpp
+plant(moved_rows_look_new stamps 20 core/manifest/operations/lineage.cpp
   [[row->created_at = created.at(offset);]]
   [[row->created_at = created.at(offset) + (PLANTED ? 1 : 0);]])
 
@@ -64,22 +64,22 @@ plant(failure_is_told_twice one_outcome 100 core/resolve/ticket.cpp
   [[outcome.uuid = uuid_;
     if (PLANTED && outcome.status == Outcome::Status::kFailed) done_(outcome);]])
 
-plant(offsets_start_again offsets 20 core/build/version_encoding.cpp
+plant(offsets_start_again offsets 20 core/manifest/version_encoding.cpp
   [[Frame::make(group.base.tip.next_offset(),]]
   [[Frame::make(PLANTED ? 0 : group.base.tip.next_offset(),]])
-plant(deletion_files_are_not_written readable 20 core/build/version_encoding.cpp
+plant(deletion_files_are_not_written readable 20 core/manifest/version_encoding.cpp
   [[candidate.files = std::move(draft.new_files);]]
   [[if (!PLANTED) candidate.files = std::move(draft.new_files);]])
 
-plant(staged_files_are_not_synced durable 20 actors/stages/file_checks.cpp
+plant(staged_files_are_not_synced durable 20 io/table/staged_files.cpp
   [[if (options.sync) {]]
   [[if (options.sync && !PLANTED) {]])
-plant(stray_is_believed receipt 200 actors/stages/put.cpp
+plant(stray_is_believed receipt 200 actors/log_writer/put.cpp
   [[if (created_ && latest.version == version) {]]
   [[if (created_ && (latest.version == version || (PLANTED && latest.tags.contains(version)))) {]])
-plant(nothing_is_archived archive 20 actors/stages/archiver.cpp
+plant(nothing_is_archived archive 20 actors/archiver/archiver.cpp
   [[if (frames.empty()) co_return]]
   [[if (frames.empty() || PLANTED) co_return]])
-plant(rivals_go_unseen turns 200 actors/stages/lookout.cpp
+plant(rivals_go_unseen turns 200 actors/log_writer/lookout.cpp
   [[if (!entries.ok()) co_return]]
   [[if (!entries.ok() || PLANTED) co_return]])

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/store.h"
+#include "io/store/store.h"
 #include "simulations/kernel/random.h"
 
 namespace tiltyard::sim {

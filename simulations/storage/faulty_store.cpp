@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "actors/async/files.h"
 #include "core/base/bytes.h"
+#include "io/async/files.h"
 
 namespace tiltyard::sim {
 namespace {
@@ -88,7 +88,7 @@ absl::Status FaultyStore::arrive(const Request& request, Fault fault) {
 }
 
 void FaultyStore::corrupt(const std::string& path, std::string& bytes) {
-  if (bytes.empty() || ++corruptions_[path] >= actors::kReadsBeforeDamage) return;
+  if (bytes.empty() || ++corruptions_[path] >= io::kReadsBeforeDamage) return;
   Random& random = loop_.random();
   const std::size_t at = random.below(bytes.size());
   // Lance's own files have no checksum, so nobody could tell that a bit of one had flipped.

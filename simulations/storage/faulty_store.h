@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/store.h"
+#include "io/store/store.h"
 #include "simulations/kernel/loop.h"
 #include "simulations/storage/disk.h"
 

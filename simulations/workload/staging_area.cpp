@@ -5,7 +5,7 @@
 
 #include "core/format/deletion_file.h"
 #include "core/log/stored_version.h"
-#include "core/staging/stages.h"
+#include "core/staging_area/stages.h"
 #include "simulations/kernel/violation.h"
 #include "simulations/model/rules.h"
 #include "simulations/workload/stager.h"

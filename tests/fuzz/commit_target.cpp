@@ -7,9 +7,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "core/format/manifest_file.h"
 #include "core/index/audit.h"
 #include "core/log/stored_version.h"
+#include "core/table/manifest_file.h"
 #include "core/verify/manifest_checks.h"
 #include "tests/support/core_table.h"
 #include "tests/support/text_proto.h"
@@ -70,7 +70,7 @@ class SmallTable {
   absl::StatusOr<std::string> try_commit(Transaction transaction) {
     const core::StatePtr read = transaction.read_version().number == 1 ? first_ : table_.head();
     transaction.set_read_version(read->version());
-    ASSIGN_OR_RETURN(const core::MemberPtr member, table_.stage(transaction, read));
+    ASSIGN_OR_RETURN(const core::PreparedCommitPtr member, table_.stage(transaction, read));
     const auto candidate = table_.build(table_.resolve({&member, 1}));
     table_.discard();
     RETURN_IF_ERROR(candidate.status());

@@ -12,7 +12,7 @@
 
 #include "actors/pipeline.h"
 #include "core/format/paths.h"
-#include "io/storage.h"
+#include "io/store/storage.h"
 #include "tests/stress/live_table.h"
 #include "tests/support/faulty_store.h"
 

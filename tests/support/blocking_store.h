@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/store.h"
+#include "io/store/store.h"
 
 namespace tiltyard::testing {
 

@@ -8,10 +8,10 @@
 #include <variant>
 
 #include "core/base/status.h"
-#include "core/build/builder.h"
+#include "core/change/diff.h"
+#include "core/manifest/builder.h"
+#include "core/resolve/member_of.h"
 #include "core/resolve/resolver.h"
-#include "core/stage/diff.h"
-#include "core/stage/member_of.h"
 
 namespace tiltyard::testing {
 
@@ -21,21 +21,21 @@ class CoreTable {
   const core::StatePtr& head() const { return resolver_.published_head().state; }
 
   /// What the writer does. `read` is the version that the transaction read.
-  absl::StatusOr<core::MemberPtr> stage(const Transaction& transaction,
-                                        const core::StatePtr& read) {
+  absl::StatusOr<core::PreparedCommitPtr> stage(const Transaction& transaction,
+                                                const core::StatePtr& read) {
     auto ticket = std::make_shared<core::Ticket>(transaction.uuid(), [](const Outcome&) {});
-    core::Member member = core::member_of({&transaction, 1}, std::move(ticket));
+    core::PreparedCommit member = core::member_of({&transaction, 1}, std::move(ticket));
     ASSIGN_OR_RETURN(core::Change change, core::begin_change(transaction, read));
     const core::Deletions deletions = deletions_of(core::DiffNeeds::of(change).deletions);
     RETURN_IF_ERROR(core::finish_change(change, transaction.intent(),
                                         {.deletions = deletions, .restored = read}));
     member.steps = {std::make_shared<const core::Change>(std::move(change))};
-    return std::make_shared<const core::Member>(std::move(member));
+    return std::make_shared<const core::PreparedCommit>(std::move(member));
   }
 
   /// What the resolver does. The members must fit one group.
-  core::Group resolve(std::span<const core::MemberPtr> members) {
-    for (const core::MemberPtr& member : members) resolver_.enqueue(member);
+  core::Group resolve(std::span<const core::PreparedCommitPtr> members) {
+    for (const core::PreparedCommitPtr& member : members) resolver_.enqueue(member);
     return resolver_.close_group({.recent = recent_}, {.bytes = ~std::size_t{0}}).value();
   }
 
@@ -66,7 +66,7 @@ class CoreTable {
 
   /// All the steps, for a transaction that read the head.
   void commit(const Transaction& transaction) {
-    const core::MemberPtr member = stage(transaction, head()).value();
+    const core::PreparedCommitPtr member = stage(transaction, head()).value();
     const core::Candidate candidate = build(resolve({&member, 1})).value();
     INVARIANT(candidate.has_version());
     publish(candidate);

@@ -17,7 +17,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/store.h"
+#include "io/store/store.h"
 
 namespace tiltyard::testing {
 

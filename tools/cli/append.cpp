@@ -6,7 +6,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/status.h"
-#include "io/storage.h"
+#include "io/store/storage.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/connection.h"
 #include "tools/cli/receipt.h"

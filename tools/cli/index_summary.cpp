@@ -9,7 +9,7 @@
 #include "core/base/uuid.h"
 #include "core/index/coverage.h"
 #include "core/index/system_entries.h"
-#include "io/storage.h"
+#include "io/store/storage.h"
 #include "tools/cli/input_file.h"
 
 namespace tiltyard::tools {

@@ -10,7 +10,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/status.h"
-#include "io/storage.h"
+#include "io/store/storage.h"
 
 namespace tiltyard::tools {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "io/storage.h"
+#include "io/store/storage.h"
 #include "tools/rows/scan.h"
 #include "tools/workloads/disk.h"
 

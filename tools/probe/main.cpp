@@ -10,7 +10,7 @@
 #include <absl/strings/str_join.h>
 
 #include "core/base/status.h"
-#include "io/storage.h"
+#include "io/store/storage.h"
 #include "tools/probe/probes.h"
 
 namespace tiltyard::tools {

@@ -12,8 +12,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "io/storage.h"
-#include "io/store.h"
+#include "io/store/storage.h"
+#include "io/store/store.h"
 #include "tiltyard/table.pb.h"
 #include "tools/rows/row_file.h"
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "core/base/limits.h"
+#include "core/table/data_file_fragment.h"
 #include "tests/support/lance_files.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/text_proto.h"

@@ -3,9 +3,9 @@
 
 #include <functional>
 
+#include "api/indices/conversions.h"
 #include "core/index/audit.h"
 #include "core/index/coverage.h"
-#include "core/standalone/conversions.h"
 #include "tests/core/index/index_fixture.h"
 
 namespace tiltyard::indices {

@@ -1,7 +1,7 @@
 // Coverage across a Rewrite on a table without stable row ids: remapped, recorded or lost.
+#include "api/indices/conversions.h"
 #include "core/index/coverage.h"
 #include "core/index/deferral.h"
-#include "core/standalone/conversions.h"
 #include "tests/core/index/index_fixture.h"
 
 namespace tiltyard::indices {

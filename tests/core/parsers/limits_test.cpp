@@ -11,11 +11,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/change/row_map.h"
 #include "core/format/data_file.h"
 #include "core/format/deletion_file.h"
-#include "core/format/manifest_file.h"
 #include "core/format/row_ids.h"
-#include "core/resolve/row_map.h"
+#include "core/table/manifest_file.h"
 #include "core/table/schema.h"
 #include "tests/support/lance_files.h"
 #include "tests/support/text_proto.h"

@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include "core/stage/digest.h"
-#include "core/stage/pacer.h"
+#include "core/change/digest.h"
+#include "core/publish/pacer.h"
 #include "core/table/schema.h"
 #include "tests/core/resolve/small_table.h"
 

@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/transaction/files.h"
+#include "core/change/transaction_files.h"
 #include "tests/core/resolve/random_writes.h"
 
 namespace tiltyard::core {

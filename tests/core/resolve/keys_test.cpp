@@ -1,4 +1,4 @@
-#include "core/resolve/keys.h"
+#include "core/change/keys.h"
 
 #include "core/base/bytes.h"
 #include "tests/support/status_matchers.h"

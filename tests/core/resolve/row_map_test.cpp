@@ -1,4 +1,4 @@
-#include "core/resolve/row_map.h"
+#include "core/change/row_map.h"
 
 #include <algorithm>
 #include <random>

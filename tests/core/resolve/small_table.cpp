@@ -9,10 +9,10 @@
 #include <absl/strings/str_split.h>
 
 #include "core/base/status.h"
-#include "core/format/manifest_file.h"
+#include "core/change/diff.h"
 #include "core/format/row_ids.h"
-#include "core/stage/diff.h"
-#include "core/stage/member_of.h"
+#include "core/resolve/member_of.h"
+#include "core/table/manifest_file.h"
 
 namespace tiltyard::core {
 namespace {
@@ -86,7 +86,7 @@ SmallTable::SmallTable(bool stable_row_ids) : versions_{std::make_shared<const T
   INVARIANT(outcome.committed());
 }
 
-Member SmallTable::new_member(const std::vector<Transaction>& transactions) {
+PreparedCommit SmallTable::new_member(const std::vector<Transaction>& transactions) {
   const auto keep = [this, place = outcomes_.size()](Outcome outcome) {
     outcomes_.at(place) = std::move(outcome);
   };
@@ -106,7 +106,7 @@ absl::StatusOr<ChangePtr> SmallTable::change_of(const Transaction& transaction) 
 
 std::size_t SmallTable::queue(const std::vector<Transaction>& atomic,
                               const CommitOptions& options) {
-  Member member = new_member(atomic);
+  PreparedCommit member = new_member(atomic);
   member.expect_version = options.expect_version;
   for (const Transaction& transaction : atomic) {
     const auto change = change_of(transaction);
@@ -114,14 +114,14 @@ std::size_t SmallTable::queue(const std::vector<Transaction>& atomic,
     if (change.ok()) member.steps.push_back(*change);
   }
   if (member.fault.ok()) member.fault = check_atomic(atomic, member.steps);
-  resolver_.enqueue(std::make_shared<const Member>(std::move(member)));
+  resolver_.enqueue(std::make_shared<const PreparedCommit>(std::move(member)));
   return outcomes_.size() - 1;
 }
 
 std::size_t SmallTable::queue(const Stages& stages) {
-  Member member = new_member(stages.transactions());
+  PreparedCommit member = new_member(stages.transactions());
   member.steps = stages.steps();
-  resolver_.enqueue(std::make_shared<const Member>(std::move(member)));
+  resolver_.enqueue(std::make_shared<const PreparedCommit>(std::move(member)));
   return outcomes_.size() - 1;
 }
 

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "core/build/builder.h"
+#include "core/manifest/builder.h"
 #include "core/resolve/resolver.h"
-#include "core/staging/stages.h"
+#include "core/staging_area/stages.h"
 
 namespace tiltyard::core {
 
@@ -69,7 +69,7 @@ class SmallTable {
   Stages::DeletionReader deletion_reader() const;
 
  private:
-  Member new_member(const std::vector<Transaction>& transactions);
+  PreparedCommit new_member(const std::vector<Transaction>& transactions);
   absl::StatusOr<ChangePtr> change_of(const Transaction& transaction) const;
   void publish(const Candidate& candidate);
 

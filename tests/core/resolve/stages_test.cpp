@@ -1,5 +1,5 @@
 // Staging areas, from the first stage to the version that they commit as.
-#include "core/staging/stages.h"
+#include "core/staging_area/stages.h"
 
 #include <set>
 #include <sstream>
@@ -7,8 +7,8 @@
 
 #include <gmock/gmock.h>
 
-#include "core/format/manifest_file.h"
 #include "core/format/paths.h"
+#include "core/table/manifest_file.h"
 #include "tests/core/resolve/random_writes.h"
 #include "tests/support/status_matchers.h"
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/limits.h"
-#include "core/build/write_rate.h"
+#include "core/publish/write_rate.h"
 
 namespace tiltyard::core {
 namespace {

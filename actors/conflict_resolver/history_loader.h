@@ -1,0 +1,56 @@
+// Reads what versions changed, from the log where it can and from their manifests where it must.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "actors/conflict_resolver/known_log.h"
+#include "actors/context.h"
+#include "core/resolve/history.h"
+#include "io/table/deletion_cache.h"
+#include "io/table/versions.h"
+
+namespace tiltyard::actors {
+
+class HistoryLoader {
+ public:
+  HistoryLoader(const Context& context, KnownLog& log)
+      : context_(context),
+        log_(log),
+        deletions_(context.files, context.tuning().file_cache_bytes) {}
+
+  /// Saves reading these, in the next call.
+  void offer(std::vector<core::VersionPtr> versions) { offered_ = std::move(versions); }
+
+  /// Makes `history` run from `oldest_read` to the published `head`, or from as far back as can
+  /// still be read. Even after an error it is empty or reaches the head.
+  Task<absl::Status> extend(core::History& history, core::Head head, std::uint64_t oldest_read);
+
+ private:
+  using Record = core::History::Record;
+
+  /// Where a walk down through the versions stands.
+  struct Descent {
+    io::VersionWindow window;
+    core::StatePtr head;
+    /// The version passed last. Absent at the head.
+    std::optional<core::Link> child;
+    bool ended = false;
+
+    std::uint64_t next() const { return child ? child->version - 1 : head->header.version(); }
+  };
+
+  Task<absl::Status> catch_up(core::History& history, Descent& descent);
+  /// The next few records, newest first, down to `lowest` at most.
+  Task<absl::StatusOr<std::vector<Record>>> descend(Descent& descent, std::uint64_t lowest);
+  Task<absl::StatusOr<Record>> record_of_frame(core::FramePtr frame) const;
+  Task<absl::StatusOr<Record>> record_of_foreign(core::VersionPtr version);
+
+  const Context& context_;
+  KnownLog& log_;
+  io::DeletionCache deletions_;
+  std::vector<core::VersionPtr> offered_;
+};
+
+}  // namespace tiltyard::actors

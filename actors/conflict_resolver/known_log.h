@@ -1,0 +1,50 @@
+// The resolver's view of the whole log: the archive, and the newer frames in memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "actors/context.h"
+#include "core/log/recent_log.h"
+#include "core/resolve/open_group.h"
+#include "io/table/archive/archive.h"
+
+namespace tiltyard::actors {
+
+/// It runs one task at a time.
+class KnownLog {
+ public:
+  explicit KnownLog(const Context& context)
+      : context_(context), archive_(context.files, context.tuning().archive) {}
+
+  /// The log now ends at `tip`, and `frames` are the last of what has been added to it.
+  void extend(const std::vector<core::FramePtr>& frames, const pb::LogMarker& tip);
+
+  /// Enough frames have gathered for it to be worth asking which of them are archived.
+  bool is_bloated() const;
+  /// Gets ready to judge `queue`. Those whose `looked_up` is not set afterwards cannot be judged.
+  Task<absl::Status> look_up(std::deque<core::Waiting>& queue);
+  core::LogKnowledge knowledge() const { return {recent_, forgotten_through_}; }
+
+  /// Null if no confirmed frame is of that version.
+  Task<absl::StatusOr<core::FramePtr>> frame_of_version(std::uint64_t version);
+
+ private:
+  bool needs_listing(const std::deque<core::Waiting>& queue) const;
+  Task<absl::Status> list_archive();
+  Task<absl::Status> find_last_gap();
+
+  const Context& context_;
+  io::Archive archive_;
+  core::RecentLog recent_;
+  pb::LogMarker tip_;
+  /// The log has frames that are neither in memory nor in the archive as last listed.
+  bool incomplete_ = false;
+  std::uint64_t forgotten_through_ = 0;
+  std::size_t records_since_listing_ = 0;
+  std::size_t bytes_since_listing_ = 0;
+};
+
+}  // namespace tiltyard::actors

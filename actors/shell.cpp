@@ -1,0 +1,165 @@
+#include "actors/shell.h"
+
+#include <exception>
+#include <optional>
+#include <utility>
+#include <variant>
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/logger.hpp>
+#include <caf/send.hpp>
+#include <caf/stateful_actor.hpp>
+#include <caf/typed_event_based_actor.hpp>
+
+#include "actors/conflict_resolver/conflict_resolver.h"
+#include "actors/log_writer/log_writer.h"
+#include "actors/manifest_builder/manifest_builder.h"
+#include "actors/writer/writer.h"
+
+namespace tiltyard::actors {
+
+/// Each actor's first message.
+struct Start {
+  Environment environment;
+  Peers peers;
+};
+
+/// A step of one of the actor's own coroutines, or a timer.
+struct Resume {
+  std::function<void()> step;
+};
+
+}  // namespace tiltyard::actors
+
+// Messages never leave the process, so they need no serialization.
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Start)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Resume)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Submit)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Prepared)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Finished)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Resolved)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Built)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Rejected)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Published)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Rewind)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Refresh)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Close)
+
+namespace tiltyard::actors {
+namespace {
+
+template <class Stage, class Inbox = typename Stage::Inbox>
+struct Shell;
+
+/// The actor that accepts exactly the stage's messages.
+template <class Stage, class... Messages>
+struct Shell<Stage, std::variant<Messages...>> {
+  using Handle =
+      caf::typed_actor<caf::reacts_to<Start>, caf::reacts_to<Resume>, caf::reacts_to<Messages>...>;
+
+  struct State {
+    const char* name = Stage::kName;
+    std::optional<Context> context;
+    std::optional<Stage> stage;
+  };
+
+  using Self = typename Handle::template stateful_pointer<State>;
+
+  /// It must take some argument: spawning with none makes CAF dereference a null pointer.
+  static typename Handle::behavior_type behave(Self self, const std::shared_ptr<Board>& board) {
+    return {[self, board](Start& message) { start(self, board, std::move(message)); },
+            [self](Resume& message) {
+              message.step();
+              self->state.stage->advance();
+            },
+            [self](Messages& message) {
+              self->state.stage->receive(std::move(message));
+              self->state.stage->advance();
+            }...};
+  }
+
+  static void start(Self self, const std::shared_ptr<Board>& board, Start message) {
+    const io::Post post = [handle = caf::actor_cast<Handle>(self)](std::function<void()> step) {
+      caf::anon_send(handle, Resume{std::move(step)});
+    };
+    const auto after = [self](Duration delay, std::function<void()> step) {
+      self->delayed_anon_send(caf::actor_cast<Handle>(self), delay, Resume{std::move(step)});
+    };
+    io::Files files(message.environment.store, post);
+    const Context& context = self->state.context.emplace(Context{std::move(message.environment),
+                                                                 board, std::move(message.peers),
+                                                                 post, after, std::move(files)});
+    self->state.stage.emplace(context);
+    self->set_exception_handler(
+        [&context](std::exception_ptr& thrown) { return report(context, thrown); });
+  }
+
+  static caf::error report(const Context& context, const std::exception_ptr& thrown) {
+    std::string message = absl::StrFormat("the %s has stopped", Stage::kName);
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::exception& error) {
+      message += std::string(": ") + error.what();
+    } catch (...) {
+      message += " on an unknown exception";
+    }
+    context.board->fail(absl::InternalError(message));
+    context.log(Severity::kError, message);
+    return caf::exit_reason::unhandled_exception;
+  }
+
+  static std::function<void(std::variant<Messages...>)> sender(const Handle& handle) {
+    return [handle](std::variant<Messages...> any) {
+      std::visit([&handle](auto& message) { caf::anon_send(handle, std::move(message)); }, any);
+    };
+  }
+};
+
+struct OwnedSystem {
+  explicit OwnedSystem(std::size_t threads) {
+    // The default scheduler polls, which costs a third of a core and gains nothing here.
+    config.set("scheduler.policy", caf::atom("sharing"));
+    config.set("scheduler.max-threads", threads);
+    config.set("scheduler.max-throughput", 64);
+    system.emplace(config);
+    caf::logger::set_current_actor_system(nullptr);  // As after spawning.
+  }
+
+  caf::actor_system_config config;
+  std::optional<caf::actor_system> system;
+};
+
+}  // namespace
+
+std::shared_ptr<caf::actor_system> start_actor_system(std::size_t threads) {
+  const auto owned = std::make_shared<OwnedSystem>(threads);
+  return {owned, &*owned->system};
+}
+
+Actors spawn_actors(caf::actor_system& system, const Environment& environment,
+                    const std::shared_ptr<Board>& board) {
+  const auto writer = system.spawn(Shell<Writer>::behave, board);
+  const auto resolver = system.spawn(Shell<ConflictResolver>::behave, board);
+  const auto builder = system.spawn(Shell<ManifestBuilder>::behave, board);
+  const auto log_writer = system.spawn(Shell<LogWriter>::behave, board);
+  // Spawning gives this thread a hold on CAF's logger, and the system's end waits for every hold.
+  caf::logger::set_current_actor_system(nullptr);
+  const Peers peers{Shell<Writer>::sender(writer), Shell<ConflictResolver>::sender(resolver),
+                    Shell<ManifestBuilder>::sender(builder), Shell<LogWriter>::sender(log_writer)};
+
+  const std::array all = {
+      caf::actor_cast<caf::actor>(writer), caf::actor_cast<caf::actor>(resolver),
+      caf::actor_cast<caf::actor>(builder), caf::actor_cast<caf::actor>(log_writer)};
+  const auto stop = [all] {
+    for (const caf::actor& actor : all) caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
+  };
+  for (const caf::actor& actor : all) {
+    actor->attach_functor([stop] { stop(); });
+    caf::anon_send(actor, Start{environment, peers});
+  }
+  return {peers, stop};
+}
+
+}  // namespace tiltyard::actors

@@ -1,0 +1,49 @@
+// The thread on which the embedder's code runs, so that it can never hold up an actor.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "tiltyard/options.h"
+
+namespace tiltyard::api {
+
+/// Safe on any thread.
+class CallbackThread {
+ public:
+  using Sink = std::function<void(Severity, std::string_view)>;
+
+  explicit CallbackThread(Sink sink);
+  CallbackThread(const CallbackThread&) = delete;
+  CallbackThread(CallbackThread&&) = delete;
+  CallbackThread& operator=(const CallbackThread&) = delete;
+  CallbackThread& operator=(CallbackThread&&) = delete;
+  ~CallbackThread();
+
+  /// Runs `callback` in its turn. What it throws goes to the sink.
+  void post(std::function<void()> callback);
+  /// Likewise, but on the calling thread. Inside another such call it runs once that callback has
+  /// returned, so that one which resubmits each refusal does not overflow the stack.
+  void run_now(std::function<void()> callback);
+  /// The message is dropped if the sink is far behind.
+  void log(Severity severity, std::string message);
+  /// The callbacks that have yet to run.
+  std::size_t backlog() const;
+  bool is_current() const;
+
+  /// Lets the thread end once it has run all, and waits for that unless called from it. Later
+  /// callbacks run on the thread that posts them.
+  void finish();
+
+ private:
+  struct Queue;
+
+  std::shared_ptr<Queue> queue_;  // The thread may outlive this object.
+  std::thread thread_;
+  std::thread::id id_;
+};
+
+}  // namespace tiltyard::api

@@ -1,0 +1,132 @@
+#include "api/runtime.h"
+
+#include <future>
+#include <tuple>
+#include <utility>
+
+#include "actors/shell.h"
+#include "core/base/status.h"
+#include "io/store/location.h"
+
+namespace tiltyard::api {
+namespace {
+
+absl::Status check_table_options(const TableOptions& options) {
+  if (options.max_in_flight == 0) return core::invalid("max_in_flight must be at least 1");
+  for (const auto& [name, span] : {std::pair("publish_interval", options.publish_interval),
+                                   std::pair("max_yield", options.max_yield)}) {
+    if (span < Duration::zero() || span > std::chrono::hours(1))
+      return core::invalid("%s must be from zero to an hour", name);
+  }
+  return absl::OkStatus();
+}
+
+auto comparable(const TableOptions& options) {
+  return std::tie(options.storage, options.sync, options.check_files, options.publish_interval,
+                  options.max_yield, options.max_in_flight, options.max_in_flight_bytes,
+                  options.others_keep_row_order);
+}
+
+std::future<void> drain(const OpenTable& table, Duration grace) {
+  const auto done = std::make_shared<std::promise<void>>();
+  table.pipeline->close(grace, [done] { done->set_value(); });
+  return done->get_future();
+}
+
+}  // namespace
+
+Runtime::Runtime(CoordinatorOptions options)
+    : callbacks_(std::make_shared<CallbackThread>(std::move(options.log_sink))),
+      system_(actors::start_actor_system(options.actor_threads)),
+      storage_(std::make_unique<io::Storage>(options.io_threads)) {}
+
+absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view location,
+                                                         const TableOptions& options) {
+  RETURN_IF_ERROR(check_table_options(options));
+  ASSIGN_OR_RETURN(const std::string canonical, io::canonical_location(location));
+  absl::Status status;
+  // The second try is for a table that has been made again since this coordinator opened it.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    ASSIGN_OR_RETURN(std::shared_ptr<OpenTable> table, find_or_spawn(canonical, options));
+    status = table->refresh();
+    const std::scoped_lock lock(mutex_);
+    --table->openers;
+    table->handed_out |= status.ok();
+    if (status.ok()) return table;
+    const bool broken = !table->pipeline->health().ok();
+    const auto listed = tables_.find(canonical);
+    if (!closing_ && listed != tables_.end() && listed->second == table &&
+        (broken || (!table->handed_out && table->openers == 0))) {
+      table->pipeline->stop();
+      tables_.erase(listed);
+    }
+    if (!broken) break;
+  }
+  return status;
+}
+
+absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::string& location,
+                                                                  const TableOptions& options) {
+  const std::scoped_lock lock(mutex_);
+  if (closing_) return absl::CancelledError("the coordinator is closed");
+  if (const auto found = tables_.find(location); found != tables_.end()) {
+    if (comparable(found->second->options) != comparable(options))
+      return core::invalid("%s is already open, with other options", location);
+    ++found->second->openers;
+    return found->second;
+  }
+  ASSIGN_OR_RETURN(const auto store,
+                   storage_->open(location, {.settings = options.storage,
+                                             .sync = options.sync,
+                                             .pinned_folder = core::kVersionsFolder,
+                                             .refresh_credentials = options.refresh_credentials}));
+  const auto log = [callbacks = callbacks_, location](Severity severity,
+                                                      const std::string& message) {
+    callbacks->log(severity, location + ": " + message);
+  };
+  actors::Environment environment{.store = store,
+                                  .clock = &io::system_clock(),
+                                  .entropy = &io::system_entropy(),
+                                  .log = log,
+                                  .options = options};
+  // On a disk an attempt is over in a millisecond, and a listing reads the whole folder.
+  if (io::scheme_of(location).empty()) environment.options.max_yield = {};
+  auto pipeline = std::make_unique<actors::Pipeline>(*system_, std::move(environment));
+  return tables_[location] = std::make_shared<OpenTable>(OpenTable{.options = options,
+                                                                   .store = store,
+                                                                   .callbacks = callbacks_,
+                                                                   .pipeline = std::move(pipeline),
+                                                                   .openers = 1});
+}
+
+void Runtime::close(Duration grace) {
+  std::call_once(closed_, [&] { end_actors(grace); });
+  callbacks_->finish();
+}
+
+void Runtime::close_table(const std::shared_ptr<OpenTable>& table, Duration grace) {
+  drain(*table, grace).wait();
+  // It stays listed until now, so that closing the coordinator meanwhile stops it in time.
+  const std::scoped_lock lock(mutex_);
+  if (std::erase_if(tables_, [&](const auto& listed) { return listed.second == table; }) > 0) {
+    table->pipeline->stop();
+  }
+}
+
+void Runtime::end_actors(Duration grace) {
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  const auto tables = std::exchange(tables_, {});
+  lock.unlock();
+
+  std::vector<std::future<void>> drained;
+  drained.reserve(tables.size());
+  for (const auto& [location, table] : tables) drained.push_back(drain(*table, grace));
+  for (const auto& future : drained) future.wait();
+  for (const auto& [location, table] : tables) table->pipeline->stop();
+  // Calls in flight hold the addresses of actors, which must not outlive their system.
+  storage_.reset();
+  system_.reset();
+}
+
+}  // namespace tiltyard::api

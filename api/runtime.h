@@ -1,0 +1,43 @@
+// A coordinator's threads and tables.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "api/open_table.h"
+#include "io/store/storage.h"
+
+namespace tiltyard::api {
+
+/// Safe on any thread. Its calls mean what `Coordinator`'s do.
+class Runtime {
+ public:
+  explicit Runtime(CoordinatorOptions options);
+
+  absl::StatusOr<std::shared_ptr<OpenTable>> open(std::string_view location,
+                                                  const TableOptions& options);
+  void close(Duration grace);
+  void close_table(const std::shared_ptr<OpenTable>& table, Duration grace);
+
+ private:
+  absl::StatusOr<std::shared_ptr<OpenTable>> find_or_spawn(const std::string& location,
+                                                           const TableOptions& options);
+  void end_actors(Duration grace);
+
+  std::shared_ptr<CallbackThread> callbacks_;
+  std::once_flag closed_;
+
+  std::mutex mutex_;
+  bool closing_ = false;
+  std::shared_ptr<caf::actor_system> system_;
+  std::unique_ptr<io::Storage> storage_;
+  std::map<std::string, std::shared_ptr<OpenTable>> tables_;  // By canonical location.
+};
+
+}  // namespace tiltyard::api

@@ -1,0 +1,104 @@
+// The calls of Table that go through the pipeline.
+#include "tiltyard/table.h"
+
+#include <utility>
+
+#include "api/open_table.h"
+#include "core/base/outcomes.h"
+#include "core/base/status.h"
+
+namespace tiltyard {
+namespace {
+
+/// The callback thread serves every table, and carries log messages too.
+constexpr std::size_t kSpareCallbacks = 65'536;
+
+template <class Element>
+std::vector<Element> only(Element element) {
+  std::vector<Element> elements;
+  elements.push_back(std::move(element));
+  return elements;
+}
+
+}  // namespace
+
+Version Table::version() const { return table_->pipeline->head()->version(); }
+
+Snapshot Table::snapshot() const { return Snapshot(table_->pipeline->head()); }
+
+absl::StatusOr<Snapshot> Table::refresh() const {
+  RETURN_IF_ERROR(table_->refresh());
+  return snapshot();
+}
+
+Outcome Table::commit(Transaction transaction, const CommitOptions& options) const {
+  return commit_async(std::move(transaction), options).get();
+}
+
+std::future<Outcome> Table::commit_async(Transaction transaction,
+                                         const CommitOptions& options) const {
+  return api::submit(*table_, {only(std::move(transaction)), options});
+}
+
+void Table::commit_async(Transaction transaction, const CommitOptions& options,
+                         Callback done) const {
+  if (!done) done = [](const Outcome& /*outcome*/) {};
+  // The callback may drop the last handle.
+  const std::shared_ptr<api::OpenTable> table = table_;
+  if (table->callbacks->backlog() >= table->options.max_in_flight + kSpareCallbacks) {
+    Outcome overloaded = core::failure("overload: too many callbacks are waiting to run");
+    overloaded.uuid = transaction.uuid();
+    table->callbacks->run_now([done = std::move(done), overloaded] { done(overloaded); });
+    return;
+  }
+  // An actor's thread never submits, so an answer on this one is a refusal at the door.
+  auto deliver = [callbacks = table->callbacks, done = std::move(done),
+                  submitter = std::this_thread::get_id()](Outcome outcome) mutable {
+    std::function<void()> call = [done = std::move(done), outcome = std::move(outcome)]() mutable {
+      done(std::move(outcome));
+    };
+    if (std::this_thread::get_id() == submitter) {
+      callbacks->run_now(std::move(call));
+    } else {
+      callbacks->post(std::move(call));
+    }
+  };
+  table->pipeline->submit(
+      only(actors::Submission{only(std::move(transaction)), options, false, std::move(deliver)}));
+}
+
+std::vector<std::future<Outcome>> Table::commit_all(std::vector<Transaction> transactions,
+                                                    const CommitOptions& options) const {
+  std::vector<actors::Submission> submissions;
+  std::vector<std::future<Outcome>> outcomes;
+  submissions.reserve(transactions.size());
+  outcomes.reserve(transactions.size());
+  for (Transaction& transaction : transactions) {
+    submissions.push_back({only(std::move(transaction)), options});
+    outcomes.push_back(api::promise_outcome(submissions.back()));
+  }
+  table_->pipeline->submit(std::move(submissions));
+  return outcomes;
+}
+
+Outcome Table::commit_atomic(std::vector<Transaction> transactions,
+                             const CommitOptions& options) const {
+  return api::submit(*table_, {std::move(transactions), options}).get();
+}
+
+absl::StatusOr<std::uint64_t> Table::take_over() const {
+  ASSIGN_OR_RETURN(const Snapshot head, refresh());
+  if (head.version().number == 0) return absl::NotFoundError("there is no table to take over");
+  const Outcome outcome =
+      api::submit(*table_, {.transactions = only(Transaction(head.version(), pb::UpdateConfig())),
+                            .take_over = true})
+          .get();
+  if (outcome.committed()) return outcome.epoch;
+  const bool unknown = outcome.status == Outcome::Status::kUnknown;
+  return absl::Status(unknown ? absl::StatusCode::kUnknown : absl::StatusCode::kUnavailable,
+                      outcome.message);
+}
+
+Statistics Table::statistics() const { return table_->pipeline->statistics(); }
+
+}  // namespace tiltyard

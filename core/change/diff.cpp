@@ -1,0 +1,193 @@
+#include "core/change/diff.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+
+#include "core/base/outcomes.h"
+#include "core/base/status.h"
+#include "core/change/column_diff.h"
+#include "core/change/rewrite_diff.h"
+#include "core/change/row_diff.h"
+#include "core/change/transaction_files.h"
+#include "core/index/reuse_history.h"
+#include "core/manifest/operations/fragment_checks.h"
+#include "core/manifest/validate.h"
+#include "core/table/columns.h"
+
+namespace tiltyard::core {
+namespace {
+
+constexpr std::size_t kMaxUuidBytes = 128;
+
+absl::Status check_uuid(const std::string& uuid) {
+  if (!uuid.empty() && uuid.size() <= kMaxUuidBytes &&
+      std::ranges::all_of(uuid, absl::ascii_isgraph)) {
+    return absl::OkStatus();
+  }
+  return invalid("uuid must be 1 to %d printable ASCII characters, without spaces", kMaxUuidBytes);
+}
+
+/// Ignoring a part of the intent would do something other than what was meant.
+absl::Status check_intent(const Intent& intent, const pb::Transaction& transaction) {
+  struct Use {
+    const char* name;
+    bool given;
+    bool fits;
+  };
+  const bool rewrites = transaction.has_rewrite();
+  for (const auto& [name, given, fits] : {
+           Use{"affected_rows", !intent.affected_rows.empty(),
+               transaction.has_deletion() || transaction.has_update()},
+           Use{"inserted_keys", intent.inserted_keys.has_value(), transaction.has_update()},
+           Use{"row_sources", !intent.row_sources.empty(), rewrites},
+           Use{"reuse_entry", intent.reuse_entry.has_value(), rewrites},
+           Use{"leave_new_rows_null", intent.leave_new_rows_null, transaction.has_merge()},
+           Use{"stable_row_ids", intent.stable_row_ids, transaction.has_overwrite()},
+           Use{"file_version", !intent.file_version.empty(), transaction.has_overwrite()},
+       }) {
+    if (given && !fits) {
+      return invalid("%s does not apply to %s", name,
+                     std::string(operation_name(transaction.operation_case())));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status note_seen(Change& change, const Intent& intent) {
+  const auto see = [&change](std::uint64_t id) -> absl::Status {
+    if (change.seen.contains(id)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(pb::DataFragment fragment, fragment_as_read(*change.read_state, id));
+    change.seen.emplace(id, std::move(fragment));
+    return absl::OkStatus();
+  };
+  if (change.transaction.has_append()) return absl::OkStatus();
+  for (const std::uint32_t id : change.touched().values()) RETURN_IF_ERROR(see(id));
+  for (const auto& post_image : post_images(change.transaction))
+    RETURN_IF_ERROR(see(post_image.id()));
+  for (const auto& fragment : change.transaction.merge().fragments())
+    RETURN_IF_ERROR(see(fragment.id()));
+  for (const RowAddress& row : intent.affected_rows)
+    RETURN_IF_ERROR(about("affected_rows", see(row.fragment)));
+  return absl::OkStatus();
+}
+
+absl::Status note_keys(Change& change, const Intent& intent) {
+  const pb::Update& update = change.transaction.update();
+  if (intent.inserted_keys) {
+    const FieldTree schema(change.read_state->header.fields());
+    for (const std::int32_t id : intent.inserted_keys->field_ids) {
+      if (!schema.contains(id)) return invalid("inserted_keys: the schema has no field %d", id);
+    }
+    ASSIGN_OR_RETURN(change.keys, key_set_of(*intent.inserted_keys));
+  } else if (update.has_inserted_rows()) {
+    RETURN_IF_ERROR(about("inserted_rows", check_filter(update.inserted_rows())));
+    change.keys = KeySet{.filter = update.inserted_rows()};
+  }
+  return absl::OkStatus();
+}
+
+/// A post-image lists the fragment's old files beside those that it brings.
+void note_brought_files(Change& change) {
+  const pb::Transaction& transaction = change.transaction;
+  const auto bring = [&change](const pb::DataFile& file) { change.files.push_back(file); };
+  if (!transaction.has_update() && !transaction.has_merge()) {
+    for_each_data_file(transaction, bring);
+    return;
+  }
+  for (const auto* fragment : new_fragments(transaction)) for_each_data_file(*fragment, bring);
+  for (const auto& staged :
+       transaction.has_merge() ? transaction.merge().fragments() : post_images(transaction)) {
+    const auto& had = change.seen.at(staged.id()).files();
+    for (const auto& file : staged.files()) {
+      if (std::ranges::none_of(had, [&](const auto& old) { return same_data_file(old, file); }))
+        bring(file);
+    }
+  }
+}
+
+bool names_another_deletion_file(const pb::DataFragment& staged, const pb::DataFragment& seen) {
+  return staged.has_deletion_file() && Deletions::key_of(staged) != Deletions::key_of(seen);
+}
+
+/// Visits each fragment whose deletion file matters, and says whether the submitter wrote that.
+void for_each_deletion_source(
+    const Change& change, const std::function<void(const pb::DataFragment&, bool staged)>& visit) {
+  const pb::Transaction& transaction = change.transaction;
+  if (transaction.has_deletion() || transaction.has_update()) {
+    for (const auto& [id, fragment] : change.seen) visit(fragment, false);
+  }
+  for (const auto& staged :
+       transaction.has_merge() ? transaction.merge().fragments() : post_images(transaction)) {
+    const pb::DataFragment& seen = change.seen.at(staged.id());
+    if (!names_another_deletion_file(staged, seen)) continue;
+    if (transaction.has_merge()) visit(seen, false);
+    visit(staged, true);
+  }
+  for (const auto& group : transaction.rewrite().groups()) {
+    for (const auto& scanned : group.old_fragments()) visit(scanned, false);
+  }
+}
+
+absl::Status check_deletions_were_read(const Change& change, const Deletions& deletions) {
+  absl::Status first;
+  for_each_deletion_source(change, [&](const pb::DataFragment& fragment, bool staged) {
+    const absl::Status status = deletions.of(fragment).status();
+    if (staged) {
+      first.Update(blame_caller(status));
+    } else {
+      first.Update(absl::IsNotFound(status) ? too_old(change.transaction.read_version()) : status);
+    }
+  });
+  return first;
+}
+
+}  // namespace
+
+absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr read) {
+  const Intent& intent = transaction.intent();
+  Change change{.transaction = transaction.to_proto(),
+                .reuse_entry = intent.reuse_entry,
+                .read_state = std::move(read),
+                .leave_new_rows_null = intent.leave_new_rows_null,
+                .stable_row_ids = intent.stable_row_ids,
+                .file_version = intent.file_version};
+  RETURN_IF_ERROR(check_uuid(transaction.uuid()));
+  modernize(change.transaction);
+  RETURN_IF_ERROR(validate(change.transaction, *change.read_state));
+  RETURN_IF_ERROR(check_intent(intent, change.transaction));
+  RETURN_IF_ERROR(note_seen(change, intent));
+  RETURN_IF_ERROR(note_keys(change, intent));
+  // These belong to the member, which may have several changes.
+  change.transaction.clear_uuid();
+  change.transaction.clear_tag();
+  change.transaction.clear_transaction_properties();
+  return change;
+}
+
+DiffNeeds DiffNeeds::of(const Change& change) {
+  DiffNeeds needs;
+  for_each_deletion_source(change, [&needs](const pb::DataFragment& fragment, bool /*staged*/) {
+    if (fragment.has_deletion_file()) needs.deletions.push_back(fragment);
+  });
+  if (change.reuse_entry)
+    needs.reuse_history = external_history_path(change.read_state->header, *change.reuse_entry);
+  return needs;
+}
+
+absl::Status finish_change(Change& change, const Intent& intent, const DiffInputs& inputs) {
+  RETURN_IF_ERROR(check_deletions_were_read(change, inputs.deletions));
+  const pb::Transaction& transaction = change.transaction;
+  if (transaction.has_deletion() || transaction.has_update()) {
+    RETURN_IF_ERROR(diff_rows(change, intent.affected_rows, inputs.deletions));
+    RETURN_IF_ERROR(diff_columns(change));
+  }
+  if (transaction.has_merge()) RETURN_IF_ERROR(diff_merge(change, inputs.deletions));
+  if (transaction.has_rewrite()) RETURN_IF_ERROR(diff_rewrite(change, intent, inputs));
+  change.restored = inputs.restored;
+  note_brought_files(change);
+  return absl::OkStatus();
+}
+
+}  // namespace tiltyard::core

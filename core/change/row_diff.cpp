@@ -1,0 +1,71 @@
+#include "core/change/row_diff.h"
+
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace tiltyard::core {
+namespace {
+
+absl::Status check_live(const RowAddress& row, const Change& change, const Deletions& deletions) {
+  const pb::DataFragment& fragment = change.seen.at(row.fragment);
+  if (row.offset >= fragment.physical_rows()) {
+    return invalid("there is no row %d:%d; the fragment has %d rows", row.fragment, row.offset,
+                   fragment.physical_rows());
+  }
+  ASSIGN_OR_RETURN(const Bitmap* deleted, deletions.of(fragment));
+  if (!deleted->contains(row.offset)) return absl::OkStatus();
+  return invalid("row %d:%d is already deleted in version %d, which the transaction read",
+                 row.fragment, row.offset, change.transaction.read_version());
+}
+
+/// An Update that claims a later read version than it had would seem not to move the rows that
+/// others took meanwhile, and add them a second time.
+absl::Status check_saw_deletions(const Change& change, const pb::DataFragment& staged) {
+  const pb::DataFragment& seen = change.seen.at(staged.id());
+  const std::uint64_t staged_on = staged.deletion_file().read_version();
+  if (staged_on == 0 || staged_on >= change.transaction.read_version() ||
+      !seen.has_deletion_file() || seen.deletion_file().read_version() < staged_on ||
+      Deletions::key_of(staged) == Deletions::key_of(seen)) {
+    return absl::OkStatus();
+  }
+  return stale(
+      "fragment %d was staged on version %d, not on read_version %d, and has lost rows since",
+      staged.id(), staged_on, change.transaction.read_version());
+}
+
+}  // namespace
+
+absl::StatusOr<Bitmap> newly_deleted(const pb::DataFragment& staged, const pb::DataFragment& seen,
+                                     const Deletions& deletions) {
+  if (!staged.has_deletion_file() || Deletions::key_of(staged) == Deletions::key_of(seen))
+    return Bitmap();
+  ASSIGN_OR_RETURN(const Bitmap* before, deletions.of(seen));
+  ASSIGN_OR_RETURN(const Bitmap* after, deletions.of(staged));
+  return *after - *before;
+}
+
+absl::Status diff_rows(Change& change, const std::vector<RowAddress>& affected,
+                       const Deletions& deletions) {
+  pb::Transaction& transaction = change.transaction;
+  for (const auto& staged : post_images(transaction)) {
+    if (transaction.has_update()) RETURN_IF_ERROR(check_saw_deletions(change, staged));
+    ASSIGN_OR_RETURN(change.rows[staged.id()],
+                     newly_deleted(staged, change.seen.at(staged.id()), deletions));
+  }
+  for (const std::uint32_t id : change.emptied().values()) {
+    ASSIGN_OR_RETURN(change.rows[id], deletions.live_in(change.seen.at(id)));
+  }
+  for (const RowAddress& row : affected) {
+    RETURN_IF_ERROR(check_live(row, change, deletions));
+    change.rows[row.fragment].add(row.offset);
+  }
+  std::erase_if(change.rows, [](const auto& entry) { return entry.second.empty(); });
+
+  // Which fragments end up empty is known only once the change is applied.
+  if (transaction.has_deletion()) transaction.mutable_deletion()->clear_deleted_fragment_ids();
+  if (transaction.has_update()) transaction.mutable_update()->clear_removed_fragment_ids();
+  return absl::OkStatus();
+}
+
+}  // namespace tiltyard::core

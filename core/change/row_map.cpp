@@ -1,0 +1,181 @@
+#include "core/change/row_map.h"
+
+#include <algorithm>
+
+#include "core/base/limits.h"
+#include "core/base/status.h"
+
+namespace tiltyard::core {
+namespace {
+
+/// Asking Roaring for one rank costs about as much as listing this many values.
+constexpr std::uint64_t kValuesPerRank = 256;
+
+/// The rank within `all` of each of `some`, a subset of it.
+std::vector<std::uint32_t> ranks_within(const Bitmap& all, const Bitmap& some) {
+  std::vector<std::uint32_t> ranks = some.values();
+  if (ranks.size() * kValuesPerRank < all.size()) {
+    for (std::uint32_t& value : ranks) value = static_cast<std::uint32_t>(all.rank(value));
+    return ranks;
+  }
+  const std::vector<std::uint32_t> listed = all.values();
+  std::uint32_t rank = 0;
+  for (std::uint32_t& value : ranks) {
+    while (listed[rank] != value) ++rank;
+    value = rank;
+  }
+  return ranks;
+}
+
+}  // namespace
+
+absl::Status RowMap::check_listable(std::uint64_t rows) {
+  if (rows <= kMaxListedRows) return absl::OkStatus();
+  return unsupported("a rewrite group may reorder %d rows, not %d", kMaxListedRows, rows);
+}
+
+absl::StatusOr<RowMap> RowMap::ranked(const pb::RewriteGroup& group, Listed survivors) {
+  RowMap map;
+  std::uint64_t old_rows = 0;
+  for (auto& [id, offsets] : survivors) {
+    const std::uint64_t first_rank = std::exchange(old_rows, old_rows + offsets.size());
+    if (offsets.empty()) continue;
+    if (!map.sources_.emplace(id, Source{std::move(offsets), first_rank}).second) {
+      return invalid("a rewrite group lists old fragment %d twice", id);
+    }
+  }
+  std::uint64_t new_rows = 0;
+  for (const pb::DataFragment& fragment : group.new_fragments()) {
+    if (fragment.physical_rows() > kMaxFragmentRows) {
+      return invalid("a new fragment has physical_rows %d", fragment.physical_rows());
+    }
+    new_rows += fragment.physical_rows();
+    map.new_ends_.push_back(new_rows);
+  }
+  if (old_rows != new_rows) {
+    return invalid("a rewrite group's old fragments have %d live rows, but its new ones hold %d",
+                   old_rows, new_rows);
+  }
+  return map;
+}
+
+absl::Status RowMap::permute(const std::vector<RowAddress>& sources) {
+  const std::uint64_t rows = new_ends_.empty() ? 0 : new_ends_.back();
+  if (sources.size() != rows) {
+    return invalid("a row mapping has %d sources for %d new rows", sources.size(), rows);
+  }
+  RETURN_IF_ERROR(check_listable(rows));
+  std::vector<std::pair<RowAddress, std::uint32_t>> moves;
+  moves.reserve(rows);
+  for (const RowAddress source : sources) moves.emplace_back(source, moves.size());
+  std::ranges::sort(moves);
+
+  positions_.resize(rows);
+  auto move = moves.begin();
+  for (const auto& [id, source] : sources_) {
+    std::uint64_t rank = source.first_rank;
+    for (const std::uint32_t offset : source.survivors.values()) {
+      const auto [address, position] = *move++;
+      if (address > RowAddress{id, offset}) {
+        return invalid("a row mapping leaves out the live row %d:%d", id, offset);
+      }
+      if (address < RowAddress{id, offset}) {
+        return invalid("a row mapping names row %d:%d twice, or it is no live row of the group",
+                       address.fragment, address.offset);
+      }
+      positions_[rank++] = position;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<RowMap> RowMap::in_order(const pb::RewriteGroup& group, const Rows& survivors) {
+  Listed listed;
+  for (const pb::DataFragment& fragment : group.old_fragments()) {
+    if (fragment.id() > kMaxFragmentId) return invalid("there is no fragment %d", fragment.id());
+    const auto live = survivors.find(static_cast<std::uint32_t>(fragment.id()));
+    if (live != survivors.end()) listed.emplace_back(*live);
+  }
+  return ranked(group, std::move(listed));
+}
+
+absl::StatusOr<RowMap> RowMap::from_sources(const pb::RewriteGroup& group, const Rows& survivors,
+                                            const std::vector<RowAddress>& sources) {
+  ASSIGN_OR_RETURN(RowMap map, in_order(group, survivors));
+  RETURN_IF_ERROR(map.permute(sources));
+  if (std::ranges::is_sorted(map.positions_)) map.positions_ = std::vector<std::uint32_t>();
+  return map;
+}
+
+absl::StatusOr<RowMap> RowMap::from_proto(const pb::RewriteGroup& group,
+                                          const pb::RowMapping& mapping) {
+  if (mapping.sources().empty()) {
+    Listed listed;
+    for (const pb::FragmentRows& rows : mapping.survivors()) {
+      ASSIGN_OR_RETURN(Bitmap offsets, Bitmap::parse(rows.offsets()));
+      listed.emplace_back(rows.fragment_id(), std::move(offsets));
+    }
+    return ranked(group, std::move(listed));
+  }
+  if (!mapping.survivors().empty()) return corrupt("a row mapping has both of its forms");
+  std::vector<RowAddress> sources;
+  sources.reserve(mapping.sources_size());
+  Rows survivors;
+  for (const std::uint64_t bits : mapping.sources()) {
+    const RowAddress source = sources.emplace_back(RowAddress::from_bits(bits));
+    survivors[source.fragment].add(source.offset);
+  }
+  ASSIGN_OR_RETURN(RowMap map, ranked(group, Listed(survivors.begin(), survivors.end())));
+  RETURN_IF_ERROR(map.permute(sources));
+  return map;
+}
+
+pb::RowMapping RowMap::to_proto() const {
+  pb::RowMapping mapping;
+  if (keeps_order()) {
+    std::map<std::uint64_t, std::uint32_t> ids_by_rank;
+    for (const auto& [id, source] : sources_) ids_by_rank[source.first_rank] = id;
+    for (const auto& [rank, id] : ids_by_rank) {
+      pb::FragmentRows& rows = *mapping.add_survivors();
+      rows.set_fragment_id(id);
+      rows.set_offsets(sources_.at(id).survivors.serialize());
+    }
+    return mapping;
+  }
+  mapping.mutable_sources()->Resize(static_cast<int>(positions_.size()), 0);
+  for (const auto& [id, source] : sources_) {
+    std::uint64_t rank = source.first_rank;
+    for (const std::uint32_t offset : source.survivors.values()) {
+      mapping.set_sources(static_cast<int>(positions_[rank++]), RowAddress{id, offset}.bits());
+    }
+  }
+  return mapping;
+}
+
+bool RowMap::keeps_order() const { return positions_.empty(); }
+
+const Bitmap* RowMap::survivors_of(std::uint32_t old_fragment) const {
+  const auto source = sources_.find(old_fragment);
+  return source == sources_.end() ? nullptr : &source->second.survivors;
+}
+
+Rows RowMap::translate(std::uint32_t old_fragment, const Bitmap& offsets) const {
+  const auto found = sources_.find(old_fragment);
+  if (found == sources_.end()) return {};
+  const Source& source = found->second;
+
+  std::map<std::uint32_t, std::vector<std::uint32_t>> moved;
+  for (const std::uint32_t within : ranks_within(source.survivors, offsets & source.survivors)) {
+    const std::uint64_t rank = source.first_rank + within;
+    const std::uint64_t position = keeps_order() ? rank : positions_[rank];
+    const auto end = std::ranges::upper_bound(new_ends_, position);
+    const std::uint64_t start = end == new_ends_.begin() ? 0 : *(end - 1);
+    moved[static_cast<std::uint32_t>(end - new_ends_.begin())].push_back(
+        static_cast<std::uint32_t>(position - start));
+  }
+  Rows rows;
+  for (const auto& [index, new_offsets] : moved) rows.emplace(index, Bitmap::of(new_offsets));
+  return rows;
+}
+
+}  // namespace tiltyard::core

@@ -1,0 +1,153 @@
+#include "core/manifest/fit.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/change/transaction_files.h"
+#include "core/index/system_entries.h"
+#include "core/manifest/index_rebase.h"
+
+namespace tiltyard::core {
+namespace {
+
+void fit_row_change(const Change& change, pb::Transaction& fitted, const Draft& draft,
+                    DraftDeletions& deletions) {
+  std::map<std::uint32_t, pb::DataFragment> updated;
+  for (const auto& staged : post_images(change.transaction)) {
+    pb::DataFragment& fragment = updated[staged.id()] = *draft.find(staged.id());
+    *fragment.mutable_files() = staged.files();
+  }
+  clear_post_images(fitted);
+
+  const bool deletes = fitted.has_deletion();
+  for (const auto& [id, offsets] : change.rows) {
+    pb::DataFragment& fragment = updated.try_emplace(id, *draft.find(id)).first->second;
+    if (deletions.add(fragment, offsets)) continue;
+    updated.erase(id);
+    if (deletes) {
+      fitted.mutable_deletion()->add_deleted_fragment_ids(id);
+    } else {
+      fitted.mutable_update()->add_removed_fragment_ids(id);
+      fitted.mutable_update()->mutable_updated_fragment_offset_bitmaps()->erase(id);
+    }
+  }
+  for (auto& [id, fragment] : updated) {
+    *(deletes ? fitted.mutable_deletion()->add_updated_fragments()
+              : fitted.mutable_update()->add_updated_fragments()) = std::move(fragment);
+  }
+}
+
+void fit_merge(const Change& change, pb::Merge& fitted, const Draft& draft, Outcome& receipt) {
+  std::map<std::uint64_t, const pb::DataFragment*> staged;
+  for (const auto& fragment : change.transaction.merge().fragments())
+    staged[fragment.id()] = &fragment;
+  fitted.clear_fragments();
+  draft.fragments().for_each([&](const pb::DataFragment& current) {
+    pb::DataFragment& fragment = *fitted.add_fragments() = current;
+    if (const auto mine = staged.find(current.id()); mine != staged.end()) {
+      *fragment.mutable_files() = mine->second->files();
+    } else {
+      receipt.fragments_left_null.push_back(current.id());
+    }
+  });
+}
+
+/// For each group, the rows of its new fragments whose originals are no longer live.
+std::vector<Rows> deletions_to_carry(const Change& change, const Draft& draft,
+                                     const DraftDeletions& deletions) {
+  const auto& groups = change.transaction.rewrite().groups();
+  std::vector<Rows> carried(groups.size());
+  for (int i = 0; change.row_maps && i < groups.size(); ++i) {
+    const RowMap& map = (*change.row_maps)[i];
+    for (const auto& source : groups[i].old_fragments()) {
+      const Bitmap* copied = map.survivors_of(source.id());
+      if (copied == nullptr) continue;
+      const pb::DataFragment* current = draft.find(source.id());
+      const Bitmap gone = current != nullptr ? *copied & *deletions.of(*current).value() : *copied;
+      if (gone.empty()) continue;
+      for (const auto& [place, offsets] : map.translate(source.id(), gone))
+        carried[i][place] |= offsets;
+    }
+  }
+  return carried;
+}
+
+/// Applies the Rewrite as it was scanned, and then deletes what has been deleted since.
+absl::Status fit_rewrite(const Change& change, pb::Transaction& fitted, const ApplyContext& context,
+                         Draft& draft, DraftDeletions& deletions, Outcome& receipt) {
+  const std::vector<Rows> carried = deletions_to_carry(change, draft, deletions);
+  for (const auto& group : fitted.rewrite().groups()) {
+    for (const auto& source : group.old_fragments()) {
+      if (draft.find(source.id()) == nullptr) draft.put(source);
+    }
+  }
+  RETURN_IF_ERROR(apply(draft, fitted, context));
+
+  for (int i = 0; i < fitted.rewrite().groups_size(); ++i) {
+    for (const auto& [place, offsets] : carried[i]) {
+      pb::DataFragment& recorded =
+          *fitted.mutable_rewrite()->mutable_groups(i)->mutable_new_fragments(
+              static_cast<int>(place));
+      pb::DataFragment fragment = *draft.find(recorded.id());
+      if (deletions.add(fragment, offsets)) {
+        recorded = fragment;
+        draft.put(std::move(fragment));
+      } else {
+        draft.remove(recorded.id());
+      }
+      receipt.crossed_compaction = true;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+ApplyContext context_of(const Change& change) {
+  const bool ordered =
+      change.row_maps && std::ranges::all_of(*change.row_maps, &RowMap::keeps_order);
+  return {.read_state =
+              change.read_state && change.read_state->exists() ? change.read_state.get() : nullptr,
+          .moved_rows = &change.rows,
+          .restored = change.restored.get(),
+          .reuse_entry = change.reuse_entry ? &*change.reuse_entry : nullptr,
+          .ordered_survivors = ordered ? change.scanned.get() : nullptr,
+          .stable_row_ids = change.stable_row_ids,
+          .file_version = change.file_version};
+}
+
+absl::StatusOr<Change> apply_change(const Change& change, const ApplyContext& context, Draft& draft,
+                                    DraftDeletions& deletions, Outcome& receipt) {
+  Change applied{.transaction = change.transaction,
+                 .rows = change.rows,
+                 .keys = change.keys,
+                 .row_maps = change.row_maps};
+  pb::Transaction& fitted = applied.transaction;
+  if (fitted.has_deletion() || fitted.has_update())
+    fit_row_change(change, fitted, draft, deletions);
+  if (fitted.has_merge()) fit_merge(change, *fitted.mutable_merge(), draft, receipt);
+  if (fitted.has_create_index() || fitted.has_rewrite()) {
+    RETURN_IF_ERROR(rebase_indices(draft, fitted, change, context));
+  }
+  RETURN_IF_ERROR(fitted.has_rewrite()
+                      ? fit_rewrite(change, fitted, context, draft, deletions, receipt)
+                      : apply(draft, fitted, context));
+
+  if (fitted.has_rewrite()) {
+    const pb::IndexMetadata* before = find_reuse_entry(draft.base().indices);
+    const pb::IndexMetadata* after = find_reuse_entry(draft.indices);
+    if (after != nullptr && (before == nullptr || !same(*before, *after)))
+      applied.reuse_entry = *after;
+  }
+  if (const std::uint32_t count = fitted.reserve_fragments().num_fragments(); count > 0) {
+    receipt.reserved = {draft.header.max_fragment_id() - count + 1, count};
+  }
+  for (const auto* fragment : new_fragments(std::as_const(fitted)))
+    receipt.new_fragment_ids.push_back(fragment->id());
+  receipt.crossed_compaction |= change.translated;
+  return applied;
+}
+
+}  // namespace tiltyard::core

@@ -1,0 +1,17 @@
+// What a Rewrite does to the index list.
+//
+// Its rows have new addresses, and a segment goes on covering them in one of three ways: it knows
+// them by stable row id, the job remapped it, or a reuse record tells readers where they went.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "core/manifest/apply.h"
+
+namespace tiltyard::core {
+
+/// The list has been prepared, and `rewrite` applied.
+absl::Status rewrite_index_list(Draft& draft, const pb::Rewrite& rewrite,
+                                const ApplyContext& context);
+
+}  // namespace tiltyard::core

@@ -1,0 +1,154 @@
+#include "core/manifest/operations/lineage.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/base/limits.h"
+#include "core/base/status.h"
+#include "core/format/feature_flags.h"
+#include "core/format/row_ids.h"
+
+namespace tiltyard::core {
+namespace {
+
+/// The rows that an Update moved, and when each was created.
+class MovedLineage {
+ public:
+  static absl::StatusOr<MovedLineage> of(const std::vector<RowIds>& brought) {
+    MovedLineage moved;
+    for (const RowIds& ids : brought) {
+      if (ids.size() > kMaxListedRows - moved.rows_.size()) {
+        return unsupported("an Update that moves more than %d rows", kMaxListedRows);
+      }
+      for (const std::uint64_t id : ids.values()) moved.rows_.push_back({.id = id});
+    }
+    std::ranges::sort(moved.rows_, {}, &Row::id);
+    const auto repeat = std::ranges::adjacent_find(moved.rows_, {}, &Row::id);
+    if (repeat != moved.rows_.end()) return invalid("row id %d is given twice", repeat->id);
+    return moved;
+  }
+
+  bool empty() const { return rows_.empty(); }
+
+  /// Looks for the rows in `source`: at `offsets`, or anywhere if that is null.
+  absl::Status search(const pb::DataFragment& source, const Bitmap* offsets) {
+    ASSIGN_OR_RETURN(const RowIds ids, row_ids_of(source));
+    ASSIGN_OR_RETURN(const RowVersions created, created_at_of(source));
+    for (const auto& run : ids.runs()) {
+      for (auto row = std::ranges::lower_bound(rows_, run.first, {}, &Row::id);
+           row != rows_.end() && row->id - run.first < run.count; ++row) {
+        const auto offset = static_cast<std::uint32_t>(run.offset + (row->id - run.first));
+        if (offsets == nullptr || offsets->contains(offset)) row->created_at = created.at(offset);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<RowVersions> created_at(const RowIds& ids) const {
+    RowVersions versions;
+    for (const std::uint64_t id : ids.values()) {
+      const auto& created = std::ranges::lower_bound(rows_, id, {}, &Row::id)->created_at;
+      if (!created) return invalid("row id %d belongs to no row that the Update removes", id);
+      versions.append(*created);
+    }
+    return versions;
+  }
+
+ private:
+  struct Row {
+    std::uint64_t id;
+    std::optional<std::uint64_t> created_at;
+  };
+
+  std::vector<Row> rows_;  // In order of id.
+};
+
+/// Sets the lineage of a new fragment, whose first rows have `ids` and `created` already.
+absl::Status complete_lineage(Draft& draft, pb::DataFragment& fragment, RowIds ids,
+                              RowVersions created) {
+  if (ids.size() > fragment.physical_rows()) {
+    return invalid("a new fragment has %d rows but %d row ids", fragment.physical_rows(),
+                   ids.size());
+  }
+  const std::uint64_t inserted = fragment.physical_rows() - ids.size();
+  const std::uint64_t next = draft.header.next_row_id();
+  if (inserted > std::numeric_limits<std::uint64_t>::max() - next) {
+    return invalid("no row id is left");
+  }
+  draft.header.set_next_row_id(next + inserted);
+  ids.append(next, inserted);
+  created.append(draft.version(), inserted);
+  fragment.set_inline_row_ids(serialize(ids));
+  fragment.set_inline_created_at_versions(serialize(created));
+  return stamp_updated(draft, fragment, nullptr);
+}
+
+}  // namespace
+
+bool has_stable_row_ids(const Draft& draft) {
+  return (draft.header.reader_feature_flags() & kStableRowIds) != 0;
+}
+
+void clear_lineage(pb::DataFragment& fragment) {
+  fragment.clear_row_ids();
+  fragment.clear_created_at();
+  fragment.clear_last_updated_at();
+}
+
+absl::Status start_lineage(Draft& draft, pb::DataFragment& fragment) {
+  clear_lineage(fragment);
+  return has_stable_row_ids(draft) ? complete_lineage(draft, fragment, {}, {}) : absl::OkStatus();
+}
+
+absl::Status continue_lineage(Draft& draft, Fragments& fragments,
+                              std::span<const pb::DataFragment* const> sources, const Rows* moved) {
+  if (!has_stable_row_ids(draft)) {
+    std::ranges::for_each(fragments, clear_lineage);
+    return absl::OkStatus();
+  }
+  std::vector<RowIds> brought;
+  for (const pb::DataFragment& fragment : fragments) {
+    ASSIGN_OR_RETURN(brought.emplace_back(), parse_row_ids(fragment.inline_row_ids()));
+  }
+  ASSIGN_OR_RETURN(MovedLineage rows, MovedLineage::of(brought));
+  for (const pb::DataFragment* source : sources) {
+    if (rows.empty()) break;
+    if (moved == nullptr) {
+      RETURN_IF_ERROR(rows.search(*source, nullptr));
+    } else if (const auto offsets = moved->find(source->id()); offsets != moved->end()) {
+      RETURN_IF_ERROR(rows.search(*source, &offsets->second));
+    }
+  }
+  for (int i = 0; i < fragments.size(); ++i) {
+    ASSIGN_OR_RETURN(RowVersions created, rows.created_at(brought[i]));
+    RETURN_IF_ERROR(
+        complete_lineage(draft, fragments[i], std::move(brought[i]), std::move(created)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status stamp_updated(const Draft& draft, pb::DataFragment& fragment, const Bitmap* offsets) {
+  if (!has_stable_row_ids(draft)) return absl::OkStatus();
+  RowVersions stamps(draft.version(), fragment.physical_rows());
+  if (offsets != nullptr &&
+      fragment.last_updated_at_case() != pb::DataFragment::LAST_UPDATED_AT_NOT_SET) {
+    ASSIGN_OR_RETURN(const RowVersions earlier, last_updated_at_of(fragment));
+    ASSIGN_OR_RETURN(stamps, earlier.with(*offsets, draft.version()));
+  }
+  fragment.set_inline_last_updated_at_versions(serialize(stamps));
+  return absl::OkStatus();
+}
+
+absl::Status stamp_updated(const Draft& draft, pb::DataFragment& fragment,
+                           const OffsetBitmaps& bitmaps) {
+  const auto bytes = bitmaps.find(fragment.id());
+  if (bytes == bitmaps.end()) return stamp_updated(draft, fragment, nullptr);
+  ASSIGN_OR_RETURN(const Bitmap offsets, parse_offsets(bytes->second, fragment));
+  return stamp_updated(draft, fragment, &offsets);
+}
+
+}  // namespace tiltyard::core

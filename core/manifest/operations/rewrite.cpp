@@ -1,0 +1,267 @@
+// Rewrite, which moves rows without changing them, and the reserving of ids for it.
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/base/limits.h"
+#include "core/base/status.h"
+#include "core/change/transaction_files.h"
+#include "core/format/row_ids.h"
+#include "core/manifest/operations/fragment_checks.h"
+#include "core/manifest/operations/fragment_edits.h"
+#include "core/manifest/operations/lineage.h"
+#include "core/manifest/operations/operations.h"
+
+namespace tiltyard::core {
+namespace {
+
+using IdRuns = std::vector<RowIds::Run>;
+
+absl::Status check_row_counts(const pb::RewriteGroup& group) {
+  std::uint64_t before = 0;
+  std::uint64_t after = 0;
+  for (const auto& [fragments, live] :
+       {std::pair(&group.old_fragments(), &before), std::pair(&group.new_fragments(), &after)}) {
+    for (const pb::DataFragment& fragment : *fragments) {
+      const std::uint64_t deleted = fragment.deletion_file().num_deleted_rows();
+      // Old writers left the count out.
+      if (fragment.has_deletion_file() && deleted == 0) return absl::OkStatus();
+      *live += fragment.physical_rows() - std::min(deleted, fragment.physical_rows());
+    }
+  }
+  if (before == after) return absl::OkStatus();
+  return invalid("its old fragments have %d live rows, but its new ones %d", before, after);
+}
+
+/// The runs of the fragments' row ids, in order of id.
+absl::StatusOr<IdRuns> sorted_id_runs(const std::vector<pb::DataFragment>& fragments) {
+  IdRuns runs;
+  for (const pb::DataFragment& fragment : fragments) {
+    ASSIGN_OR_RETURN(const RowIds ids, row_ids_of(fragment));
+    runs.insert(runs.end(), ids.runs().begin(), ids.runs().end());
+  }
+  std::ranges::sort(runs, {}, &RowIds::Run::first);
+  return runs;
+}
+
+/// Refuses a new row id that repeats, or that no old row had.
+absl::Status check_ids_carried_over(const IdRuns& old_runs, const IdRuns& new_runs) {
+  auto old_run = old_runs.begin();
+  std::uint64_t taken_end = 0;
+  for (const auto& run : new_runs) {
+    if (run.first < taken_end) return invalid("row id %d is given twice", run.first);
+    taken_end = run.first + run.count;
+    for (std::uint64_t id = run.first; id < taken_end; id = old_run->first + old_run->count) {
+      while (old_run != old_runs.end() && old_run->first + old_run->count <= id) ++old_run;
+      if (old_run == old_runs.end() || old_run->first > id) {
+        return invalid("row id %d is in none of its old fragments", id);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool brings_lineage(const pb::RewriteGroup& group) {
+  return std::ranges::all_of(group.new_fragments(), [](const pb::DataFragment& fragment) {
+    return fragment.row_ids_case() != pb::DataFragment::ROW_IDS_NOT_SET;
+  });
+}
+
+absl::Status check_brought_lineage(const pb::RewriteGroup& group,
+                                   const std::vector<pb::DataFragment>& old_fragments) {
+  ASSIGN_OR_RETURN(const IdRuns old_runs, sorted_id_runs(old_fragments));
+  for (const pb::DataFragment& fragment : group.new_fragments()) {
+    RETURN_IF_ERROR(blame_caller(created_at_of(fragment).status()));
+    RETURN_IF_ERROR(blame_caller(last_updated_at_of(fragment).status()));
+  }
+  const auto new_runs =
+      sorted_id_runs({group.new_fragments().begin(), group.new_fragments().end()});
+  if (!new_runs.ok()) return blame_caller(new_runs.status());
+  return check_ids_carried_over(old_runs, *new_runs);
+}
+
+absl::Status check_keeps_columns(const pb::DataFragment& made,
+                                 const std::set<std::int32_t>& columns, const FieldTree& schema) {
+  std::set<std::int32_t> lost = columns;
+  for (const pb::DataFile& file : made.files()) {
+    for (const std::int32_t id : file.fields()) lost.erase(id);
+  }
+  if (lost.empty()) return absl::OkStatus();
+  return invalid("%s lacks the column %s, which an old fragment has", made.files(0).path(),
+                 schema.path(*lost.begin()));
+}
+
+absl::Status check_rewrite_group(const pb::RewriteGroup& group, const FragmentChecker& checker,
+                                 const TableState& read) {
+  if (group.old_fragments().empty()) return invalid("it has no old fragments");
+  std::vector<pb::DataFragment> old_fragments;
+  for (const pb::DataFragment& fragment : group.old_fragments()) {
+    ASSIGN_OR_RETURN(old_fragments.emplace_back(), fragment_as_read(read, fragment));
+  }
+  std::set<std::int32_t> columns;
+  for (const pb::DataFragment& fragment : old_fragments) {
+    for_each_data_file(fragment, [&](const pb::DataFile& file) {
+      std::ranges::copy_if(file.fields(), std::inserter(columns, columns.end()),
+                           [&](std::int32_t id) { return checker.schema().is_column(id); });
+    });
+  }
+  for (const pb::DataFragment& fragment : group.new_fragments()) {
+    RETURN_IF_ERROR(checker.check_new_fragment(fragment));
+    RETURN_IF_ERROR(check_keeps_columns(fragment, columns, checker.schema()));
+    if (fragment.has_deletion_file() && fragment.id() == 0) {
+      return invalid("a new fragment with a deletion file needs a reserved id");
+    }
+  }
+  RETURN_IF_ERROR(check_row_counts(group));
+  if (!read.stable_row_ids() || !brings_lineage(group)) return absl::OkStatus();
+  return check_brought_lineage(group, old_fragments);
+}
+
+/// Deals the survivors' part of one of the old fragments' sequences out to the new fragments.
+template <class Sequence>
+absl::Status deal_out(const Draft& draft, pb::RewriteGroup& group, const Rows& survivors,
+                      absl::StatusOr<Sequence> (*read)(const pb::DataFragment&),
+                      std::string* (pb::DataFragment::*slot)()) {
+  Sequence surviving;
+  for (const pb::DataFragment& staged : group.old_fragments()) {
+    const auto offsets = survivors.find(staged.id());
+    if (offsets == survivors.end()) continue;
+    ASSIGN_OR_RETURN(const auto fragment, current_fragment(draft, staged.id()));
+    ASSIGN_OR_RETURN(const Sequence all, read(fragment));
+    ASSIGN_OR_RETURN(const Sequence kept, all.without(Bitmap::below(all.size()) - offsets->second));
+    surviving.append(kept);
+  }
+  std::uint64_t dealt = 0;
+  for (pb::DataFragment& fragment : *group.mutable_new_fragments()) {
+    if (fragment.physical_rows() > surviving.size() - dealt) {
+      return invalid("the new fragments have more rows than the %d that survive", surviving.size());
+    }
+    Sequence share;
+    share.append_slice(surviving, dealt, fragment.physical_rows());
+    *(fragment.*slot)() = serialize(share);
+    dealt += fragment.physical_rows();
+  }
+  return absl::OkStatus();
+}
+
+/// Gives each new row the stamp that the old row of its id has.
+absl::Status stamp_by_id(const Draft& draft, pb::RewriteGroup& group,
+                         absl::StatusOr<RowVersions> (*read)(const pb::DataFragment&),
+                         std::string* (pb::DataFragment::*slot)()) {
+  absl::flat_hash_map<std::uint64_t, std::uint64_t> stamps;
+  for (const pb::DataFragment& staged : group.old_fragments()) {
+    ASSIGN_OR_RETURN(const auto fragment, current_fragment(draft, staged.id()));
+    if (stamps.size() + fragment.physical_rows() > kMaxListedRows) {
+      return unsupported("a group that reorders more than %d rows and brings no stamps",
+                         kMaxListedRows);
+    }
+    ASSIGN_OR_RETURN(const RowIds ids, row_ids_of(fragment));
+    ASSIGN_OR_RETURN(const RowVersions versions, read(fragment));
+    for (std::uint64_t offset = 0; offset < ids.size(); ++offset) {
+      // A row that was moved has a deleted copy too, which is the older.
+      std::uint64_t& stamp = stamps[ids.at(offset)];
+      stamp = std::max(stamp, versions.at(offset));
+    }
+  }
+  for (pb::DataFragment& fragment : *group.mutable_new_fragments()) {
+    ASSIGN_OR_RETURN(const RowIds ids, row_ids_of(fragment));
+    RowVersions versions;
+    for (const std::uint64_t id : ids.values()) versions.append(stamps[id]);
+    *(fragment.*slot)() = serialize(versions);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status complete_stamps(const Draft& draft, pb::RewriteGroup& group) {
+  using Made = pb::DataFragment;
+  if (!std::ranges::all_of(group.new_fragments(), &Made::has_inline_created_at_versions)) {
+    RETURN_IF_ERROR(
+        stamp_by_id(draft, group, created_at_of, &Made::mutable_inline_created_at_versions));
+  }
+  if (std::ranges::all_of(group.new_fragments(), &Made::has_inline_last_updated_at_versions))
+    return absl::OkStatus();
+  return stamp_by_id(draft, group, last_updated_at_of,
+                     &Made::mutable_inline_last_updated_at_versions);
+}
+
+/// Rows keep their lineage. Where their order is known it comes from the table, not from the job.
+absl::Status carry_lineage(const Draft& draft, pb::RewriteGroup& group, const Rows* survivors) {
+  if (!has_stable_row_ids(draft)) {
+    std::ranges::for_each(*group.mutable_new_fragments(), clear_lineage);
+    return absl::OkStatus();
+  }
+  if (survivors == nullptr) {
+    if (brings_lineage(group)) return complete_stamps(draft, group);
+    return invalid(
+        "the table has stable row ids, so a Rewrite must bring them or promise to keep row order");
+  }
+  const Fragments staged = group.new_fragments();
+  RETURN_IF_ERROR(
+      deal_out(draft, group, *survivors, row_ids_of, &pb::DataFragment::mutable_inline_row_ids));
+  for (int i = 0; i < staged.size(); ++i) {
+    if (staged[i].has_inline_row_ids() &&
+        row_ids_of(staged[i]) != row_ids_of(group.new_fragments(i))) {
+      return invalid("the row ids of %s show that the rows did not keep their order",
+                     staged[i].files(0).path());
+    }
+  }
+  RETURN_IF_ERROR(deal_out(draft, group, *survivors, created_at_of,
+                           &pb::DataFragment::mutable_inline_created_at_versions));
+  return deal_out(draft, group, *survivors, last_updated_at_of,
+                  &pb::DataFragment::mutable_inline_last_updated_at_versions);
+}
+
+}  // namespace
+
+absl::Status validate_rewrite(const pb::Rewrite& rewrite, const TableState& read) {
+  if (!rewrite.old_fragments().empty() || !rewrite.new_fragments().empty()) {
+    return invalid("the Rewrite lists fragments outside its groups");
+  }
+  const FragmentChecker checker(read.header, read.header.fields());
+  std::set<std::uint64_t> ids;
+  for (int i = 0; i < rewrite.groups_size(); ++i) {
+    const pb::RewriteGroup& group = rewrite.groups(i);
+    RETURN_IF_ERROR(
+        about(absl::StrFormat("group %d", i), check_rewrite_group(group, checker, read)));
+    for (const pb::DataFragment& fragment : group.old_fragments()) {
+      if (!ids.insert(fragment.id()).second) {
+        return invalid("the Rewrite lists fragment %d twice", fragment.id());
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status apply_rewrite(Draft& draft, pb::Rewrite& rewrite, const ApplyContext& context) {
+  // Adding comes first, so that no new fragment can take the id of an old one.
+  for (pb::RewriteGroup& group : *rewrite.mutable_groups()) {
+    RETURN_IF_ERROR(carry_lineage(draft, group, context.ordered_survivors));
+    for (auto& fragment : *group.mutable_new_fragments()) {
+      RETURN_IF_ERROR(add_fragment(draft, fragment));
+    }
+  }
+  for (const pb::RewriteGroup& group : rewrite.groups()) {
+    for (const pb::DataFragment& fragment : group.old_fragments()) {
+      RETURN_IF_ERROR(current_fragment(draft, fragment.id()).status());
+      draft.remove(static_cast<std::uint32_t>(fragment.id()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status apply_reserve_fragments(Draft& draft, const pb::ReserveFragments& reserve) {
+  if (reserve.num_fragments() == 0) return absl::OkStatus();
+  // Id 0 is never handed out: on a new fragment it means "choose one".
+  const std::uint64_t top = std::uint64_t{draft.header.max_fragment_id()} + reserve.num_fragments();
+  if (top > kMaxFragmentId) {
+    return invalid("num_fragments is %d, and fewer ids are left", reserve.num_fragments());
+  }
+  draft.header.set_max_fragment_id(static_cast<std::uint32_t>(top));
+  return absl::OkStatus();
+}
+
+}  // namespace tiltyard::core

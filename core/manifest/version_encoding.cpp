@@ -1,0 +1,120 @@
+#include "core/manifest/version_encoding.h"
+
+#include <utility>
+
+#include <absl/strings/str_join.h>
+
+#include "core/base/limits.h"
+#include "core/base/status.h"
+#include "core/base/uuid.h"
+#include "core/log/applied_change.h"
+#include "core/log/change_file.h"
+#include "core/log/marker.h"
+#include "core/manifest/apply.h"
+#include "core/manifest/fold.h"
+#include "core/table/manifest_file.h"
+
+namespace tiltyard::core {
+namespace {
+
+pb::Transaction lance_transaction(const Group& group, std::span<const Change> applied,
+                                  Draft& draft) {
+  pb::Transaction record = folded_record(applied, draft);
+  // Never a member's uuid: this one tells our attempt from any other at the same version.
+  record.set_uuid(uuid_text(draft.new_uuid()));
+  auto& properties = *record.mutable_transaction_properties();
+  if (group.admitted.size() == 1) {
+    const PreparedCommit& only = *group.admitted.front().member;
+    record.set_tag(only.tag);
+    properties.insert(only.properties.begin(), only.properties.end());
+  }
+  properties[kMembersProperty] = absl::StrJoin(
+      group.admitted, " ",
+      [](std::string* out, const Admitted& admitted) { *out += admitted.member->uuid(); });
+  return record;
+}
+
+pb::LogMarker next_tip(const Group& group, const std::string& uuid) {
+  pb::LogMarker tip;
+  tip.set_version(group.base.version() + 1);
+  tip.set_group(uuid);
+  tip.set_next_offset(group.base.tip.next_offset() + group.admitted.size());
+  tip.set_epoch(group.base.tip.epoch() + (group.admitted.front().member->take_over ? 1 : 0));
+  return tip;
+}
+
+pb::LogRecord log_record(const PreparedCommit& member, std::span<const Change> steps,
+                         const Outcome& receipt) {
+  pb::LogRecord record;
+  record.set_uuid(member.uuid());
+  record.mutable_properties()->insert(member.properties.begin(), member.properties.end());
+  record.set_version(receipt.version);
+  record.set_digest(member.digest);
+  record.set_first_reserved_id(receipt.reserved.first);
+  record.set_reserved_ids(receipt.reserved.count);
+  for (const Change& step : steps) *record.mutable_applied()->add_steps() = to_applied(step);
+  return record;
+}
+
+FramePtr log_frame(const Group& group, std::span<const Change> applied,
+                   const EncodingOptions& options, Candidate& candidate) {
+  const pb::LogMarker& tip = candidate.head.tip;
+  std::vector<pb::LogRecord> records;
+  records.reserve(group.admitted.size());
+  for (const auto& [member, steps] : group.admitted) {
+    Outcome& receipt = candidate.receipts[records.size()].outcome;
+    receipt.status = Outcome::Status::kCommitted;
+    receipt.version = tip.version();
+    receipt.offset = group.base.tip.next_offset() + records.size();
+    receipt.epoch = tip.epoch();
+
+    pb::LogRecord& record =
+        records.emplace_back(log_record(*member, applied.first(steps.size()), receipt));
+    applied = applied.subspan(steps.size());
+    if (record.applied().ByteSizeLong() > options.max_inline_change_bytes) {
+      candidate.files.push_back(encode_change_file(receipt.offset, tip.group(), record.applied()));
+      record.set_applied_file(candidate.files.back().path);
+    }
+  }
+  pb::FrameHeader& header = *records.front().mutable_frame();
+  header.set_group(tip.group());
+  header.set_fingerprint(candidate.head.state->version().fingerprint);
+  if (group.base.tip.version() != 0) *header.mutable_previous() = group.base.tip;
+  return std::make_shared<const Frame>(
+      Frame::make(group.base.tip.next_offset(), tip.epoch(), std::move(records)));
+}
+
+}  // namespace
+
+absl::Status encode_version(const Group& group, std::vector<Change> applied, Draft& draft,
+                            const EncodingOptions& options, Candidate& candidate) {
+  const pb::Transaction record = lance_transaction(group, applied, draft);
+  Head& head = candidate.head;
+  head.tip = next_tip(group, record.uuid());
+  if (group.admitted.front().member->take_over) head.held_epoch = head.tip.epoch();
+  set_marker(draft.header, head.tip);
+
+  const std::string name = absl::StrFormat("%s%d-%s.txn", options.unannounced ? "0" : "",
+                                           record.read_version(), record.uuid());
+  ASSIGN_OR_RETURN(TableState state, finish(draft, {options.timestamp, name, record.tag()}));
+  head.state = std::make_shared<const TableState>(std::move(state));
+
+  for (Change& change : applied) {
+    if (!change.in_place()) clear_post_images(change.transaction);
+  }
+  candidate.files = std::move(draft.new_files);
+  candidate.frame = log_frame(group, applied, options, candidate);
+  candidate.files.push_back({transaction_path(name), encode(record)});
+  candidate.manifest =
+      encode_manifest_file(*head.state, candidate.files.back().bytes, candidate.frame->bytes);
+  if (size_of(candidate.manifest) > kMaxManifestBytes) {
+    return invalid("the manifest would be larger than %d bytes", kMaxManifestBytes);
+  }
+
+  candidate.record = {.link = Link::of(*candidate.frame),
+                      .fingerprint = head.state->version().fingerprint};
+  for (Change& change : applied) candidate.record.add(std::move(change));
+  return absl::OkStatus();
+}
+
+}  // namespace tiltyard::core

@@ -1,0 +1,37 @@
+#include "core/publish/pacer.h"
+
+#include <algorithm>
+
+#include "core/base/invariant.h"
+
+namespace tiltyard::core {
+
+void Pacer::observe(std::size_t in_flight) { expected_ = std::max(expected_, in_flight); }
+
+void Pacer::started(std::size_t batch, Time now) {
+  unfinished_ += batch;
+  expected_ = batch;
+  last_start_ = now;
+}
+
+void Pacer::finished(std::size_t members, Time now) {
+  INVARIANT(members <= unfinished_);
+  unfinished_ -= members;
+  // Waiting for longer than a batch takes could not pay.
+  linger_end_ = now + std::min(settings_.max_linger, now - last_start_.value());
+}
+
+void Pacer::hurry() {
+  settings_.interval = {};
+  settings_.eager_batch = 0;
+}
+
+std::optional<Pacer::Time> Pacer::start_of(std::size_t waiting) const {
+  if (waiting == 0 || unfinished_ >= settings_.max_unfinished) return std::nullopt;
+  const Time earliest = last_start_ ? *last_start_ + settings_.interval : Time::min();
+  if (waiting >= settings_.eager_batch) return earliest;
+  if (unfinished_ > 0) return std::nullopt;
+  return waiting >= expected_ ? earliest : std::max(earliest, linger_end_);
+}
+
+}  // namespace tiltyard::core

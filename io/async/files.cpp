@@ -1,0 +1,45 @@
+#include "io/async/files.h"
+
+namespace tiltyard::io {
+
+template <class Result, class Method, class... Args>
+Pending<Result> Files::call(Method method, Args... args) const {
+  Pending<Result> pending;
+  std::invoke(method, *store_, std::move(args)..., pending.completion(post_));
+  return pending;
+}
+
+Pending<absl::StatusOr<Contents>> Files::read(std::string path, Range range) const {
+  return call<absl::StatusOr<Contents>>(&Store::read, std::move(path), range);
+}
+
+Pending<std::vector<absl::StatusOr<std::uint64_t>>> Files::measure(
+    std::vector<std::string> paths) const {
+  return call<std::vector<absl::StatusOr<std::uint64_t>>>(&Store::measure, std::move(paths));
+}
+
+Pending<absl::StatusOr<std::vector<Entry>>> Files::list(Listing listing) const {
+  return call<absl::StatusOr<std::vector<Entry>>>(&Store::list, std::move(listing));
+}
+
+Pending<std::vector<absl::Status>> Files::sync(std::vector<std::string> paths) const {
+  return call<std::vector<absl::Status>>(&Store::sync, std::move(paths));
+}
+
+Pending<absl::Status> Files::write(std::vector<File> files) const {
+  return call<absl::Status>(&Store::write, std::move(files));
+}
+
+Pending<absl::Status> Files::create(File file) const {
+  return call<absl::Status>(&Store::create, std::move(file));
+}
+
+Pending<absl::Status> Files::hint(File file) const {
+  return call<absl::Status>(&Store::hint, std::move(file));
+}
+
+Pending<absl::Status> Files::remove(std::vector<std::string> paths) const {
+  return call<absl::Status>(&Store::remove, std::move(paths));
+}
+
+}  // namespace tiltyard::io

@@ -1,0 +1,43 @@
+// A store as coroutines see it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/async/pending.h"
+#include "io/store/store.h"
+
+namespace tiltyard::io {
+
+/// Bytes that do not decode may have been spoilt on their way, so a file is read this many times
+/// before it is taken for damaged.
+inline constexpr int kReadsBeforeDamage = 3;
+
+/// Each call starts at once, and means what it does in `Store`.
+class Files {
+ public:
+  Files(std::shared_ptr<Store> store, Post post)
+      : store_(std::move(store)), post_(std::move(post)) {}
+
+  Pending<absl::StatusOr<Contents>> read(std::string path, Range range) const;
+  Pending<std::vector<absl::StatusOr<std::uint64_t>>> measure(std::vector<std::string> paths) const;
+  Pending<absl::StatusOr<std::vector<Entry>>> list(Listing listing) const;
+  Pending<std::vector<absl::Status>> sync(std::vector<std::string> paths) const;
+  Pending<absl::Status> write(std::vector<File> files) const;
+  void prepare(const File& file) const { store_->prepare(file); }
+  Pending<absl::Status> create(File file) const;
+  Pending<absl::Status> hint(File file) const;
+  Pending<absl::Status> remove(std::vector<std::string> paths) const;
+
+ private:
+  template <class Result, class Method, class... Args>
+  Pending<Result> call(Method method, Args... args) const;
+
+  std::shared_ptr<Store> store_;
+  Post post_;
+};
+
+}  // namespace tiltyard::io

@@ -1,0 +1,200 @@
+#include "io/store/local/disk.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include <unistd.h>
+
+#include "core/base/status.h"
+
+namespace tiltyard::io::local {
+namespace {
+
+/// One manifest is being put while the next is made ready.
+constexpr std::size_t kMaxPrepared = 2;
+/// Each manifest supersedes the last. Left alone they would push all else out of the page cache,
+/// and writing into pages that were just freed is several times quicker.
+constexpr std::size_t kCachedKept = 2;
+constexpr std::uint64_t kBytesWorthDropping = 16 << 10;
+
+void discard(const Place& file) { unlinkat(file.base, file.path.c_str(), 0); }
+
+absl::Status link_if_absent(const Place& from, const Place& to) {
+  if (linkat(from.base, from.path.c_str(), to.base, to.path.c_str(), 0) == 0) {
+    return absl::OkStatus();
+  }
+  if (errno == EEXIST) return absl::AlreadyExistsError(describe(to) + ": the name is taken");
+  const absl::Status status = last_error("link", to);
+  // Someone's cleanup took the temporary file, and another try will do.
+  return absl::IsNotFound(status) ? absl::UnavailableError(status.message()) : status;
+}
+
+}  // namespace
+
+Disk::Disk(std::string root, const StoreOptions& options, std::shared_ptr<Watcher> watcher)
+    : root_(std::move(root), options.pinned_folder, std::move(watcher)), syncs_(options.sync) {}
+
+absl::Status Disk::explain(const absl::Status& status) {
+  if (status.ok()) return status;
+  const absl::Status root = root_.check();
+  return absl::IsFailedPrecondition(root) ? root : status;
+}
+
+absl::StatusOr<Contents> Disk::read(const std::string& path, Range range) {
+  RETURN_IF_ERROR(root_.check());
+  ASSIGN_OR_RETURN(const Place place, root_.anywhere(path));
+  return read_file(place, range);
+}
+
+std::vector<absl::StatusOr<std::uint64_t>> Disk::measure(const std::vector<std::string>& paths) {
+  const absl::Status root = root_.check();
+  std::vector<absl::StatusOr<std::uint64_t>> sizes;
+  sizes.reserve(paths.size());
+  for (const std::string& path : paths) {
+    const absl::StatusOr<Place> place = root.ok() ? root_.anywhere(path) : root;
+    sizes.push_back(place.ok() ? measure_file(*place) : place.status());
+  }
+  return sizes;
+}
+
+absl::StatusOr<std::vector<Entry>> Disk::list(const Listing& listing) {
+  RETURN_IF_ERROR(root_.check());
+  return root_.list(listing);
+}
+
+std::vector<absl::Status> Disk::sync(const std::vector<std::string>& paths) {
+  const absl::Status root = root_.check();
+  std::vector<absl::Status> statuses(paths.size(), root);
+  if (!root.ok() || !syncs_) return statuses;
+  std::vector<Place> places;
+  places.reserve(paths.size());
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    absl::StatusOr<Place> place = root_.anywhere(paths[i]);
+    statuses[i] = place.status();
+    if (place.ok()) places.push_back(*std::move(place));
+  }
+  const std::vector<absl::Status> synced = syncer_.sync(places);
+  auto next = synced.begin();
+  for (absl::Status& status : statuses) {
+    if (status.ok()) status = *next++;
+  }
+  return statuses;
+}
+
+absl::Status Disk::write(const std::vector<File>& files) {
+  RETURN_IF_ERROR(root_.check());
+  std::vector<Place> made;
+  const absl::Status status = write_and_sync(files, made);
+  if (!status.ok()) {
+    for (const Place& file : made) discard(file);
+  }
+  return explain(status);
+}
+
+absl::Status Disk::write_and_sync(const std::vector<File>& files, std::vector<Place>& made) {
+  for (const File& file : files) {
+    ASSIGN_OR_RETURN(const Place place, root_.inside(file.path));
+    ASSIGN_OR_RETURN(Descriptor opened, make_file(place, O_TRUNC | O_NOFOLLOW));
+    made.push_back(place);
+    RETURN_IF_ERROR(write_pieces(opened, file.contents, place));
+    RETURN_IF_ERROR(close_written(std::move(opened), place));
+  }
+  if (!syncs_) return absl::OkStatus();
+  for (const absl::Status& status : syncer_.sync(made)) RETURN_IF_ERROR(status);
+  return absl::OkStatus();
+}
+
+std::function<void()> Disk::prepare(const File& file) {
+  const auto temporary = std::make_shared<Temporary>(root_, file, syncs_);
+  const std::scoped_lock lock(prepared_mutex_);
+  // Removing these blocks too, so that is left to the same thread.
+  std::vector<std::shared_ptr<Temporary>> unwanted;
+  while (prepared_.size() >= kMaxPrepared ||
+         (!prepared_.empty() && prepared_.front()->path() == file.path)) {
+    unwanted.push_back(std::move(prepared_.front()));
+    prepared_.pop_front();
+  }
+  prepared_.push_back(temporary);
+  std::optional<Place> superseded;
+  if (cached_.size() > kCachedKept) {
+    superseded = std::move(cached_.front());
+    cached_.pop_front();
+  }
+  return [this, temporary, unwanted, superseded] {
+    for (const auto& other : unwanted) other->remove();
+    if (root_.check().ok()) temporary->write().IgnoreError();
+    if (superseded) drop_from_cache(*superseded);
+  };
+}
+
+std::shared_ptr<Temporary> Disk::take_temporary(const File& file) {
+  const std::scoped_lock lock(prepared_mutex_);
+  const auto found =
+      std::ranges::find_if(prepared_, [&](const auto& ready) { return ready->stands_for(file); });
+  if (found == prepared_.end()) return std::make_shared<Temporary>(root_, file, syncs_);
+  if (auto place = root_.inside(file.path);
+      place.ok() && syncs_ && size_of(file.contents) >= kBytesWorthDropping)
+    cached_.push_back(*std::move(place));
+  auto temporary = std::move(*found);
+  prepared_.erase(found);
+  return temporary;
+}
+
+absl::Status Disk::create(const File& file) {
+  const std::shared_ptr<Temporary> written = take_temporary(file);
+  RETURN_IF_ERROR(root_.check());
+  ASSIGN_OR_RETURN(const Place target, root_.inside(file.path));
+  const absl::StatusOr<Place> temporary = written->write();
+  RETURN_IF_ERROR(explain(temporary.status()));
+  // Writing took a while, and may itself have made the folder that is to be pinned.
+  absl::Status linked = root_.check();
+  if (linked.ok()) linked = link_if_absent(*temporary, target);
+  written->remove();
+  if (!linked.ok() && !absl::IsAlreadyExists(linked)) return explain(linked);
+  // A taken name is synced too: it may be from an earlier try that failed just here.
+  const absl::Status synced = syncs_ ? syncer_.sync_names(target.parent()) : absl::OkStatus();
+  if (synced.ok()) return linked;
+  return absl::UnavailableError(
+      absl::StrFormat("%s exists but may not be durable: %s", describe(target), synced.message()));
+}
+
+absl::Status Disk::hint(const File& file) {
+  RETURN_IF_ERROR(root_.check());
+  ASSIGN_OR_RETURN(const Place target, root_.inside(file.path));
+  // Replacing it frees an inode, and ext4 without a journal searches past every inode that was
+  // lately freed whenever it makes a file.
+  if (file.contents.size() == 1 && patch_one_byte(target, *file.contents.front()))
+    return absl::OkStatus();
+  Temporary written(root_, file, /*durable=*/false);
+  const absl::StatusOr<Place> temporary = written.write();
+  RETURN_IF_ERROR(explain(temporary.status()));
+  if (renameat(temporary->base, temporary->path.c_str(), target.base, target.path.c_str()) == 0) {
+    return absl::OkStatus();
+  }
+  return explain(last_error("replace", target));
+}
+
+absl::Status Disk::remove(const std::vector<std::string>& paths) {
+  RETURN_IF_ERROR(root_.check());
+  absl::Status result;
+  const auto note = [&result](const absl::Status& status) {
+    if (!absl::IsNotFound(status)) result.Update(status);
+  };
+  std::vector<Place> folders;
+  std::set<std::string> seen;
+  for (const std::string& path : paths) {
+    const absl::StatusOr<Place> file = root_.inside(path);
+    note(file.status());
+    if (!file.ok()) continue;
+    if (unlinkat(file->base, file->path.c_str(), 0) != 0) note(last_error("remove", *file));
+    if (syncs_ && seen.insert(describe(file->parent())).second) folders.push_back(file->parent());
+  }
+  for (const Place& folder : folders) note(syncer_.sync_names(folder));
+  return result;
+}
+
+}  // namespace tiltyard::io::local

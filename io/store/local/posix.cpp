@@ -1,0 +1,219 @@
+#include "io/store/local/posix.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <memory>
+#include <span>
+#include <system_error>
+
+#include <dirent.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "core/base/status.h"
+
+namespace tiltyard::io::local {
+namespace {
+
+absl::StatusCode code_of_errno(int error) {
+  switch (error) {
+    case ENOENT:
+    case ENOTDIR:
+      return absl::StatusCode::kNotFound;
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+      return absl::StatusCode::kResourceExhausted;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return absl::StatusCode::kPermissionDenied;
+    case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case ENXIO:
+      return absl::StatusCode::kInvalidArgument;
+    case EOPNOTSUPP:
+      return absl::StatusCode::kUnimplemented;
+    default:
+      return absl::StatusCode::kUnavailable;
+  }
+}
+
+absl::Status make_folders(const Place& folder) {
+  const auto make = [&] {
+    return mkdirat(folder.base, folder.path.c_str(), 0777) == 0 || errno == EEXIST;
+  };
+  if (make()) return absl::OkStatus();
+  if (errno == ENOENT && folder.parent().path != folder.path) {
+    RETURN_IF_ERROR(make_folders(folder.parent()));
+    if (make()) return absl::OkStatus();
+  }
+  return last_error("make the folder", folder);
+}
+
+absl::StatusOr<std::uint64_t> size_if_regular(const struct stat& facts, const Place& place) {
+  if (!S_ISREG(facts.st_mode)) return core::invalid("%s: not a regular file", describe(place));
+  return facts.st_size;
+}
+
+bool is_folder_entry(DIR* folder, const dirent& entry) {
+  if (entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
+  struct stat facts{};
+  return fstatat(dirfd(folder), entry.d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
+         S_ISDIR(facts.st_mode);
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (is_open()) close(number_);
+}
+
+Place Place::parent() const {
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string::npos) return {base, ".", base_path};
+  return {base, path.substr(0, std::max<std::size_t>(slash, 1)), base_path};
+}
+
+Place Place::child(std::string_view name) const {
+  return {base, path == "." ? std::string(name) : absl::StrFormat("%s/%s", path, name), base_path};
+}
+
+std::string describe(const Place& place) {
+  if (place.path.starts_with('/')) return place.path;
+  if (place.path == ".") return std::string(place.base_path);
+  return absl::StrFormat("%s/%s", place.base_path, place.path);
+}
+
+absl::Status last_error(std::string_view action, const Place& place) {
+  const int error = errno;
+  return {code_of_errno(error), absl::StrFormat("%s: cannot %s: %s", describe(place), action,
+                                                std::generic_category().message(error))};
+}
+
+absl::StatusOr<Descriptor> open_at(const Place& place, int flags) {
+  flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+  const int number = TEMP_FAILURE_RETRY(openat(place.base, place.path.c_str(), flags, 0666));
+  if (number < 0) return last_error((flags & O_CREAT) != 0 ? "create" : "open", place);
+  return Descriptor(number);
+}
+
+absl::StatusOr<Descriptor> make_file(const Place& place, int flags) {
+  flags |= O_WRONLY | O_CREAT;
+  absl::StatusOr<Descriptor> file = open_at(place, flags);
+  if (!absl::IsNotFound(file.status())) return file;
+  const absl::Status made = make_folders(place.parent());
+  file = made.ok() ? open_at(place, flags) : made;
+  // Something that is no folder stands in the way.
+  if (absl::IsNotFound(file.status())) return absl::InvalidArgumentError(file.status().message());
+  return file;
+}
+
+absl::StatusOr<std::uint64_t> measure_file(const Place& place) {
+  struct stat facts{};
+  if (fstatat(place.base, place.path.c_str(), &facts, 0) != 0) return last_error("find", place);
+  return size_if_regular(facts, place);
+}
+
+absl::StatusOr<Contents> read_file(const Place& place, Range range) {
+  ASSIGN_OR_RETURN(const Descriptor file, open_at(place, O_RDONLY));
+  struct stat facts{};
+  if (fstat(file.get(), &facts) != 0) return last_error("measure", place);
+  Contents contents;
+  ASSIGN_OR_RETURN(contents.file_size, size_if_regular(facts, place));
+  ASSIGN_OR_RETURN(range, range.within(contents.file_size, describe(place)));
+  contents.bytes.resize(range.length);
+  for (std::uint64_t done = 0; done < range.length;) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pread(file.get(), &contents.bytes[done], range.length - done,
+                                 static_cast<off_t>(range.offset + done)));
+    if (count < 0) return last_error("read", place);
+    if (count == 0) return absl::UnavailableError(describe(place) + ": shrank while it was read");
+    done += count;
+  }
+  return contents;
+}
+
+absl::Status write_pieces(const Descriptor& file, const Pieces& pieces, const Place& place) {
+  std::vector<iovec> vectors;
+  vectors.reserve(pieces.size());
+  for (const auto& piece : pieces) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): writev only reads it.
+    if (!piece->empty()) vectors.push_back({const_cast<char*>(piece->data()), piece->size()});
+  }
+  for (std::span rest(vectors); !rest.empty();) {
+    const int batch = static_cast<int>(std::min<std::size_t>(rest.size(), IOV_MAX));
+    const ssize_t count = TEMP_FAILURE_RETRY(writev(file.get(), rest.data(), batch));
+    if (count <= 0) return last_error("write", place);
+    auto written = static_cast<std::size_t>(count);
+    for (; !rest.empty() && written >= rest[0].iov_len; rest = rest.subspan(1)) {
+      written -= rest[0].iov_len;
+    }
+    if (written > 0) {
+      rest[0] = {static_cast<char*>(rest[0].iov_base) + written, rest[0].iov_len - written};
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status close_written(Descriptor file, const Place& place) {
+  if (close(file.release()) != 0 && errno != EINTR) return last_error("write", place);
+  return absl::OkStatus();
+}
+
+bool patch_one_byte(const Place& place, std::string_view contents) {
+  const absl::StatusOr<Descriptor> file = open_at(place, O_RDWR | O_NOFOLLOW);
+  struct stat facts{};
+  // A second name may be that of another table's file, in a copy made with hard links.
+  if (!file.ok() || fstat(file->get(), &facts) != 0 || !S_ISREG(facts.st_mode) ||
+      facts.st_nlink != 1 || facts.st_size != std::ssize(contents)) {
+    return false;
+  }
+  std::string stored(contents.size(), '\0');
+  if (pread(file->get(), stored.data(), stored.size(), 0) != std::ssize(stored)) return false;
+  const auto at = std::ranges::mismatch(stored, contents).in1 - stored.begin();
+  if (at == std::ssize(stored)) return true;
+  stored[at] = contents[at];
+  return stored == contents && pwrite(file->get(), &stored[at], 1, at) == 1;
+}
+
+void drop_from_cache(const Place& place) {
+  const absl::StatusOr<Descriptor> file = open_at(place, O_RDONLY);
+  if (file.ok()) posix_fadvise(file->get(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
+absl::StatusOr<Children> scan_folder(const Place& place) {
+  ASSIGN_OR_RETURN(Descriptor opened, open_at(place, O_RDONLY | O_DIRECTORY));
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(fdopendir(opened.get()), closedir);
+  if (folder == nullptr) return last_error("list", place);
+  opened.release();
+  Children children;
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(folder.get());
+    if (entry == nullptr && errno != 0) return last_error("list", place);
+    if (entry == nullptr) return children;
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == ".." || name.starts_with(kTemporaryPrefix)) continue;
+    (is_folder_entry(folder.get(), *entry) ? children.folders : children.files).emplace_back(name);
+  }
+}
+
+bool is_on_plain_filesystem(const Descriptor& file) {
+  constexpr std::array<std::uint32_t, 5> kPlain = {
+      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC};
+  struct statfs facts{};
+  return fstatfs(file.get(), &facts) == 0 &&
+         std::ranges::count(kPlain, static_cast<std::uint32_t>(facts.f_type)) > 0;
+}
+
+}  // namespace tiltyard::io::local

@@ -1,0 +1,119 @@
+#include "io/store/local/root.h"
+
+#include <cerrno>
+#include <iterator>
+#include <utility>
+
+#include "core/base/status.h"
+#include "io/store/location.h"
+
+namespace tiltyard::io::local {
+namespace {
+
+/// A tag costs a system call, so a long listing has none.
+constexpr std::size_t kMaxTaggedEntries = 16;
+
+absl::StatusOr<std::vector<Entry>> scan(const Place& folder, const Listing& listing) {
+  absl::StatusOr<Children> children = scan_folder(folder);
+  if (absl::IsNotFound(children.status())) return std::vector<Entry>();
+  RETURN_IF_ERROR(children.status());
+  return select_entries(
+      {std::move_iterator(children->files.begin()), std::move_iterator(children->files.end())},
+      listing);
+}
+
+void add_tags(const Place& folder, std::vector<Entry>& entries) {
+  for (Entry& entry : entries) {
+    const Place file = folder.child(entry.name);
+    struct stat facts{};
+    if (fstatat(file.base, file.path.c_str(), &facts, 0) != 0) continue;
+    entry.tag = absl::StrFormat("%x-%x-%x.%x", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
+                                facts.st_mtim.tv_nsec);
+  }
+}
+
+}  // namespace
+
+Root::Root(std::string path, std::string pinned_folder, std::shared_ptr<Watcher> watcher)
+    : path_(std::move(path)),
+      pinned_name_(std::move(pinned_folder)),
+      pinned_path_(path_ + "/" + pinned_name_),
+      watcher_(std::move(watcher)) {}
+
+Root::~Root() {
+  if (watch_) watcher_->unwatch(*watch_);
+}
+
+absl::Status Root::check() {
+  if (pinned_name_.empty()) return absl::OkStatus();
+  if (!is_pinned_) {
+    const absl::Status status = pin();
+    return absl::IsNotFound(status) ? absl::OkStatus() : status;
+  }
+  struct stat now{};
+  if (stat(pinned_path_.c_str(), &now) != 0) {
+    if (errno != ENOENT && errno != ENOTDIR) return last_error("find", {.path = pinned_path_});
+    lost_ = true;
+  } else if (now.st_dev != pinned_facts_.st_dev || now.st_ino != pinned_facts_.st_ino) {
+    lost_ = true;
+  }
+  if (lost_) return absl::FailedPreconditionError(pinned_path_ + " was removed or replaced");
+  return absl::OkStatus();
+}
+
+absl::Status Root::pin() {
+  const std::scoped_lock lock(pinning_);
+  if (is_pinned_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(Descriptor root, open_at({.path = path_}, O_PATH | O_DIRECTORY));
+  const Place folder{root.get(), pinned_name_, path_};
+  ASSIGN_OR_RETURN(pinned_, open_at(folder, O_RDONLY | O_DIRECTORY));
+  if (fstat(pinned_.get(), &pinned_facts_) != 0) return last_error("measure", folder);
+  root_ = std::move(root);
+  watch_ = watcher_->watch(pinned_);
+  is_pinned_ = true;
+  return absl::OkStatus();
+}
+
+Place Root::place_of(std::string_view path) const {
+  if (!is_pinned_) return Place{.path = path_}.child(path);
+  if (path == pinned_name_) return {pinned_.get(), ".", pinned_path_};
+  if (path.starts_with(pinned_name_) && path[pinned_name_.size()] == '/') {
+    return {pinned_.get(), std::string(path.substr(pinned_name_.size() + 1)), pinned_path_};
+  }
+  return {root_.get(), std::string(path), path_};
+}
+
+absl::StatusOr<Place> Root::inside(std::string_view path) const {
+  RETURN_IF_ERROR(check_under_root(path));
+  return place_of(path);
+}
+
+absl::StatusOr<Place> Root::anywhere(std::string_view path) const {
+  if (!is_absolute(path)) return inside(path);
+  ASSIGN_OR_RETURN(std::string location, canonical_location_like(path_, path));
+  return Place{.path = std::move(location)};
+}
+
+bool Root::is_watched(const Listing& listing) const {
+  return is_pinned_ && watch_ && listing.folder == pinned_name_;
+}
+
+absl::StatusOr<std::vector<Entry>> Root::list(const Listing& listing) const {
+  ASSIGN_OR_RETURN(const Place folder,
+                   listing.folder.empty() ? place_of(".") : inside(listing.folder));
+  ASSIGN_OR_RETURN(std::vector<Entry> entries, is_watched(listing)
+                                                   ? watcher_->list(*watch_, folder, listing)
+                                                   : scan(folder, listing));
+  if (entries.size() <= kMaxTaggedEntries) add_tags(folder, entries);
+  return entries;
+}
+
+std::optional<std::vector<Entry>> Root::list_at_once(const Listing& listing) {
+  if (!is_watched(listing) || listing.limit > kMaxTaggedEntries || !check().ok())
+    return std::nullopt;
+  std::optional<std::vector<Entry>> entries = watcher_->list_at_once(*watch_, listing);
+  if (entries) add_tags(place_of(pinned_name_), *entries);
+  return entries;
+}
+
+}  // namespace tiltyard::io::local

@@ -1,0 +1,40 @@
+// Makes files and their names durable, with as few waits for the disk as it can.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <sys/types.h>
+
+#include "io/store/local/posix.h"
+
+namespace tiltyard::io::local {
+
+/// Safe on any thread.
+class Syncer {
+ public:
+  /// A status for each place, in order. A folder stands for everything under it.
+  std::vector<absl::Status> sync(std::span<const Place> places);
+
+  /// Makes durable the names in a folder, and those that lead to it, whoever made them.
+  absl::Status sync_names(const Place& folder);
+
+ private:
+  /// Device, inode, and time of birth, since inode numbers are used again.
+  using FolderId = std::tuple<dev_t, std::uint64_t, std::int64_t, std::uint32_t>;
+
+  absl::Status sync_tree(const Place& folder);
+  absl::Status sync_way_to(const Descriptor& folder, const Place& place);
+
+  std::mutex mutex_;
+  /// Folders that are known to be reachable after a power cut.
+  std::set<FolderId> reachable_;
+};
+
+}  // namespace tiltyard::io::local

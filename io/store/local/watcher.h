@@ -1,0 +1,57 @@
+// Keeps the names in folders current, so that listing one needs no scan.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <sys/inotify.h>
+
+#include "io/store/local/posix.h"
+#include "io/store/store.h"
+
+namespace tiltyard::io::local {
+
+using Names = std::set<std::string>;
+
+/// Those of `names` that `listing` asks for.
+std::vector<Entry> select_entries(const Names& names, const Listing& listing);
+
+/// One inotify instance for any number of folders. It needs no thread: the kernel queues an event
+/// before the call that caused it returns, so `list` only has to read the queue first.
+/// Safe on any thread.
+class Watcher {
+ public:
+  /// Nothing if the folder cannot be watched reliably, or the kernel's limits are used up.
+  std::optional<int> watch(const Descriptor& folder);
+  /// Undoes one `watch`.
+  void unwatch(int watch);
+
+  /// Lists `folder`, which `watch` watches. It is scanned the first time, and if events were lost.
+  absl::StatusOr<std::vector<Entry>> list(int watch, const Place& folder, const Listing& listing);
+  /// The same, but nothing if that would take a scan, or a wait for another thread's.
+  std::optional<std::vector<Entry>> list_at_once(int watch, const Listing& listing);
+
+ private:
+  struct Watched {
+    /// The kernel gives all who watch one folder the same number.
+    int users = 0;
+    /// The kernel ended the watch.
+    bool ended = false;
+    /// Absent when a scan is due.
+    std::optional<Names> names;
+  };
+
+  void read_events();
+  void apply(const inotify_event& event, const char* name);
+  void forget_all_names();
+
+  std::mutex mutex_;
+  Descriptor events_;
+  std::map<int, Watched> watched_;
+};
+
+}  // namespace tiltyard::io::local

@@ -1,0 +1,65 @@
+// HTTP requests and replies as values.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "io/store/store.h"
+
+namespace tiltyard::io::s3 {
+
+/// Names are in lower case.
+using Headers = std::map<std::string, std::string>;
+
+struct Transport {
+  /// Trusted instead of the system's certificates.
+  std::string ca_file;
+  /// Without one, the usual proxy variables apply.
+  std::string proxy;
+  std::string proxy_excludes;
+  std::string user_agent = "tiltyard";
+  std::chrono::milliseconds connect_timeout = std::chrono::seconds(5);
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
+};
+
+struct HttpRequest {
+  std::string method;
+  std::string url;
+  Headers headers;
+  Pieces body;
+  /// The most that a successful reply's body may hold.
+  std::uint64_t max_reply_bytes = 0;
+  /// One of many, which must leave connections free for the rest.
+  bool is_bulk = false;
+  Transport transport;
+};
+
+struct HttpReply {
+  /// The others are dropped: copying them all is a tenth of what a small request costs.
+  static constexpr std::array kKeptHeaders = {"content-length", "content-range", "date",
+                                              "x-amz-bucket-region"};
+
+  bool is_success() const { return status / 100 == 2; }
+  /// Empty if there is none.
+  std::string header(const std::string& name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? "" : found->second;
+  }
+
+  /// Why no whole reply came. Unavailable if another try may help, and OutOfRange if it is too
+  /// long.
+  absl::Status failure;
+  /// How often the request may have left this machine. libcurl itself sends it again when a
+  /// connection that it had kept turns out to be dead.
+  int sends = 0;
+  long status = 0;
+  Headers headers;
+  std::string body;
+};
+
+}  // namespace tiltyard::io::s3

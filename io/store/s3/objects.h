@@ -1,0 +1,42 @@
+// What can be done with S3 objects. Each function means what its namesake does in `Store`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/store/s3/client.h"
+#include "io/store/store.h"
+
+namespace tiltyard::io::s3 {
+
+using ClientPointer = std::shared_ptr<Client>;
+
+void read_object(const ClientPointer& client, const Object& object, Range range,
+                 const Store::Done<absl::StatusOr<Contents>>& done);
+
+void measure_object(const ClientPointer& client, const Object& object,
+                    const Store::Done<absl::StatusOr<std::uint64_t>>& done);
+
+/// The objects whose keys are that of `prefix` and then a name without a slash.
+void list_objects(const ClientPointer& client, const Object& prefix, const std::string& after,
+                  std::size_t limit, Store::Done<absl::StatusOr<std::vector<Entry>>> done);
+
+void write_object(const ClientPointer& client, Object object, Pieces contents,
+                  const Store::Done<absl::Status>& done);
+
+/// Safe only on a server that has passed `prove_conditional_puts`.
+void create_object(const ClientPointer& client, Object object, Pieces contents,
+                   const Store::Done<absl::Status>& done);
+
+/// Unimplemented if the server lets `probe` be created twice. The object stays, so that the next
+/// proof takes one request.
+void prove_conditional_puts(const ClientPointer& client, const Object& probe,
+                            const Store::Done<absl::Status>& done);
+
+void remove_object(const ClientPointer& client, Object object,
+                   const Store::Done<absl::Status>& done);
+
+}  // namespace tiltyard::io::s3

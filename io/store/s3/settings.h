@@ -1,0 +1,59 @@
+// The settings of an S3 store, from Lance's storage options and the environment.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "io/store/s3/http.h"
+
+namespace tiltyard::io::s3 {
+
+using Options = std::map<std::string, std::string>;
+
+/// The value of an environment variable. Empty if it is not set.
+using Variables = std::function<std::string(const std::string& name)>;
+std::string process_variable(const std::string& name);
+
+/// The same options, each under its one name: lower case, no alias and no "aws_" ahead of it.
+/// Empty ones are left out. Errors never show a value, which may be a secret.
+absl::StatusOr<Options> normalize(const Options& options);
+
+/// Where the requests for one bucket go.
+struct Address {
+  /// "http" or "https".
+  std::string scheme;
+  /// With the port, if one was given.
+  std::string host;
+  /// What goes ahead of "/key".
+  std::string path;
+};
+
+struct Settings {
+  Address address_of(const std::string& bucket, const std::string& bucket_region) const;
+
+  /// Without a host, it is that of AWS for the region.
+  Address endpoint;
+  bool virtual_hosted = false;
+  std::string region;
+  bool signs = true;
+  /// Sent with every request, and with every PUT.
+  Headers headers;
+  Headers put_headers;
+  Transport transport;
+  unsigned max_retries = 10;
+  std::chrono::milliseconds retry_timeout = std::chrono::minutes(3);
+};
+
+/// `options` are normalized. Each that is missing is looked for as the variable `AWS_<NAME>`.
+absl::StatusOr<Settings> make_settings(const Options& options, const Variables& variables);
+
+/// Whether `text` can be a region, and so be part of a host's name.
+bool is_region(const std::string& text);
+/// Whether `text` can go into a header as it is.
+bool is_printable(const std::string& text);
+
+}  // namespace tiltyard::io::s3

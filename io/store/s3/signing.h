@@ -1,0 +1,38 @@
+// AWS Signature Version 4, as S3 uses it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <absl/time/time.h>
+
+#include "io/store/s3/credentials.h"
+#include "io/store/s3/http.h"
+#include "io/store/store.h"
+
+namespace tiltyard::io::s3 {
+
+using Query = std::map<std::string, std::string>;
+
+/// These give the one encoding that is both sent and signed.
+std::string encode_path(std::string_view path);
+std::string encode_query(const Query& query);
+
+/// In lower-case hex.
+std::string sha256_of(const Pieces& pieces);
+
+struct Signable {
+  std::string_view method;
+  /// Both are encoded.
+  std::string_view path;
+  std::string_view query;
+  std::string_view payload_sha256;
+  std::string_view region;
+  absl::Time time;
+};
+
+/// Signs all of `headers`, which must hold the host, and adds those that carry the signature.
+void sign(const Signable& request, const Credentials& credentials, Headers& headers);
+
+}  // namespace tiltyard::io::s3

@@ -1,0 +1,57 @@
+#include "io/store/storage.h"
+
+#include <mutex>
+#include <utility>
+
+#include "core/base/status.h"
+#include "io/store/local/local_store.h"
+#include "io/store/local/watcher.h"
+#include "io/store/memory_store.h"
+#include "io/store/s3/http_loop.h"
+#include "io/store/s3/s3_store.h"
+#include "io/store/s3/settings.h"
+#include "io/store/thread_pool.h"
+
+namespace tiltyard::io {
+
+struct Storage::Shared {
+  /// Only those who use S3 pay for its thread.
+  absl::StatusOr<std::shared_ptr<s3::HttpLoop>> start_http() {
+    const std::scoped_lock lock(mutex);
+    if (http == nullptr) {
+      ASSIGN_OR_RETURN(http, s3::HttpLoop::start());
+    }
+    return http;
+  }
+
+  std::shared_ptr<ThreadPool> pool;
+  std::shared_ptr<local::Watcher> watcher = std::make_shared<local::Watcher>();
+  MemoryStore memory;
+  std::mutex mutex;
+  std::shared_ptr<s3::HttpLoop> http;
+};
+
+Storage::Storage(std::size_t threads) : shared_(std::make_unique<Shared>()) {
+  shared_->pool = std::make_shared<ThreadPool>(threads);
+}
+
+Storage::~Storage() {
+  if (shared_->http != nullptr) shared_->http->stop();
+  shared_->pool->stop();
+}
+
+absl::StatusOr<std::shared_ptr<Store>> Storage::open(std::string_view location,
+                                                     const StoreOptions& options) {
+  ASSIGN_OR_RETURN(std::string root, canonical_location(location));
+  const std::string scheme = scheme_of(root);
+  if (scheme == "s3") {
+    ASSIGN_OR_RETURN(std::shared_ptr<s3::HttpLoop> http, shared_->start_http());
+    return s3::open_store(root, options, std::move(http), shared_->pool);
+  }
+  // No setting applies here, but a misspelt one is a mistake anywhere.
+  RETURN_IF_ERROR(s3::normalize(options.settings).status());
+  if (scheme == "memory") return std::make_shared<MemoryStore>(shared_->memory, std::move(root));
+  return local::open_store(std::move(root), options, shared_->pool, shared_->watcher);
+}
+
+}  // namespace tiltyard::io

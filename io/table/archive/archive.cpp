@@ -1,0 +1,216 @@
+#include "io/table/archive/archive.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "core/base/bytes.h"
+#include "core/base/status.h"
+#include "io/table/archive/archive_writer.h"
+
+namespace tiltyard::io {
+namespace {
+
+constexpr int kMaxArchiveAttempts = 16;
+constexpr int kMaxSpoiltReads = 3;
+constexpr std::size_t kSegmentsScreenedAtOnce = 128;
+/// A process that commits once reads one filter of each segment, rather than all of them.
+constexpr std::size_t kUuidsBeforeKeepingFilters = 4;
+
+absl::Status attempt_status(const absl::Status& status) { return status; }
+
+template <class Value>
+const absl::Status& attempt_status(const absl::StatusOr<Value>& result) {
+  return result.status();
+}
+
+/// Settles the candidates that lie in `frame`, and removes them.
+absl::Status match_candidates(const core::FrameView& frame, const std::vector<std::string>& uuids,
+                              UuidCandidates& candidates,
+                              std::vector<std::optional<LoggedRecord>>& found) {
+  std::string_view records = frame.records();
+  std::string_view encoded;
+  std::uint64_t taken = frame.first_offset;
+  while (!candidates.empty() && candidates.begin()->first < frame.end_offset()) {
+    const auto [offset, position] = *candidates.begin();
+    candidates.erase(candidates.begin());
+    for (; taken <= offset; ++taken) {
+      ASSIGN_OR_RETURN(encoded, core::take_record(records));
+    }
+    LoggedRecord logged{offset, frame.epoch};
+    if (!core::decode(encoded, logged.record)) {
+      return core::corrupt("the log's record at offset %d does not decode", offset);
+    }
+    if (!found[position] && logged.record.uuid() == uuids[position]) {
+      found[position] = std::move(logged);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Archive::Archive(Files files, const core::ArchiveTuning& tuning)
+    : files_(std::move(files)), tuning_(tuning), catalog_(files_, tuning) {}
+
+template <class Attempt>
+auto Archive::persist(Attempt attempt) -> decltype(attempt()) {
+  for (int attempts = 1, spoilt = 0;; ++attempts) {
+    auto result = co_await attempt();
+    const absl::Status& status = attempt_status(result);
+    if (absl::IsDataLoss(status) && ++spoilt <= kMaxSpoiltReads) continue;
+    if (!absl::IsNotFound(status)) co_return result;
+    if (attempts >= kMaxArchiveAttempts) co_return absl::UnavailableError(status.message());
+    CO_RETURN_IF_ERROR(co_await refresh_without_loss());
+  }
+}
+
+Task<absl::Status> Archive::refresh() {
+  recent_.clear();
+  return persist([this] { return catalog_.refresh(); });
+}
+
+Task<absl::Status> Archive::refresh_without_loss() {
+  const std::vector<OffsetRange> before = ranges();
+  CO_RETURN_IF_ERROR(co_await catalog_.refresh());
+  if (catalog_.segments().covers(before)) co_return absl::OkStatus();
+  co_return core::corrupt("%s: segments were removed that no other contains", core::kLogFolder);
+}
+
+std::vector<OffsetRange> Archive::ranges() const { return catalog_.segments().ranges(); }
+
+Task<absl::StatusOr<std::vector<core::FramePtr>>> Archive::read(std::uint64_t offset,
+                                                                std::size_t max_bytes) {
+  return persist([this, offset, max_bytes] { return try_read(offset, max_bytes); });
+}
+
+Task<absl::StatusOr<Archive::Frames>> Archive::try_read(std::uint64_t offset,
+                                                        std::size_t max_bytes) {
+  Frames frames;
+  std::size_t bytes = 0;
+  const auto wants_more = [&] { return frames.empty() || bytes < max_bytes; };
+  while (wants_more()) {
+    const core::SegmentName* name = catalog_.segments().reaching(offset);
+    if (name == nullptr) break;
+    // With the frame before, which shows whether an overlapping segment tells the same story.
+    const std::uint64_t first = offset > name->first ? offset - 1 : offset;
+    CO_ASSIGN_OR_RETURN(const FrameBlock block,
+                        co_await catalog_.file(*name).read(first, offset, max_bytes - bytes));
+    for (const core::FrameView& view : block.frames) {
+      CO_RETURN_IF_ERROR(catalog_.segments().check_agrees(view));
+      if (view.end_offset() <= offset || !wants_more()) continue;
+      CO_ASSIGN_OR_RETURN(auto frame, parse(view));
+      frames.push_back(std::move(frame));
+      bytes += view.bytes.size();
+      offset = view.end_offset();
+    }
+  }
+  co_return frames;
+}
+
+Task<absl::StatusOr<core::FramePtr>> Archive::frame_of_version(std::uint64_t version) {
+  if (recent_.empty() || version < recent_.front()->version() ||
+      version > recent_.back()->version()) {
+    const auto attempt = [this, version] { return try_load_near_version(version); };
+    CO_RETURN_IF_ERROR(co_await persist(attempt));
+  }
+  const auto found = std::ranges::find(recent_, version, &core::Frame::version);
+  co_return found == recent_.end() ? nullptr : *found;
+}
+
+Task<absl::Status> Archive::try_load_near_version(std::uint64_t version) {
+  const core::SegmentName* name = catalog_.segments().reaching_version(version);
+  if (name == nullptr) co_return absl::OkStatus();
+  CO_ASSIGN_OR_RETURN(const FrameBlock block,
+                      co_await catalog_.file(*name).read_near_version(version));
+  Frames frames;
+  for (const core::FrameView& view : block.frames) {
+    CO_RETURN_IF_ERROR(catalog_.segments().check_agrees(view));
+    CO_ASSIGN_OR_RETURN(auto frame, parse(view));
+    frames.push_back(std::move(frame));
+  }
+  recent_ = std::move(frames);
+  co_return absl::OkStatus();
+}
+
+Task<absl::StatusOr<std::vector<std::optional<LoggedRecord>>>> Archive::find(
+    std::vector<std::string> uuids) {
+  uuids_sought_ += uuids.size();
+  const auto attempt = [this, &uuids] { return try_find(uuids); };
+  co_return co_await persist(attempt);
+}
+
+Task<absl::StatusOr<Archive::Found>> Archive::try_find(const std::vector<std::string>& uuids) {
+  const std::vector<core::UuidKey> keys(uuids.begin(), uuids.end());
+  CO_ASSIGN_OR_RETURN(const auto passed, co_await screen(keys));
+  Found found(uuids.size());
+  // The oldest first: a uuid that was lost in a gap and committed again has two records.
+  for (std::size_t i = 0; i < passed.size(); ++i) {
+    if (passed[i].empty()) continue;
+    SegmentFile& file = catalog_.file(catalog_.segments().live()[i]);
+    CO_ASSIGN_OR_RETURN(UuidCandidates candidates, co_await file.candidates(keys, passed[i]));
+    while (!candidates.empty()) {
+      const std::uint64_t offset = candidates.begin()->first;
+      CO_ASSIGN_OR_RETURN(const FrameBlock block, co_await file.read(offset, offset, 0));
+      for (const core::FrameView& frame : block.frames) {
+        CO_RETURN_IF_ERROR(catalog_.segments().check_agrees(frame));
+        CO_RETURN_IF_ERROR(match_candidates(frame, uuids, candidates, found));
+      }
+    }
+  }
+  co_return found;
+}
+
+/// For each live segment, the positions of the keys that it may hold.
+Task<absl::StatusOr<std::vector<std::vector<std::size_t>>>> Archive::screen(
+    std::span<const core::UuidKey> keys) {
+  const std::vector<core::SegmentName>& live = catalog_.segments().live();
+  std::vector<std::vector<std::size_t>> passed;
+  while (passed.size() < live.size()) {
+    std::vector<Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>>> screenings;
+    const std::size_t end = std::min(live.size(), passed.size() + kSegmentsScreenedAtOnce);
+    for (std::size_t i = passed.size(); i < end; ++i) {
+      screenings.push_back(catalog_.file(live[i]).screen(keys, keeps_filters()));
+    }
+    for (const auto& screening : screenings) {
+      CO_ASSIGN_OR_RETURN(auto positions, co_await screening);
+      if (!positions) {
+        // One at a time, since this reads the whole segment.
+        SegmentFile& file = catalog_.file(live[passed.size()]);
+        CO_RETURN_IF_ERROR(co_await file.rebuild_index());
+        positions = file.screen_in_memory(keys);
+      }
+      passed.push_back(*std::move(positions));
+    }
+  }
+  co_return passed;
+}
+
+Task<absl::Status> Archive::add(std::vector<core::FramePtr> frames) {
+  ArchiveWriter writer(files_, tuning_, catalog_, keeps_filters());
+  CO_RETURN_IF_ERROR(co_await refresh());
+  const auto store = [&] { return writer.store(frames); };
+  CO_RETURN_IF_ERROR(co_await persist(store));
+
+  absl::Status damage;
+  std::vector<core::SegmentName> suspects;
+  const auto merge = [&] { return writer.merge(unmergeable_, suspects); };
+  while (true) {
+    const absl::Status merged = co_await persist(merge);
+    if (!absl::IsDataLoss(merged) || suspects.empty()) break;
+    damage.Update(core::about("the frames are archived, but a merge failed", merged));
+    unmergeable_.insert(suspects.begin(), suspects.end());
+  }
+  co_await writer.tidy_indices();
+  co_return damage;
+}
+
+absl::StatusOr<core::FramePtr> Archive::parse(const core::FrameView& frame) const {
+  auto parsed = core::Frame::parse(frame.bytes);
+  if (parsed.ok()) return std::make_shared<const core::Frame>(*std::move(parsed));
+  return core::about(catalog_.segments().reaching(frame.first_offset)->path(), parsed.status());
+}
+
+bool Archive::keeps_filters() const { return uuids_sought_ > kUuidsBeforeKeepingFilters; }
+
+}  // namespace tiltyard::io

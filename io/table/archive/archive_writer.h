@@ -1,0 +1,51 @@
+// The steps that change the archive.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/log/frame.h"
+#include "io/async/files.h"
+#include "io/async/task.h"
+#include "io/table/archive/catalog.h"
+
+namespace tiltyard::io {
+
+/// A segment is removed only once a longer, durable one has been seen to hold its frames, so any
+/// number of writers can be stopped anywhere. Each call can be repeated. NotFound means that the
+/// catalog is out of date.
+class ArchiveWriter {
+ public:
+  ArchiveWriter(const Files& files, const core::ArchiveTuning& tuning, Catalog& catalog,
+                bool keep_filters)
+      : files_(&files), tuning_(tuning), catalog_(&catalog), keep_filters_(keep_filters) {}
+
+  /// Writes the frames that the archive lacks, and checks and syncs those that it has.
+  Task<absl::Status> store(const std::vector<core::FramePtr>& frames);
+  /// Does some of the merges that are due. After DataLoss, `suspects` are the segments at fault.
+  Task<absl::Status> merge(const std::set<core::SegmentName>& passed_over,
+                           std::vector<core::SegmentName>& suspects);
+  /// Saves indices that had to be rebuilt, and removes stale ones. Nothing depends on it.
+  Task<Nothing> tidy_indices();
+
+ private:
+  Task<absl::Status> repair_torn_segments();
+  Task<absl::Status> secure_what_precedes(std::uint64_t offset) const;
+  Task<absl::Status> confirm(core::SegmentName holder, std::span<const core::FrameView> frames);
+  Task<absl::Status> merge_into_one(std::vector<core::SegmentName> inputs,
+                                    std::vector<core::SegmentName>& suspects);
+  /// Makes the frames durable as one segment, and enters it in the catalog.
+  Task<absl::StatusOr<core::SegmentName>> publish(std::span<const core::FrameView> frames);
+  Task<absl::Status> make_durable(core::SegmentName name) const;
+
+  const Files* files_;
+  core::ArchiveTuning tuning_;
+  Catalog* catalog_;
+  bool keep_filters_;
+};
+
+}  // namespace tiltyard::io

@@ -1,0 +1,141 @@
+#include "io/table/archive/catalog.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace tiltyard::io {
+namespace {
+
+constexpr int kMaxArchiveListings = 16;
+
+/// Whether `now` holds all that `before` did, and has no gap that `before` had not.
+bool only_grew(const core::SegmentSet& before, const core::SegmentSet& now) {
+  const auto starts_as_before = [&](const OffsetRange& range) {
+    return range.first == 0 ||
+           std::ranges::binary_search(before.ranges(), range.first, {}, &OffsetRange::first);
+  };
+  return now.covers(before.ranges()) && std::ranges::all_of(now.ranges(), starts_as_before);
+}
+
+}  // namespace
+
+Catalog::Catalog(Files files, const core::ArchiveTuning& tuning)
+    : files_(std::move(files)), tuning_(tuning) {}
+
+Task<absl::Status> Catalog::refresh() {
+  CO_ASSIGN_OR_RETURN(Names names, co_await list_steadily());
+  CO_ASSIGN_OR_RETURN(auto torn, co_await salvage_tail(names.segments));
+  CO_RETURN_IF_ERROR(adopt(names.segments));
+  indices_ = std::move(names.indices);
+  torn_ = std::move(torn);
+  for (const Torn& found : torn_) {
+    if (found.salvage) file(found.salvage->name).set_torn_file(found.file.path());
+  }
+  co_return absl::OkStatus();
+}
+
+absl::Status Catalog::replace(const std::vector<core::SegmentName>& removed,
+                              const core::SegmentName& added) {
+  std::vector<core::SegmentName> kept = names();
+  std::erase_if(kept, [&](const auto& name) { return std::ranges::count(removed, name) > 0; });
+  kept.push_back(added);
+  if (added.end >= known_whole_.end) known_whole_ = added;
+  return adopt(kept);
+}
+
+std::vector<core::SegmentName> Catalog::names() const {
+  std::vector<core::SegmentName> names;
+  names.reserve(files_by_name_.size());
+  for (const auto& [name, file] : files_by_name_) names.push_back(name);
+  return names;
+}
+
+std::vector<std::string> Catalog::take_stale_indices() {
+  std::vector<std::string> paths;
+  for (const core::SegmentName& name : std::exchange(indices_, {})) {
+    if (!files_by_name_.contains(name) && set_.supersedes(name)) paths.push_back(name.index_path());
+  }
+  return paths;
+}
+
+Task<absl::StatusOr<Catalog::Names>> Catalog::list() const {
+  const Listing listing{.folder = core::kLogFolder};
+  CO_ASSIGN_OR_RETURN(const auto entries, co_await files_.list(listing));
+  Names names;
+  for (const Entry& entry : entries) {
+    if (const auto name = core::SegmentName::parse(entry.name)) names.segments.push_back(*name);
+    if (const auto name = core::SegmentName::parse_index(entry.name))
+      names.indices.push_back(*name);
+  }
+  co_return names;
+}
+
+/// A listing that runs beside a merge can miss both the new segment and the old ones, so offsets
+/// count as missing only when two listings agree on it.
+Task<absl::StatusOr<Catalog::Names>> Catalog::list_steadily() const {
+  std::optional<core::SegmentSet> doubted;
+  for (int i = 0; i < kMaxArchiveListings; ++i) {
+    CO_ASSIGN_OR_RETURN(Names names, co_await list());
+    CO_ASSIGN_OR_RETURN(auto listed, core::SegmentSet::of(names.segments));
+    if (only_grew(set_, listed) || (doubted && only_grew(*doubted, listed))) co_return names;
+    doubted = std::move(listed);
+  }
+  co_return absl::UnavailableError(
+      absl::StrFormat("%s: each listing lacks other segments", core::kLogFolder));
+}
+
+Task<absl::StatusOr<std::vector<Catalog::Torn>>> Catalog::salvage_tail(
+    std::vector<core::SegmentName>& names) {
+  std::vector<Torn> torn;
+  while (!names.empty()) {
+    // Of those that end last, the longest.
+    const auto newest = std::ranges::max_element(names, {}, &core::SegmentName::end);
+    const core::SegmentName name = *newest;
+    if (name == known_whole_) break;
+    const std::vector<std::string> paths = {name.path()};
+    const auto sizes = co_await files_.measure(paths);
+    // One that was merged away meanwhile was whole.
+    if (absl::IsNotFound(sizes.front().status())) break;
+    CO_ASSIGN_OR_RETURN(const std::uint64_t size, sizes.front());
+    if (size >= name.size) {
+      known_whole_ = name;
+      break;
+    }
+    names.erase(newest);
+    CO_ASSIGN_OR_RETURN(Torn found, co_await salvage(name));
+    torn.push_back(std::move(found));
+  }
+  for (const Torn& found : torn) {
+    if (found.salvage) names.push_back(found.salvage->name);
+  }
+  co_return torn;
+}
+
+Task<absl::StatusOr<Catalog::Torn>> Catalog::salvage(core::SegmentName name) const {
+  // Twice, since no checksum can show that a frame was spoilt on its way here and not on disk.
+  const auto range = Range::from(0, name.size);
+  CO_ASSIGN_OR_RETURN(const auto contents, co_await files_.read(name.path(), range));
+  CO_ASSIGN_OR_RETURN(const auto again, co_await files_.read(name.path(), range));
+  if (contents.bytes != again.bytes || contents.bytes.size() == name.size) {
+    co_return core::corrupt("%s: it reads differently each time", name.path());
+  }
+  auto whole = core::salvage_segment(name, contents.bytes);
+  if (!whole.ok()) co_return core::about(name.path(), whole.status());
+  co_return Torn{name, *std::move(whole)};
+}
+
+absl::Status Catalog::adopt(const std::vector<core::SegmentName>& names) {
+  ASSIGN_OR_RETURN(set_, core::SegmentSet::of(names));
+  std::map<core::SegmentName, SegmentFile> kept;
+  for (const core::SegmentName& name : names) {
+    auto known = files_by_name_.extract(name);
+    if (known && !known.mapped().is_salvaged()) kept.insert(std::move(known));
+    kept.try_emplace(name, files_, name, tuning_);
+  }
+  files_by_name_ = std::move(kept);
+  return absl::OkStatus();
+}
+
+}  // namespace tiltyard::io

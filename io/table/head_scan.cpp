@@ -1,0 +1,195 @@
+#include "io/table/head_scan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/log/marker.h"
+#include "io/table/identity.h"
+
+namespace tiltyard::io {
+namespace {
+
+/// Up to this many versions are quicker to read than the archive is to list.
+constexpr std::uint64_t kFewVersions = 8;
+/// Cleanup can remove a version between its listing and its reading.
+constexpr int kScanAttempts = 16;
+/// A listing that races with a commit and a cleanup can miss the latest version.
+constexpr int kListingsToBelieveAFall = 4;
+
+/// One walk down from one version.
+class ChainWalk {
+ public:
+  /// `floor` is the end of the log as far as that is known.
+  ChainWalk(const ScanTools& tools, const core::Head& known, const pb::LogMarker& floor,
+            const core::VersionListing& latest)
+      : files_(tools.files),
+        known_(known),
+        window_(tools.files, latest.naming, known.state,
+                {known.state->exists() ? kFewVersions : 1, tools.versions_read_at_once}),
+        stop_(std::max(known.version(), floor.version())),
+        scan_{.head = {.naming = latest.naming, .tip = floor, .held_epoch = known.held_epoch},
+              .tag = latest.tags.at(latest.version)} {
+    if (latest.manifest) window_.offer({latest.manifest});
+  }
+
+  /// NotFound if `top` has gone, or cannot be shown to be real.
+  Task<absl::StatusOr<core::HeadScan>> run(std::uint64_t top) {
+    CO_ASSIGN_OR_RETURN(const core::VersionPtr head, co_await window_.get(top, stop_ + 1));
+    scan_.head.state = head->state;
+    scan_.versions = window_.versions();
+    if (head->frame) {
+      CO_RETURN_IF_ERROR(co_await confirm(*head));
+      scan_.durable = head->state;
+    }
+    CO_ASSIGN_OR_RETURN(const pb::LogMarker end, co_await find_end_of_log(head));
+    if (end.version() > stop_) scan_.head.tip = end;
+    CO_RETURN_IF_ERROR(co_await collect_frames(end));
+    co_return std::move(scan_);
+  }
+
+  /// Some version on the way was missing.
+  bool broken() const { return broken_; }
+  /// It went on below a version that reset the marker, which cannot tell its parent from a stray.
+  bool passed_a_reset() const { return passed_a_reset_; }
+
+ private:
+  /// Between the listing and the read, a stray may have taken the name.
+  Task<absl::Status> confirm(const core::StoredVersion& head) {
+    if (head.marker.group() == scan_.head.tip.group()) co_return absl::OkStatus();
+    CO_ASSIGN_OR_RETURN(const core::VersionListing latest,
+                        co_await list_versions(files_, scan_.head.naming));
+    if (latest.version == head.number()) co_return absl::OkStatus();
+    CO_ASSIGN_OR_RETURN(const auto next, co_await read_version(files_, scan_.head.naming,
+                                                               head.number() + 1, head.state));
+    if (next->link().inherited_group == head.marker.group()) co_return absl::OkStatus();
+    co_return absl::NotFoundError("the latest version keeps changing");
+  }
+
+  /// Null if it is gone, or was never made durable.
+  Task<absl::StatusOr<core::VersionPtr>> version_if_any(std::uint64_t number) {
+    auto version = co_await window_.get(number, stop_ + 1);
+    if (absl::IsNotFound(version.status()) || absl::IsDataLoss(version.status())) co_return nullptr;
+    co_return version;
+  }
+
+  /// Any version of another writer's may have rolled the marker back, so each has to be seen.
+  Task<absl::StatusOr<pb::LogMarker>> find_end_of_log(core::VersionPtr version) {
+    pb::LogMarker end = version->marker;
+    if (end.version() == 0 && scan_.head.tip.version() == 0 && version->number() > stop_ + 1) {
+      CO_ASSIGN_OR_RETURN(const std::string identity, co_await read_identity(files_));
+      if (identity.empty()) co_return end;
+    }
+    while (!version->frame) {
+      if (version->transaction && version->transaction->has_clone()) {
+        stop_ = version->number();  // The marker that it came with is of another table's log.
+      }
+      if (version->number() <= stop_ + 1) break;
+      CO_ASSIGN_OR_RETURN(core::VersionPtr parent, co_await version_if_any(version->number() - 1));
+      if (!parent || !version->follows(*parent)) {
+        CO_ASSIGN_OR_RETURN(const pb::LogMarker before, core::marker_of(known_.state->header));
+        broken_ = true;
+        scan_.may_hide_frames =
+            version->link().resets_marker || version->marker.version() < before.version();
+        break;
+      }
+      passed_a_reset_ |= version->link().resets_marker;
+      version = std::move(parent);
+      if (version->marker.version() > end.version()) end = version->marker;
+    }
+    co_return end;
+  }
+
+  Task<absl::Status> collect_frames(pb::LogMarker marker) {
+    while (marker.version() > stop_) {
+      CO_ASSIGN_OR_RETURN(const core::VersionPtr version,
+                          co_await version_if_any(marker.version()));
+      if (!version || !version->frame || version->marker.group() != marker.group()) {
+        broken_ = true;
+        break;
+      }
+      if (!scan_.durable) scan_.durable = version->state;
+      scan_.frames.push_back(version->frame);
+      marker = version->frame->header().previous();
+      if (marker.version() >= version->number())
+        co_return core::corrupt("the frame of version %d follows a later one", version->number());
+    }
+    std::ranges::reverse(scan_.frames);
+    co_return absl::OkStatus();
+  }
+
+  const Files& files_;
+  const core::Head& known_;
+  VersionWindow window_;
+  std::uint64_t stop_;  // The log is known up to this version.
+  core::HeadScan scan_;
+  bool broken_ = false;
+  bool passed_a_reset_ = false;
+};
+
+/// The later of `floor` and the end of the archive.
+Task<absl::StatusOr<pb::LogMarker>> raise_to_archive(Archive& archive, pb::LogMarker floor) {
+  CO_RETURN_IF_ERROR(co_await archive.refresh());
+  const std::vector<OffsetRange> ranges = archive.ranges();
+  if (ranges.empty() || ranges.back().end <= floor.next_offset()) co_return floor;
+  CO_ASSIGN_OR_RETURN(const auto last, co_await archive.read(ranges.back().end - 1, 1));
+  if (last.empty())
+    co_return core::corrupt("the log's archive has lost offset %d", ranges.back().end - 1);
+  co_return last.front()->marker();
+}
+
+absl::Status table_is_behind(const core::Head& known, const pb::LogMarker& floor) {
+  if (known.state->exists()) return table_replaced();
+  return core::incompatible(
+      "the log in _tiltyard/ reaches version %d, which the table does not. If the table was "
+      "dropped, remove that folder too",
+      floor.version());
+}
+
+}  // namespace
+
+Task<absl::StatusOr<core::HeadScan>> scan_head(ScanTools tools, core::Head known,
+                                               std::optional<core::VersionListing> latest) {
+  pb::LogMarker floor = known.tip;
+  if (!latest && known.state->exists()) {
+    CO_ASSIGN_OR_RETURN(latest, co_await list_versions(tools.files, known.naming));
+  }
+  if (!known.state->exists() || latest->version > known.version() + kFewVersions) {
+    CO_ASSIGN_OR_RETURN(floor, co_await raise_to_archive(tools.archive, floor));
+    latest.reset();
+  }
+
+  int falls = 0;
+  for (int attempt = 0; attempt < kScanAttempts; ++attempt, latest.reset()) {
+    if (!latest) {
+      CO_ASSIGN_OR_RETURN(latest, co_await list_versions(tools.files, known.naming));
+    }
+    if (latest->version < std::max(known.version(), floor.version())) {
+      if (++falls == kListingsToBelieveAFall) co_return table_is_behind(known, floor);
+      continue;
+    }
+    if (latest->version == known.version()) {
+      core::HeadScan unchanged{.head = known, .tag = latest->tags[latest->version]};
+      co_return unchanged;
+    }
+
+    ChainWalk walk(tools, known, floor, *latest);
+    absl::StatusOr<core::HeadScan> found = co_await walk.run(latest->version);
+    if (absl::IsNotFound(found.status())) continue;
+    CO_RETURN_IF_ERROR(found.status());
+    if (walk.broken() || walk.passed_a_reset()) {
+      // Whatever was cleaned up may have been archived first, and the archive has no strays.
+      const std::uint64_t walked_to = floor.version();
+      CO_ASSIGN_OR_RETURN(floor, co_await raise_to_archive(tools.archive, floor));
+      if (floor.version() > (walk.passed_a_reset() ? walked_to : latest->version)) continue;
+      if (floor.version() > found->head.tip.version()) found->head.tip = floor;
+      std::erase_if(found->frames, [&floor](const core::FramePtr& frame) {
+        return frame->version() <= floor.version();
+      });
+    }
+    co_return found;
+  }
+  co_return absl::UnavailableError("the latest version is removed each time before it can be read");
+}
+
+}  // namespace tiltyard::io

@@ -1,0 +1,30 @@
+// Finds a table's head and the end of its log, by following the chain of markers down from the
+// latest version.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/table/head.h"
+#include "io/table/archive/archive.h"
+#include "io/table/versions.h"
+
+namespace tiltyard::io {
+
+struct ScanTools {
+  const Files& files;
+  /// It is listed again only when that saves work or the chain is broken.
+  Archive& archive;
+  std::size_t versions_read_at_once = 32;
+};
+
+/// What has happened since `known`, which is a default Head when nothing is known. `latest` saves a
+/// listing if one was just made. FailedPrecondition if the table is behind `known` or its archive.
+Task<absl::StatusOr<core::HeadScan>> scan_head(
+    ScanTools tools, core::Head known, std::optional<core::VersionListing> latest = std::nullopt);
+
+}  // namespace tiltyard::io

@@ -1,0 +1,176 @@
+#include <chrono>
+#include <future>
+
+#include "tests/api/log/logged_table.h"
+
+namespace tiltyard::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::Pair;
+using ChangeFeed = LoggedTable;
+
+LogEntry next_entry(Feed& feed, Duration timeout = {}) {
+  return std::get<LogEntry>(feed.next(timeout).value().value());
+}
+
+TEST_F(ChangeFeed, HasEachMemberAsAppliedAndItsVersionNamesThem) {
+  const Transaction added = append().set_property("job", "nightly");
+  const Transaction removed = Transaction::delete_rows(1, {{0, 3}, {0, 1}});
+  for (auto& outcome : table().commit_all({added, removed})) ASSERT_EQ(outcome.get().version, 2);
+  ASSERT_TRUE(table().commit_atomic({append(), Transaction::delete_rows(2, {{0, 0}})}).committed());
+
+  Feed feed = table().feed(1);
+  const LogEntry first = next_entry(feed);
+  EXPECT_EQ(first.uuid, added.uuid());
+  EXPECT_THAT(first.properties, ElementsAre(Pair("job", "nightly")));
+  EXPECT_EQ(first.steps.at(0).transaction.append().fragments(0).id(), 1);
+  const LogEntry second = next_entry(feed);
+  EXPECT_EQ(second.offset, 2);
+  EXPECT_EQ(second.steps.at(0).removed_rows.at(0).count, 2);
+  EXPECT_THAT(second.steps.at(0).removed_rows.at(0).offsets().value(), ElementsAre(1, 3));
+  EXPECT_EQ(next_entry(feed).operation, "Append+Delete");
+  EXPECT_EQ(feed.offset(), 4);
+
+  const auto folded = core::parse_manifest_file(contents_of(manifest(2)))->transaction;
+  EXPECT_EQ(folded->transaction_properties().at("tiltyard.members"),
+            added.uuid() + " " + removed.uuid());
+}
+
+TEST_F(ChangeFeed, StartsAnywhereAndSaysWhereOthersCameBetween) {
+  commit_as_lance();
+  commit_as_lance();
+  for (auto& outcome : table().commit_all({append(), append()})) outcome.get();
+  commit_as_lance();
+  for (int archived = 0; archived < 2; ++archived) {
+    EXPECT_THAT(events_from(0), ElementsAre("0@v1", "others 2-3", "1@v4", "2@v4", "others 5-5"));
+    EXPECT_THAT(events_from(2), ElementsAre("2@v4", "others 5-5"));
+    EXPECT_THAT(events_from(3), ElementsAre("others 5-5"));
+    EXPECT_THAT(events_from(4), IsEmpty());
+    stop();
+    clean_up();
+  }
+}
+
+TEST_F(ChangeFeed, GoesOnFromWhereItEndedAndRepeatsNothing) {
+  const Process reader(path_);
+  Feed feed = reader.table.feed(1);
+  EXPECT_THAT(events_of(feed), IsEmpty());
+  commit_as_lance();
+  EXPECT_THAT(events_of(feed), ElementsAre("others 2-2"));
+  commit_as_lance();
+  commit(append());
+  EXPECT_THAT(events_of(feed), ElementsAre("others 3-3", "1@v4"));
+  commit(append());
+  commit(append());
+  stop();
+  clean_up();
+  EXPECT_THAT(events_of(feed), ElementsAre("2@v5", "3@v6"));
+  commit_as_lance(/*restored=*/6);
+  EXPECT_THAT(events_of(feed), ElementsAre("others 7-7"));
+}
+
+TEST_F(ChangeFeed, FollowsCommitsAsTheyCome) {
+  constexpr std::uint64_t kCommits = 40;
+  const Process reader(path_);
+  auto followed = std::async(std::launch::async, [&reader] {
+    Feed feed = reader.table.feed(1);
+    std::vector<std::string> uuids;
+    while (uuids.size() < kCommits) uuids.push_back(next_entry(feed, std::chrono::minutes(1)).uuid);
+    return uuids;
+  });
+  std::vector<std::string> committed;
+  while (committed.size() < kCommits) {
+    committed.push_back(commit(append()).uuid);
+    if (committed.size() % 3 == 0) stop();
+  }
+  EXPECT_EQ(followed.get(), committed);
+}
+
+TEST_F(ChangeFeed, ReportsAGapAtTheEndOfTheLog) {
+  crash_after([&] {
+    commit(append());
+    commit(append());
+  });
+  commit_as_lance();
+  clean_up();
+  EXPECT_THAT(events_from(0), ElementsAre("0@v1", "gap 1-2", "others 4-4"));
+  EXPECT_THAT(events_from(2), ElementsAre("gap 2-2", "others 4-4"));
+}
+
+TEST_F(ChangeFeed, ReadsALargeChangeFromItsFileAndNoticesDamageThere) {
+  const std::string value(2 << 20, 'v');
+  const Outcome receipt =
+      commit(Transaction::update_config(1, {.config = {.entries = {{"key", value}}}}));
+  const std::string path = files_in("_tiltyard/changes", ".change").at(0);
+  std::string bytes = contents_of(path);
+  bytes[bytes.size() / 2] ^= 1;
+  overwrite(path, bytes);
+  Feed feed = table().feed(1);
+  EXPECT_THAT(feed.next(), Fails(absl::StatusCode::kDataLoss, ".change"));
+  EXPECT_FALSE(table().verify()->sound());
+
+  bytes[bytes.size() / 2] ^= 1;
+  overwrite(path, bytes);
+  EXPECT_GT(next_entry(feed).steps.at(0).transaction.ByteSizeLong(), value.size());
+  EXPECT_EQ(table().find(receipt.uuid).value()->operation, "UpdateConfig");
+}
+
+TEST_F(ChangeFeed, IsEmptyUntilTheTableExists) {
+  const Process early(folder_ / "other");
+  Feed feed = early.table.feed();
+  EXPECT_THAT(events_of(feed), IsEmpty());
+  EXPECT_FALSE(early.table.find("uuid").value().has_value());
+  ASSERT_TRUE(early.table.commit(Transaction::create(tools::row_schema(), {})).committed());
+  EXPECT_THAT(events_of(feed), ElementsAre("0@v1"));
+}
+
+using TornLog = LoggedTable;
+
+TEST_F(TornLog, ACutAnywhereInTheLastFrameLosesNothingThatAManifestHolds) {
+  stop();
+  commit(Transaction::append(1, {}));
+  commit(Transaction::append(2, {}));
+  stop();
+  const std::string last = segments().back();
+  const std::string whole = contents_of(last);
+  const std::size_t frame = core::parse_manifest_file(contents_of(manifest(3)))->prefix.size();
+  std::filesystem::copy(path_, folder_ / "whole", std::filesystem::copy_options::recursive);
+  const Process reader(path_);
+  for (std::size_t size = whole.size() - frame; size < whole.size(); ++size) {
+    SCOPED_TRACE(size);
+    overwrite(last, whole.substr(0, size));
+    commit(Transaction::append(3, {}));
+    stop();
+    clean_up();
+    Feed feed = reader.table.feed();
+    ASSERT_THAT(events_of(feed), ElementsAre("0@v1", "1@v2", "2@v3", "3@v4"));
+    for (const std::string& path : segments()) std::filesystem::remove(path);
+    std::filesystem::remove(manifest(4));
+    std::filesystem::copy(
+        folder_ / "whole", path_,
+        std::filesystem::copy_options::recursive | std::filesystem::copy_options::skip_existing);
+  }
+}
+
+TEST_F(TornLog, DamageAheadOfSoundFramesIsAnErrorWithItsFileAndPosition) {
+  commit(append());
+  stop();
+  commit(append());
+  stop();
+  clean_up();
+  const std::string path = segments().front();
+  std::string bytes = contents_of(path);
+  bytes[40] ^= 1;
+  overwrite(path, bytes);
+
+  const std::string where = path.substr(path.rfind('/')) + ": damage at byte 10";
+  EXPECT_THAT(table().feed().next(), Fails(absl::StatusCode::kDataLoss, where));
+  EXPECT_THAT(table().verify()->problems, ::testing::Contains(::testing::HasSubstr(where)));
+  // A uuid that may be in there must not commit again.
+  EXPECT_THAT(table().commit(append()), IsRefused(Outcome::Status::kFailed, where));
+}
+
+}  // namespace
+}  // namespace tiltyard::testing

@@ -1,0 +1,49 @@
+#include "tests/support/faulty_store.h"
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include <gmock/gmock.h>
+
+#include "io/store/memory_store.h"
+#include "tests/support/blocking_store.h"
+#include "tests/support/status_matchers.h"
+
+namespace tiltyard::testing {
+namespace {
+
+TEST(FaultyStore, APutCanLandAfterItsError) {
+  const BlockingStore inner(std::make_shared<io::MemoryStore>());
+  auto faulty = std::make_shared<FaultyStore>(inner.get());
+  faulty->set_script([](const StoreCall&) {
+    return Fault{.error = absl::UnknownError("late"),
+                 .effect = Fault::Effect::kAfterTheAnswer,
+                 .held = true};
+  });
+  EXPECT_THAT(BlockingStore(faulty).create("a", ""), Fails(absl::StatusCode::kUnknown, "late"));
+  EXPECT_THAT(inner.read("a"), Fails(absl::StatusCode::kNotFound, "a"));
+  faulty.reset();
+  EXPECT_THAT(inner.read("a"), IsOk());
+}
+
+TEST(FaultyStore, TheSeedDecidesEveryFault) {
+  const auto history = [](std::uint64_t seed) {
+    const BlockingStore inner(std::make_shared<io::MemoryStore>());
+    const BlockingStore faulty(std::make_shared<FaultyStore>(
+        inner.get(), seed, FaultRates{.fails = 0.3, .loses_reply = 0.3, .stalls = 0.1}));
+    std::string letters;
+    for (int i = 0; i < 50; ++i) {
+      const bool answered = faulty.create(std::to_string(i), "").ok();
+      letters += "-l!+"[(answered ? 2 : 0) + (inner.read(std::to_string(i)).ok() ? 1 : 0)];
+    }
+    return letters;
+  };
+  const std::string first = history(1);
+  EXPECT_EQ(history(1), first);
+  EXPECT_NE(history(2), first);
+  EXPECT_THAT(std::set(first.begin(), first.end()), ::testing::ElementsAre('+', '-', 'l'));
+}
+
+}  // namespace
+}  // namespace tiltyard::testing
