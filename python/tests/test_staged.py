@@ -138,11 +138,15 @@ def test_an_atomic_commit_is_all_or_nothing(root: Path, table: tiltyard.Table) -
 
 
 def test_a_stream_keeps_its_order_and_one_fault_fails_no_other(table: tiltyard.Table) -> None:
-    # More than the server's window.
-    works: list[object] = [Op.Append([])] * 1500 + [Staged(Op.Restore(99), 1), staged_append(table, [10])]
+    appends = 1500  # More than the server takes from a stream at once.
+    # Even if each append gets a version of its own, this version does not exist.
+    restore = Staged(Op.Restore(10 * appends), 1)
+    works: list[object] = [*[Op.Append([])] * appends, restore, staged_append(table, [10])]
     results = table.commit_all(works, 1, key="batch")
-    assert isinstance(results.pop(1500), tiltyard.Error)
-    assert [r.offset for r in results if isinstance(r, tiltyard.Receipt)] == list(range(1, 1502))
+    refusal = results.pop(appends)
+    assert isinstance(refusal, tiltyard.Error)
+    assert str(10 * appends) in str(refusal)
+    assert [r.offset for r in results if isinstance(r, tiltyard.Receipt)] == list(range(1, appends + 2))
     again = table.commit_all([staged_append(table, [11])], key="batch")
     assert [isinstance(r, tiltyard.Receipt) and r.duplicate for r in again] == [True]
     assert (ids_in(table), table.commit_all([])) == (list(range(11)), [])
