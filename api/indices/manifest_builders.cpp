@@ -6,10 +6,10 @@
 
 #include "api/indices/conversions.h"
 #include "core/base/status.h"
+#include "core/change/validate/validate.h"
 #include "core/index/gate.h"
 #include "core/manifest/apply.h"
-#include "core/manifest/index_upkeep.h"
-#include "core/manifest/validate.h"
+#include "core/manifest/index_list.h"
 
 namespace tiltyard::indices {
 namespace {

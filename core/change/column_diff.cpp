@@ -7,8 +7,8 @@
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/change/row_diff.h"
+#include "core/change/validate/fragment_checks.h"
 #include "core/format/row_ids.h"
-#include "core/manifest/operations/fragment_checks.h"
 #include "core/table/columns.h"
 
 namespace tiltyard::core {

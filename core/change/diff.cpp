@@ -11,9 +11,9 @@
 #include "core/change/rewrite_diff.h"
 #include "core/change/row_diff.h"
 #include "core/change/transaction_files.h"
+#include "core/change/validate/fragment_checks.h"
+#include "core/change/validate/validate.h"
 #include "core/index/reuse_history.h"
-#include "core/manifest/operations/fragment_checks.h"
-#include "core/manifest/validate.h"
 #include "core/table/columns.h"
 
 namespace tiltyard::core {

@@ -5,9 +5,9 @@
 
 #include "core/base/status.h"
 #include "core/change/row_proof.h"
+#include "core/change/validate/fragment_checks.h"
 #include "core/index/recorded_order.h"
 #include "core/index/system_entries.h"
-#include "core/manifest/operations/fragment_checks.h"
 
 namespace tiltyard::core {
 namespace {

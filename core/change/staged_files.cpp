@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/base/status.h"
-#include "core/manifest/operations/operations.h"
+#include "core/change/header_edits.h"
 
 namespace tiltyard::core {
 namespace {

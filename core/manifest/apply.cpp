@@ -2,9 +2,10 @@
 
 #include "core/base/status.h"
 #include "core/change/operation_name.h"
+#include "core/change/validate/validate.h"
 #include "core/index/catch_up.h"
 #include "core/index/system_entries.h"
-#include "core/manifest/index_upkeep.h"
+#include "core/manifest/index_list.h"
 #include "core/manifest/operations/operations.h"
 
 namespace tiltyard::core {

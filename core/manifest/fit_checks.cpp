@@ -4,8 +4,8 @@
 
 #include "core/base/status.h"
 #include "core/change/transaction_files.h"
-#include "core/manifest/operations/fragment_edits.h"
 #include "core/table/columns.h"
+#include "core/table/fragment_files.h"
 
 namespace tiltyard::core {
 namespace {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/change/validate/fragment_checks.h"
 #include "core/index/create_index.h"
 #include "core/index/deferral.h"
 #include "core/index/follow_rewrite.h"
@@ -14,7 +15,6 @@
 #include "core/index/supplied_records.h"
 #include "core/index/system_entries.h"
 #include "core/index/transition.h"
-#include "core/manifest/operations/fragment_checks.h"
 
 namespace tiltyard::core {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "core/base/status.h"
 #include "core/change/row_proof.h"
+#include "core/change/validate/validate.h"
 #include "core/index/recorded_order.h"
 #include "core/index/system_entries.h"
-#include "core/manifest/validate.h"
 
 namespace tiltyard::core {
 namespace {

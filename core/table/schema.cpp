@@ -120,4 +120,24 @@ std::string FieldTree::path(std::int32_t id) const {
   return path;
 }
 
+std::optional<std::int32_t> tightened_field(const FieldTree& before, const FieldTree& after) {
+  for (const std::int32_t id : after.descendants(kNoParent)) {
+    const pb::Field& field = *after.find(id);
+    if (field.nullable()) continue;
+    const pb::Field* old_field = before.find(id);
+    // Below a new field, nothing is read where that field is null.
+    const bool reachable = field.parent_id() == kNoParent || before.contains(field.parent_id());
+    if (old_field != nullptr ? old_field->nullable() : reachable) return id;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int32_t> reused_field_id(const Fields& schema, const FieldTree& known,
+                                            std::int32_t highest_in_use) {
+  for (const pb::Field& field : schema) {
+    if (!known.contains(field.id()) && field.id() <= highest_in_use) return field.id();
+  }
+  return std::nullopt;
+}
+
 }  // namespace tiltyard::core

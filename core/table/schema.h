@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,5 +67,12 @@ class FieldTree {
   FieldIds columns_;
   std::int32_t max_id_ = -1;
 };
+
+/// A field that may read as null under `before` but not under `after`, if there is one.
+std::optional<std::int32_t> tightened_field(const FieldTree& before, const FieldTree& after);
+
+/// An id of `schema` that is new to `known` but not above `highest_in_use`, if there is one.
+std::optional<std::int32_t> reused_field_id(const Fields& schema, const FieldTree& known,
+                                            std::int32_t highest_in_use);
 
 }  // namespace tiltyard::core

@@ -6,9 +6,9 @@
 
 #include <absl/status/status.h>
 
+#include "core/change/validate/fragment_checks.h"
 #include "core/format/bitmap.h"
 #include "core/manifest/draft.h"
-#include "core/manifest/operations/fragment_checks.h"
 
 namespace tiltyard::core {
 

@@ -1,47 +1,18 @@
 // Overwrite and Restore. Neither lets a fragment id or a row id be issued again.
 #include <algorithm>
-#include <string>
+#include <cstdint>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/change/header_edits.h"
 #include "core/format/feature_flags.h"
 #include "core/index/gate.h"
-#include "core/manifest/operations/fragment_checks.h"
 #include "core/manifest/operations/fragment_edits.h"
 #include "core/manifest/operations/lineage.h"
 #include "core/manifest/operations/operations.h"
 
 namespace tiltyard::core {
 namespace {
-
-/// The version of the first file. Without one the table keeps its own, and a new table takes the
-/// one that every Lance release reads.
-std::string natural_file_version(const pb::Overwrite& overwrite, const pb::Manifest& header) {
-  if (!overwrite.fragments().empty() && !overwrite.fragments(0).files().empty()) {
-    return file_version_of(overwrite.fragments(0).files(0));
-  }
-  return header.has_data_format() ? header.data_format().version() : "2.0";
-}
-
-/// Sets all that an Overwrite decides in `header`, and checks its fragments against that.
-absl::Status overwrite_header(pb::Manifest& header, const pb::Overwrite& overwrite,
-                              std::string file_version) {
-  if (file_version.empty()) file_version = natural_file_version(overwrite, header);
-  header.mutable_data_format()->set_file_format("lance");
-  header.mutable_data_format()->set_version(file_version);
-  *header.mutable_fields() = overwrite.schema();
-  *header.mutable_schema_metadata() = overwrite.schema_metadata();
-  for (const auto& [key, value] : overwrite.config_upsert_values()) {
-    (*header.mutable_config())[key] = value;
-  }
-  if (header.version() != 0 && !overwrite.initial_bases().empty()) {
-    return invalid("initial_bases is for creating a table; use UpdateBases");
-  }
-  for (const auto& base : overwrite.initial_bases()) RETURN_IF_ERROR(add_base(header, base));
-  RETURN_IF_ERROR(
-      FragmentChecker(header, header.fields()).check_fresh_fragments(overwrite.fragments()));
-  return check_file_version(file_version);
-}
 
 absl::Status check_restorable(const TableState& target, const Draft& draft) {
   const pb::Manifest& header = target.header;
@@ -53,12 +24,6 @@ absl::Status check_restorable(const TableState& target, const Draft& draft) {
 }
 
 }  // namespace
-
-absl::Status validate_overwrite(const pb::Overwrite& overwrite, const TableState& read) {
-  RETURN_IF_ERROR(check_schema(overwrite.schema()));
-  pb::Manifest header = read.header;
-  return overwrite_header(header, overwrite, {});
-}
 
 absl::Status apply_overwrite(Draft& draft, pb::Overwrite& overwrite, const ApplyContext& context) {
   if (context.stable_row_ids && !has_stable_row_ids(draft)) {
@@ -74,10 +39,6 @@ absl::Status apply_overwrite(Draft& draft, pb::Overwrite& overwrite, const Apply
     RETURN_IF_ERROR(add_fragment(draft, fragment));
   }
   return absl::OkStatus();
-}
-
-absl::Status validate_restore(const pb::Restore& restore) {
-  return restore.version() == 0 ? invalid("there is no version 0 to restore") : absl::OkStatus();
 }
 
 absl::Status apply_restore(Draft& draft, const ApplyContext& context) {

@@ -12,9 +12,9 @@
 #include <gmock/gmock.h>
 
 #include "core/base/status.h"
+#include "core/change/validate/validate.h"
 #include "core/format/row_ids.h"
 #include "core/manifest/apply.h"
-#include "core/manifest/validate.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/text_proto.h"
 

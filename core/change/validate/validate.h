@@ -3,6 +3,7 @@
 
 #include <absl/status/status.h>
 
+#include "core/change/operation_name.h"
 #include "core/table/table_state.h"
 #include "tiltyard/transaction.pb.h"
 
@@ -14,5 +15,8 @@ void modernize(pb::Transaction& transaction);
 /// Refuses a modernized transaction that is malformed or unsupported, or does not fit `read`.
 /// The message names the field or file. What passes cannot break an invariant of `apply`.
 absl::Status validate(const pb::Transaction& transaction, const TableState& read);
+
+/// The error for a Clone, or for an operation that is newer than this library.
+absl::Status unsupported_operation(Kind kind);
 
 }  // namespace tiltyard::core

@@ -9,8 +9,6 @@
 
 namespace tiltyard::core {
 
-absl::Status validate_index_changes(const pb::Transaction& transaction, const TableState& read);
-
 /// Passes the write gate, and withdraws the coverage that the operation is about to make stale.
 absl::Status prepare_index_list(Draft& draft, const pb::Transaction& transaction,
                                 const ApplyContext& context);

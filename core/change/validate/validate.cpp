@@ -1,4 +1,4 @@
-#include "core/manifest/validate.h"
+#include "core/change/validate/validate.h"
 
 #include <array>
 #include <memory>
@@ -11,9 +11,8 @@
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/change/operation_name.h"
+#include "core/change/validate/operations.h"
 #include "core/format/feature_flags.h"
-#include "core/manifest/index_upkeep.h"
-#include "core/manifest/operations/operations.h"
 
 namespace tiltyard::core {
 namespace {

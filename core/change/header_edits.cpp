@@ -1,22 +1,18 @@
-// UpdateConfig: the table's config, and the metadata of the table, its schema and its fields.
+#include "core/change/header_edits.h"
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <map>
-#include <string>
-#include <string_view>
 
 #include <absl/strings/numbers.h>
 
 #include "core/base/status.h"
-#include "core/manifest/operations/operations.h"
+#include "core/change/validate/fragment_checks.h"
 
 namespace tiltyard::core {
 namespace {
-
-using TextMap = google::protobuf::Map<std::string, std::string>;
-
-constexpr std::string_view kReservedTableMetadataKey = "tiltyard.log";
 
 /// A key that Lance declares through field metadata, and mirrors in members of the field.
 struct DeclaredKey {
@@ -47,22 +43,6 @@ constexpr std::array kDeclaredKeys = {
                 }},
 };
 
-void edit_map(TextMap& map, const pb::UpdateMap& update) {
-  if (update.replace()) map.clear();
-  for (const auto& entry : update.update_entries()) {
-    if (entry.has_value()) {
-      map[entry.key()] = entry.value();
-    } else {
-      map.erase(entry.key());
-    }
-  }
-}
-
-bool mentions_key(const pb::UpdateMap& update, std::string_view key) {
-  return std::ranges::any_of(update.update_entries(),
-                             [key](const auto& entry) { return entry.key() == key; });
-}
-
 /// Follows `update`, which `field`'s metadata has been through. A key is declared once.
 absl::Status follow_declaration(const DeclaredKey& key, bool declared_before, pb::Field& field,
                                 const pb::UpdateMap& update) {
@@ -85,6 +65,63 @@ absl::Status follow_declaration(const DeclaredKey& key, bool declared_before, pb
   return invalid("field \"%s\": its metadata declares no valid %s", field.name(), key.name);
 }
 
+/// The version of the first file. Without one the table keeps its own, and a new table takes the
+/// one that every Lance release reads.
+std::string natural_file_version(const pb::Overwrite& overwrite, const pb::Manifest& header) {
+  if (!overwrite.fragments().empty() && !overwrite.fragments(0).files().empty()) {
+    return file_version_of(overwrite.fragments(0).files(0));
+  }
+  return header.has_data_format() ? header.data_format().version() : "2.0";
+}
+
+}  // namespace
+
+absl::Status add_base(pb::Manifest& header, const pb::BasePath& base) {
+  const std::string& path = base.path();
+  const bool absolute = path.starts_with('/') || path.find("://") != std::string::npos;
+  if (!absolute || path.find('\0') != std::string::npos) {
+    return invalid("base \"%s\" is neither an absolute path nor a URI", path);
+  }
+  for (const pb::BasePath& other : header.base_paths()) {
+    if (other.id() == base.id() || other.path() == path ||
+        (base.has_name() && other.has_name() && other.name() == base.name())) {
+      return invalid("base \"%s\" has the id, name or path of base %d", path, other.id());
+    }
+  }
+  *header.add_base_paths() = base;
+  return absl::OkStatus();
+}
+
+absl::Status add_numbered_bases(pb::Manifest& header, pb::UpdateBases& update) {
+  for (pb::BasePath& base : *update.mutable_new_bases()) {
+    if (base.id() == 0) {
+      std::uint32_t highest = 0;
+      for (const auto& other : header.base_paths()) highest = std::max(highest, other.id());
+      if (highest == std::numeric_limits<std::uint32_t>::max())
+        return invalid("no base id is left");
+      base.set_id(highest + 1);
+    }
+    RETURN_IF_ERROR(add_base(header, base));
+  }
+  return absl::OkStatus();
+}
+
+void edit_map(TextMap& map, const pb::UpdateMap& update) {
+  if (update.replace()) map.clear();
+  for (const auto& entry : update.update_entries()) {
+    if (entry.has_value()) {
+      map[entry.key()] = entry.value();
+    } else {
+      map.erase(entry.key());
+    }
+  }
+}
+
+bool mentions_key(const pb::UpdateMap& update, std::string_view key) {
+  return std::ranges::any_of(update.update_entries(),
+                             [key](const auto& entry) { return entry.key() == key; });
+}
+
 absl::Status edit_field_metadata(pb::Manifest& header, const pb::UpdateConfig& update) {
   if (update.field_metadata_updates().empty()) return absl::OkStatus();
   const auto before = header.fields();
@@ -102,28 +139,23 @@ absl::Status edit_field_metadata(pb::Manifest& header, const pb::UpdateConfig& u
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status validate_update_config(const pb::UpdateConfig& update, const TableState& read) {
-  if (!update.upsert_values().empty() || !update.delete_keys().empty() ||
-      !update.schema_metadata().empty() || !update.field_metadata().empty()) {
-    return invalid("the UpdateConfig mixes its older fields with the newer ones");
+absl::Status overwrite_header(pb::Manifest& header, const pb::Overwrite& overwrite,
+                              std::string file_version) {
+  if (file_version.empty()) file_version = natural_file_version(overwrite, header);
+  header.mutable_data_format()->set_file_format("lance");
+  header.mutable_data_format()->set_version(file_version);
+  *header.mutable_fields() = overwrite.schema();
+  *header.mutable_schema_metadata() = overwrite.schema_metadata();
+  for (const auto& [key, value] : overwrite.config_upsert_values()) {
+    (*header.mutable_config())[key] = value;
   }
-  if (mentions_key(update.table_metadata_updates(), kReservedTableMetadataKey)) {
-    return invalid("the table metadata key \"%s\" belongs to tiltyard",
-                   std::string(kReservedTableMetadataKey));
+  if (header.version() != 0 && !overwrite.initial_bases().empty()) {
+    return invalid("initial_bases is for creating a table; use UpdateBases");
   }
-  pb::Manifest header = read.header;
-  return edit_field_metadata(header, update);
-}
-
-absl::Status apply_update_config(pb::Manifest& header, const pb::UpdateConfig& update) {
-  edit_map(*header.mutable_config(), update.config_updates());
-  edit_map(*header.mutable_table_metadata(), update.table_metadata_updates());
-  edit_map(*header.mutable_schema_metadata(), update.schema_metadata_updates());
-  const absl::Status status = edit_field_metadata(header, update);
-  // It fitted the version that it read, so another commit is the cause.
-  return status.ok() ? status : incompatible("%s", status.message());
+  for (const auto& base : overwrite.initial_bases()) RETURN_IF_ERROR(add_base(header, base));
+  RETURN_IF_ERROR(
+      FragmentChecker(header, header.fields()).check_fresh_fragments(overwrite.fragments()));
+  return check_file_version(file_version);
 }
 
 }  // namespace tiltyard::core

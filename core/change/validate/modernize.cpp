@@ -2,8 +2,8 @@
 #include <map>
 #include <string>
 
+#include "core/change/validate/validate.h"
 #include "core/format/bitmap.h"
-#include "core/manifest/validate.h"
 
 namespace tiltyard::core {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/manifest/operations/fragment_checks.h"
+#include "core/change/validate/fragment_checks.h"
 
 #include <algorithm>
 #include <map>
@@ -11,7 +11,7 @@
 #include "core/base/status.h"
 #include "core/format/feature_flags.h"
 #include "core/format/paths.h"
-#include "core/manifest/operations/fragment_edits.h"
+#include "core/table/fragment_files.h"
 
 namespace tiltyard::core {
 namespace {
@@ -118,6 +118,10 @@ absl::Status FragmentChecker::check_changed_files(const pb::DataFragment& before
   return absl::OkStatus();
 }
 
+absl::Status FragmentChecker::check_existing_fragment(const pb::DataFragment& fragment) const {
+  return about(absl::StrFormat("fragment %d", fragment.id()), check_required_columns(fragment));
+}
+
 auto FragmentChecker::stored_columns(const pb::DataFragment& fragment) const
     -> absl::StatusOr<FieldSet> {
   FieldSet stored;
@@ -193,6 +197,24 @@ absl::StatusOr<Bitmap> parse_offsets(std::string_view bytes, const pb::DataFragm
   return offsets;
 }
 
+absl::StatusOr<Bitmap> overlaid_offsets(const pb::DataOverlayFile& overlay,
+                                        const pb::DataFragment& fragment) {
+  if (overlay.has_shared_offset_bitmap()) {
+    return parse_offsets(overlay.shared_offset_bitmap(), fragment);
+  }
+  const auto& bitmaps = overlay.field_coverage().offset_bitmaps();
+  if (bitmaps.size() != overlay.data_file().fields_size()) {
+    return invalid("overlay %s has %d fields but offsets for %d", overlay.data_file().path(),
+                   overlay.data_file().fields_size(), bitmaps.size());
+  }
+  Bitmap all;
+  for (const std::string& bytes : bitmaps) {
+    ASSIGN_OR_RETURN(const Bitmap offsets, parse_offsets(bytes, fragment));
+    all |= offsets;
+  }
+  return all;
+}
+
 absl::Status check_offset_bitmaps(const OffsetBitmaps& bitmaps, const Bitmap& targets,
                                   const TableState& read) {
   // In order, so that the same input always gets the same message.
@@ -205,6 +227,12 @@ absl::Status check_offset_bitmaps(const OffsetBitmaps& bitmaps, const Bitmap& ta
     RETURN_IF_ERROR(parse_offsets(bytes, fragment).status());
   }
   return absl::OkStatus();
+}
+
+bool brings_lineage(const pb::RewriteGroup& group) {
+  return std::ranges::all_of(group.new_fragments(), [](const pb::DataFragment& fragment) {
+    return fragment.row_ids_case() != pb::DataFragment::ROW_IDS_NOT_SET;
+  });
 }
 
 absl::Status blame_caller(const absl::Status& status) {

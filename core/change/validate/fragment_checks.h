@@ -11,10 +11,12 @@
 #include "core/format/bitmap.h"
 #include "core/table/schema.h"
 #include "core/table/table_state.h"
+#include "tiltyard/transaction.pb.h"
 
 namespace tiltyard::core {
 
 using Fragments = google::protobuf::RepeatedPtrField<pb::DataFragment>;
+using RemovedIds = google::protobuf::RepeatedField<std::uint64_t>;
 /// By fragment id, portable Roaring bytes.
 using OffsetBitmaps = google::protobuf::Map<std::uint64_t, std::string>;
 
@@ -35,8 +37,8 @@ class FragmentChecker {
   /// `after` may add files and supersede columns, but neither lose a column nor relabel one.
   absl::Status check_changed_files(const pb::DataFragment& before,
                                    const pb::DataFragment& after) const;
-  /// Refuses a fragment that would read as null in a column that is not nullable.
-  absl::Status check_required_columns(const pb::DataFragment& fragment) const;
+  /// Refuses a fragment of the table that would read as null in a column that is not nullable.
+  absl::Status check_existing_fragment(const pb::DataFragment& fragment) const;
 
  private:
   using FieldSet = absl::flat_hash_set<std::int32_t>;
@@ -44,6 +46,7 @@ class FragmentChecker {
   absl::Status check_file_fields(const pb::DataFile& file) const;
   /// The columns that the fragment stores, none of them twice.
   absl::StatusOr<FieldSet> stored_columns(const pb::DataFragment& fragment) const;
+  absl::Status check_required_columns(const pb::DataFragment& fragment) const;
   absl::Status check_required_below(std::int32_t parent, const FieldSet& supplied) const;
 
   const pb::Manifest& header_;
@@ -63,9 +66,15 @@ absl::StatusOr<pb::DataFragment> fragment_as_read(const TableState& read,
 
 /// Portable Roaring bytes, as offsets that lie within `fragment`.
 absl::StatusOr<Bitmap> parse_offsets(std::string_view bytes, const pb::DataFragment& fragment);
+/// The offsets at which an overlay has a value for any field.
+absl::StatusOr<Bitmap> overlaid_offsets(const pb::DataOverlayFile& overlay,
+                                        const pb::DataFragment& fragment);
 /// Each key must be one of `targets`, and its offsets lie within that fragment.
 absl::Status check_offset_bitmaps(const OffsetBitmaps& bitmaps, const Bitmap& targets,
                                   const TableState& read);
+
+/// Whether every new fragment of the group comes with row ids.
+bool brings_lineage(const pb::RewriteGroup& group);
 
 /// Bytes that do not decode are the caller's mistake when the caller supplied them.
 absl::Status blame_caller(const absl::Status& status);

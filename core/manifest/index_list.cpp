@@ -1,4 +1,4 @@
-#include "core/manifest/index_upkeep.h"
+#include "core/manifest/index_list.h"
 
 #include <algorithm>
 #include <optional>
@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/change/operation_name.h"
 #include "core/change/transaction_files.h"
+#include "core/change/validate/fragment_checks.h"
 #include "core/index/coverage.h"
 #include "core/index/create_index.h"
 #include "core/index/gate.h"
@@ -18,7 +19,6 @@
 #include "core/index/system_entries.h"
 #include "core/index/withdrawal.h"
 #include "core/manifest/index_rewrite.h"
-#include "core/manifest/operations/fragment_checks.h"
 
 namespace tiltyard::core {
 namespace {
@@ -83,26 +83,6 @@ absl::Status retain_useful_segments(Draft& draft) {
 }
 
 }  // namespace
-
-absl::Status validate_index_changes(const pb::Transaction& transaction, const TableState& read) {
-  const auto& added = transaction.create_index().new_indices();
-  for (const auto& entry : added) {
-    RETURN_IF_ERROR(
-        check_index_entry(entry, FieldTree(read.header.fields()), read.next_fragment_id()));
-  }
-  RETURN_IF_ERROR(check_distinct_entries({added.begin(), added.end()}));
-
-  std::set<std::string> remapped;
-  for (const auto& segment : transaction.rewrite().rewritten_indices()) {
-    if (segment.new_id().uuid().size() != 16) {
-      return invalid("rewritten_indices: a new_id does not have 16 bytes");
-    }
-    if (!remapped.insert(segment.old_id().uuid()).second) {
-      return invalid("rewritten_indices: an old_id is listed twice");
-    }
-  }
-  return absl::OkStatus();
-}
 
 absl::Status prepare_index_list(Draft& draft, const pb::Transaction& transaction,
                                 const ApplyContext& context) {

@@ -1,0 +1,46 @@
+// Overwrite, Restore, UpdateConfig and UpdateBases.
+#include <string>
+#include <string_view>
+
+#include "core/base/status.h"
+#include "core/change/header_edits.h"
+#include "core/change/validate/operations.h"
+#include "core/table/schema.h"
+
+namespace tiltyard::core {
+namespace {
+
+constexpr std::string_view kReservedTableMetadataKey = "tiltyard.log";
+
+}  // namespace
+
+absl::Status validate_overwrite(const pb::Overwrite& overwrite, const TableState& read) {
+  RETURN_IF_ERROR(check_schema(overwrite.schema()));
+  pb::Manifest header = read.header;
+  return overwrite_header(header, overwrite, {});
+}
+
+absl::Status validate_restore(const pb::Restore& restore) {
+  return restore.version() == 0 ? invalid("there is no version 0 to restore") : absl::OkStatus();
+}
+
+absl::Status validate_update_config(const pb::UpdateConfig& update, const TableState& read) {
+  if (!update.upsert_values().empty() || !update.delete_keys().empty() ||
+      !update.schema_metadata().empty() || !update.field_metadata().empty()) {
+    return invalid("the UpdateConfig mixes its older fields with the newer ones");
+  }
+  if (mentions_key(update.table_metadata_updates(), kReservedTableMetadataKey)) {
+    return invalid("the table metadata key \"%s\" belongs to tiltyard",
+                   std::string(kReservedTableMetadataKey));
+  }
+  pb::Manifest header = read.header;
+  return edit_field_metadata(header, update);
+}
+
+absl::Status validate_update_bases(const pb::UpdateBases& update, const TableState& read) {
+  pb::Manifest header = read.header;
+  pb::UpdateBases copy = update;
+  return add_numbered_bases(header, copy);
+}
+
+}  // namespace tiltyard::core
