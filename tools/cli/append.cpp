@@ -8,8 +8,9 @@
 #include "core/base/status.h"
 #include "io/store/storage.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/connection.h"
 #include "tools/cli/receipt.h"
+#include "tools/common/connection.h"
+#include "tools/common/unsubmitted.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -96,8 +97,10 @@ std::vector<std::string> files_added_by(const LogEntry& entry) {
   return paths;
 }
 
-/// A repeated call may not be able to stage what the first one did: that may have created the
-/// table, and its files may be gone. So the log has the last word on a `refusal`.
+/// Returns the receipt of an earlier call with the same key if the log has one, and otherwise
+/// `refusal`. A repeated call can be refused although the first one committed, because it may be
+/// unable to stage the same transaction: the first may have created the table, or its files may
+/// have been compacted away since.
 Outcome first_receipt_or(Outcome refusal, const Table& table, std::vector<std::string> paths) {
   const absl::StatusOr<std::optional<LogEntry>> found = table.find(refusal.uuid);
   if (!found.ok()) {

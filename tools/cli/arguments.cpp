@@ -1,6 +1,7 @@
 #include "tools/cli/arguments.h"
 
 #include <limits>
+#include <map>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -12,7 +13,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "tiltyard/release.h"
-#include "tools/cli/terminal.h"
+#include "tools/common/terminal.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -56,15 +57,15 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std:
   return app.add_option_function<std::string>(name, keep, help);
 }
 
-void add_storage_options(CLI::App& app, TableArguments& table) {
-  const auto keep = [&table](const std::vector<std::string>& pairs) {
+void add_storage_options(CLI::App& app, std::map<std::string, std::string>& storage) {
+  const auto keep = [&storage](const std::vector<std::string>& pairs) {
     for (const std::string& pair : pairs) {
       const std::size_t equals = pair.find('=');
-      // The text is not quoted, since it may be a secret.
+      // The error does not repeat the text, since it may be a secret.
       if (equals == 0 || equals == std::string::npos) {
         throw CLI::ValidationError("--storage-option", "expected KEY=VALUE");
       }
-      table.storage[pair.substr(0, equals)] = pair.substr(equals + 1);
+      storage[pair.substr(0, equals)] = pair.substr(equals + 1);
     }
   };
   app.add_option_function<std::vector<std::string>>("--storage-option", keep,
@@ -74,7 +75,7 @@ void add_storage_options(CLI::App& app, TableArguments& table) {
 }
 
 CLI::Option* add_table(CLI::App& app, TableArguments& table) {
-  add_storage_options(app, table);
+  add_storage_options(app, table.storage);
   return app.add_option("TABLE", table.location, "A path, or a file:// or s3:// URI")
       ->required()
       ->check([](const std::string& text) { return text.empty() ? "must not be empty" : ""; });
@@ -144,29 +145,30 @@ void declare(CLI::App& app, DemoCommand& command) {
 
 void declare(CLI::App& app, BenchCommand& command) {
   add_json(app, command.json);
-  app.add_option("--workload", command.workload, "What each call does (commit)")
+  BenchOptions& options = command.options;
+  app.add_option("--workload", options.workload, "What each call does (commit)")
       ->check(CLI::IsMember({"append", "commit", "delete", "update", "mixed"}));
-  auto* writers = add_count(app, "--writers", command.writers, 1, 10'000, "Blocking threads (1)");
-  add_count(app, "--in-flight", command.in_flight, 1, 1'000'000, "Asynchronous calls instead")
+  auto* writers = add_count(app, "--writers", options.writers, 1, 10'000, "Blocking threads (1)");
+  add_count(app, "--in-flight", options.in_flight, 1, 1'000'000, "Asynchronous calls instead")
       ->excludes(writers);
-  add_number(app, "--seconds", command.seconds, 0.001, 86'400.0, "How long calls start (5)");
-  add_count(app, "--fragments", command.fragments, 0, 5'000'000, "Pad the table first (0)");
-  app.add_option("--sync", command.sync, "Make commits durable (on)")
+  add_number(app, "--seconds", options.seconds, 0.001, 86'400.0, "How long calls start (5)");
+  add_count(app, "--fragments", options.fragments, 0, 5'000'000, "Pad the table first (0)");
+  app.add_option("--sync", options.sync, "Make commits durable (on)")
       ->check(CLI::IsMember({"on", "off"}));
-  add_publish_interval(app, command.publish_interval_ms);
-  add_count(app, "--staged", command.staged, 1, 100'000'000,
+  add_publish_interval(app, options.publish_interval_ms);
+  add_count(app, "--staged", options.staged, 1, 100'000'000,
             "Files that `commit` stages before the clock starts (estimated)");
-  add_count(app, "--keep-free", command.keep_free_mib, 0, kAnyNumber >> 20,
+  add_count(app, "--keep-free", options.keep_free_mib, 0, kAnyNumber >> 20,
             "Stop when less than N MiB of the disk is free (2048)");
-  add_text(app, "--model", command.model_file, "Write the rows that should be left, as CSV")
+  add_text(app, "--model", options.model_file, "Write the rows that should be left, as CSV")
       ->type_name("FILE");
-  add_table(app, command.table);
+  add_table(app, options.table);
 }
 
 void declare(CLI::App& app, ServeCommand& command) {
-  app.add_option("--root", command.root.location, "The folder or s3:// URI that holds the tables")
+  app.add_option("--root", command.root, "The folder or s3:// URI that holds the tables")
       ->required();
-  add_storage_options(app, command.root);
+  add_storage_options(app, command.storage);
   app.add_option("--listen", command.listen, "Where to listen (127.0.0.1:7447)")
       ->type_name("HOST:PORT");
   add_text(app, "--metrics", command.metrics, "Serve Prometheus metrics there")
@@ -228,7 +230,7 @@ Invocation parse_arguments(int count, const char* const* arguments) {
     program.exit(success);
     return Exit::kSuccess;
   } catch (const CLI::ParseError& error) {
-    complain(std::string(error.what()) + " (see --help)");
+    print_error(std::string(error.what()) + " (see --help)");
     return Exit::kBadUsage;
   }
   return invocation;

@@ -7,7 +7,8 @@
 
 namespace tiltyard::tools {
 
-/// `Exit` when there is nothing to run, and help, the version or a complaint has been printed.
+/// The command to run. It holds an `Exit` instead if there is nothing to run, because help, the
+/// version or a usage error has already been printed.
 using Invocation = std::variant<Exit, CommitCommand, AppendCommand, ShowCommand, LogCommand,
                                 VerifyCommand, DemoCommand, BenchCommand, ServeCommand>;
 

@@ -1,25 +1,20 @@
 // The commands of the `tiltyard` program. docs/cli.md describes them for users.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
-#include "tools/workloads/disk.h"
+#include "tools/bench/options.h"
+#include "tools/common/connection.h"
+#include "tools/server/options.h"
 
 namespace tiltyard::tools {
 
 enum class Exit : std::uint8_t { kSuccess = 0, kRefused = 1, kBadUsage = 2 };
-
-struct TableArguments {
-  std::string location;
-  std::map<std::string, std::string> storage;
-};
 
 struct CommitCommand {
   TableArguments table;
@@ -47,7 +42,7 @@ struct ShowCommand {
 };
 
 struct LogCommand {
-  /// With `frames`, its location is a segment's.
+  /// With `frames`, the location is that of a log segment rather than a table.
   TableArguments table;
   bool json = false;
   bool follow = false;
@@ -61,46 +56,19 @@ struct VerifyCommand {
 };
 
 struct DemoCommand {
-  /// With no location, a temporary folder.
+  /// If the location is empty, the demo uses a temporary folder.
   TableArguments table;
 };
 
 struct BenchCommand {
-  TableArguments table;
+  BenchOptions options;
   bool json = false;
-  std::string workload = "commit";
-  std::uint64_t writers = 1;
-  std::optional<std::uint64_t> in_flight;
-  double seconds = 5;
-  std::uint64_t fragments = 0;
-  std::string sync = "on";
-  double publish_interval_ms = 0;
-  std::optional<std::uint64_t> staged;
-  std::uint64_t keep_free_mib = kDefaultReserveMib;
-  std::optional<std::string> model_file;
 };
 
-struct ServeCommand {
-  TableArguments root;
-  std::string listen = "127.0.0.1:7447";
-  std::optional<std::string> metrics;
-  std::optional<std::string> tls_certificate;
-  std::optional<std::string> tls_key;
-  std::optional<std::string> token_file;
-  bool insecure = false;
-  std::uint64_t max_message_mib = 256;
-  std::uint64_t max_tables = 256;
-  std::uint64_t max_calls = 1024;
-  std::uint64_t max_in_flight = 65'536;
-  std::uint64_t max_in_flight_mib = 1024;
-  std::uint64_t grace_seconds = 20;
-  double publish_interval_ms = 0;
-  std::uint64_t max_yield_ms = 5000;
-  bool others_keep_row_order = false;
-  std::string log_level = "info";
-};
+using ServeCommand = server::Options;
 
-/// Each prints its own results. An error is for the caller to print, and means `kRefused`.
+/// Each command prints its own results. If it returns an error, the caller prints that and exits
+/// with `kRefused`.
 absl::StatusOr<Exit> run(const CommitCommand& command);
 absl::StatusOr<Exit> run(const AppendCommand& command);
 absl::StatusOr<Exit> run(const ShowCommand& command);

@@ -5,9 +5,10 @@
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/connection.h"
-#include "tools/cli/input_file.h"
 #include "tools/cli/receipt.h"
+#include "tools/common/connection.h"
+#include "tools/common/input_file.h"
+#include "tools/common/unsubmitted.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -31,7 +32,7 @@ std::vector<Outcome> refuse_each(const std::vector<Transaction>& transactions,
   return outcomes;
 }
 
-/// An outcome for each transaction.
+/// Returns one outcome for each transaction, in the same order.
 std::vector<Outcome> submit_files(const CommitCommand& command,
                                   std::vector<Transaction> transactions) {
   if (transactions.empty()) return {};

@@ -10,10 +10,10 @@
 
 #include "core/base/limits.h"
 #include "core/base/status.h"
+#include "tools/bench/load.h"
+#include "tools/bench/trial.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/trial.h"
-#include "tools/workloads/load.h"
+#include "tools/common/terminal.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -21,13 +21,14 @@ namespace {
 constexpr std::size_t kDemoWriters = 64;
 constexpr std::size_t kDemoRows = 16'000;
 constexpr auto kDemoWindow = std::chrono::seconds(3);
-/// The demo stays under the first figure by ending at the second, which leaves room for its
-/// compacted files and for what is in flight.
+/// The demo needs `kDemoDiskMib` of free disk. It stops once it has written about `kDemoBudgetMib`,
+/// which leaves room for its compacted files and for the commits in flight.
 constexpr std::uint64_t kDemoDiskMib = 200;
 constexpr std::uint64_t kDemoBudgetMib = 160;
 
-/// Estimates high. A transaction writes at most a data file and a deletion file, of a block each.
-/// A version's manifest and `.txn` end in part of a block, and the manifest is the larger.
+/// The share of the disk budget that is spent, estimated on the high side. A transaction writes at
+/// most a data file and a deletion file, of one block each. A version's manifest and `.txn` each
+/// waste part of a block, and the `.txn` is counted as if it were as large as the manifest.
 double demo_budget_used(const Statistics& statistics) {
   constexpr std::uint64_t kBlock = 4096;
   const std::uint64_t blocks = 2 * (statistics.transactions + statistics.versions);
@@ -44,7 +45,8 @@ LoadResult load_with_progress(const Table& table, Workload& workload) {
              absl::StrFormat("%d commits", statistics.transactions));
     return used < 1 ? check_interrupt() : absl::OutOfRangeError("the disk budget is spent");
   };
-  return run_load(table, workload, {.width = kDemoWriters, .window = kDemoWindow, .watch = watch});
+  return run_load(table, workload,
+                  {.concurrency = kDemoWriters, .window = kDemoWindow, .watch = watch});
 }
 
 void print_demo_figures(const LoadResult& result, std::uint64_t versions) {
@@ -68,13 +70,13 @@ absl::StatusOr<Exit> run_demo_on(const TableArguments& arguments) {
   print("%d threads append, delete and update single rows while another compacts the table.",
         kDemoWriters);
   flush_output();
-  const auto workload = mixed_workload(trial.subject, kDemoRows);
+  const auto workload = mixed_workload(trial.bench_table, kDemoRows);
   RETURN_IF_ERROR(workload->seed());
-  const std::uint64_t seeded = trial.subject.table.version().number;
-  const LoadResult result = load_with_progress(trial.subject.table, *workload);
+  const std::uint64_t seeded = trial.bench_table.table.version().number;
+  const LoadResult result = load_with_progress(trial.bench_table.table, *workload);
   if (!result.stopped.ok() && !absl::IsOutOfRange(result.stopped)) return result.stopped;
 
-  ASSIGN_OR_RETURN(const ReadBack found, read_back(trial, arguments, /*with_rows=*/true));
+  ASSIGN_OR_RETURN(const ReadBack found, read_back(trial, arguments, ReadDepth::kAllRows));
   print_demo_figures(result, found.version - seeded);
   RETURN_IF_ERROR(compare_rows(found.rows, workload->model().value_or(std::vector<Row>{})));
   print("  check        ok: all %d rows read back equal the model's", found.rows.size());

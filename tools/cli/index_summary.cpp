@@ -10,7 +10,7 @@
 #include "core/index/coverage.h"
 #include "core/index/system_entries.h"
 #include "io/store/storage.h"
-#include "tools/cli/input_file.h"
+#include "tools/common/input_file.h"
 
 namespace tiltyard::tools {
 namespace {

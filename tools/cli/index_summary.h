@@ -9,7 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "tiltyard/snapshot.h"
-#include "tools/cli/commands.h"
+#include "tools/common/connection.h"
 
 namespace tiltyard::tools {
 
@@ -18,13 +18,14 @@ struct IndexSummary {
   std::vector<std::string> columns;
   /// The uuids of its segments.
   std::vector<std::string> segments;
-  /// The live fragments that readers take it to cover. Nothing if it does not say.
+  /// The live fragments that readers treat as covered by the index. Unset if the index does not
+  /// record its coverage.
   std::optional<std::vector<std::uint32_t>> covered;
-  /// Their live rows.
+  /// The number of live rows in the covered fragments.
   std::uint64_t covered_rows = 0;
 };
 
-/// In order of name, without Lance's own bookkeeping entries.
+/// Lists the indices in order of name, without Lance's own bookkeeping entries.
 absl::StatusOr<std::vector<IndexSummary>> summarize_indices(const TableArguments& table,
                                                             const Snapshot& snapshot);
 

@@ -6,14 +6,15 @@
 #include "core/base/status.h"
 #include "tiltyard/commit_log.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/connection.h"
-#include "tools/cli/input_file.h"
-#include "tools/cli/terminal.h"
+#include "tools/common/connection.h"
+#include "tools/common/input_file.h"
+#include "tools/common/terminal.h"
 
 namespace tiltyard::tools {
 namespace {
 
-/// The standard output has a line for each transaction, and no other.
+/// Prints one line on the standard output for each transaction. Other events go to the standard
+/// error, so that a script can count or parse the lines.
 struct FeedPrinter {
   void operator()(const LogEntry& entry) const {
     if (!json) {
@@ -31,13 +32,13 @@ struct FeedPrinter {
 
   void operator()(const LogGap& gap) const {
     flush_output();
-    complain(absl::StrFormat("gap: offsets %d to %d were cleaned up before they were archived",
-                             gap.first_offset, gap.end_offset - 1));
+    print_error(absl::StrFormat("gap: offsets %d to %d were cleaned up before they were archived",
+                                gap.first_offset, gap.end_offset - 1));
   }
 
   void operator()(const ForeignVersions& versions) const {
     flush_output();
-    complain(
+    print_error(
         absl::StrFormat("versions %d to %d are another writer's", versions.first, versions.last));
   }
 
@@ -47,9 +48,9 @@ struct FeedPrinter {
 absl::Status print_feed(const LogCommand& command) {
   ASSIGN_OR_RETURN(const Connection connection, Connection::open_existing(command.table));
   Feed feed = connection.table.feed(command.from);
-  const Duration patience = command.follow ? std::chrono::seconds(1) : Duration::zero();
+  const Duration max_wait = command.follow ? std::chrono::seconds(1) : Duration::zero();
   while (true) {
-    ASSIGN_OR_RETURN(const std::optional<FeedEvent> event, feed.next(patience));
+    ASSIGN_OR_RETURN(const std::optional<FeedEvent> event, feed.next(max_wait));
     if (event) std::visit(FeedPrinter{command.json}, *event);
     if (command.follow ? !flush_output() : !event) return absl::OkStatus();
   }
@@ -73,8 +74,8 @@ absl::Status print_frames(std::string_view segment, bool json) {
   }
   if (const std::optional<TornTail>& tail = reader.torn_tail()) {
     flush_output();
-    complain(absl::StrFormat("torn tail: the %d bytes from byte %d are no whole frame", tail->size,
-                             tail->position));
+    print_error(absl::StrFormat("torn tail: the %d bytes from byte %d are no whole frame",
+                                tail->size, tail->position));
   }
   return absl::OkStatus();
 }

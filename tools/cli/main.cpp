@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "tools/cli/arguments.h"
-#include "tools/cli/terminal.h"
+#include "tools/common/terminal.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -16,20 +16,21 @@ struct CommandRunner {
     const absl::StatusOr<Exit> exit = run(command);
     if (exit.ok()) return *exit;
     flush_output();
-    complain(std::string(exit.status().message()));
+    print_error(std::string(exit.status().message()));
     return Exit::kRefused;
   }
 };
 
 Exit run_program(int count, const char* const* arguments) {
-  // A file size limit is then an error of the write, like a full disk.
+  // With this signal ignored, a write past the file size limit fails as it would on a full disk,
+  // instead of ending the process.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   try {
     const Exit exit = std::visit(CommandRunner{}, parse_arguments(count, arguments));
     if (flush_output()) return exit;
-    complain("cannot write the output");
+    print_error("cannot write the output");
   } catch (const std::exception& error) {
-    complain(error.what());
+    print_error(error.what());
   }
   return Exit::kRefused;
 }

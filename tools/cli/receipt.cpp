@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "tools/cli/terminal.h"
+#include "tools/common/terminal.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -26,8 +26,8 @@ Json receipt_json(const Outcome& outcome) {
   add_if(outcome.committed(), "offset", outcome.offset);
   add_if(!outcome.committed(), "retryable", outcome.retryable);
   add_if(!outcome.committed(), "message", outcome.message);
-  add_if(outcome.duplicate, "duplicate", true);
-  add_if(outcome.crossed_compaction, "crossed_compaction", true);
+  if (outcome.duplicate) members.emplace_back("duplicate", true);
+  if (outcome.crossed_compaction) members.emplace_back("crossed_compaction", true);
   add_if(outcome.reserved.count > 0, "reserved",
          Json::object({{"first", outcome.reserved.first}, {"count", outcome.reserved.count}}));
   add_if(outcome.conflict.version > 0, "conflict", conflict_json(outcome.conflict));
@@ -53,15 +53,6 @@ std::string receipt_text(const Outcome& outcome) {
 }
 
 }  // namespace
-
-Outcome unsubmitted(const absl::Status& error, std::string uuid) {
-  const bool bad_input = absl::IsInvalidArgument(error) || absl::IsNotFound(error) ||
-                         absl::IsUnimplemented(error) || absl::IsDataLoss(error) ||
-                         absl::IsOutOfRange(error);
-  return {.status = bad_input ? Outcome::Status::kInvalid : Outcome::Status::kFailed,
-          .uuid = std::move(uuid),
-          .message = std::string(error.message())};
-}
 
 void print_receipt(const Outcome& outcome, std::string_view subject, bool json) {
   if (json) {

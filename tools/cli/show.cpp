@@ -10,14 +10,14 @@
 #include "core/base/status.h"
 #include "core/table/schema.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/connection.h"
 #include "tools/cli/index_summary.h"
-#include "tools/cli/terminal.h"
+#include "tools/common/connection.h"
+#include "tools/common/terminal.h"
 
 namespace tiltyard::tools {
 namespace {
 
-/// For people. JSON lists them all.
+/// The text output lists at most this many fragments. The JSON output lists them all.
 constexpr std::size_t kFragmentsShown = 20;
 
 std::vector<std::string> file_names_of(const Fragment& fragment) {

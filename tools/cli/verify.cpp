@@ -3,8 +3,8 @@
 
 #include "core/base/status.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/connection.h"
-#include "tools/cli/terminal.h"
+#include "tools/common/connection.h"
+#include "tools/common/terminal.h"
 
 namespace tiltyard::tools {
 namespace {

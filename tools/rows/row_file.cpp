@@ -70,7 +70,8 @@ void append_section(std::string& file, std::string& table, const std::string& se
   file += section;
 }
 
-/// The length in the descriptor, or nothing if there is no descriptor where ours would be.
+/// The number of rows in the file's descriptor, or nothing if there is no descriptor where
+/// `encode_rows` puts it.
 std::optional<std::uint64_t> described_row_count(std::string_view bytes) {
   if (bytes.size() < kRowFooterBytes + kRowTableEntryBytes) return std::nullopt;
   const std::size_t entry = bytes.size() - kRowFooterBytes - kRowTableEntryBytes;

@@ -1,6 +1,6 @@
 // Real Lance data files with two int64 columns, `id` and `value`.
 //
-// The demo, the benchmark and the tests need rows that Lance can read. This is no part of the
+// The demo, the benchmark and the tests need rows that Lance can read. This is not part of the
 // library: users write their files with Lance.
 #pragma once
 

@@ -28,7 +28,7 @@ class RowStore {
   static absl::StatusOr<RowStore> open(std::string_view table,
                                        std::map<std::string, std::string> settings = {},
                                        RowFormat format = RowFormat::k20);
-  /// Over a store that is rooted at the table.
+  /// `store` must be rooted at the table.
   explicit RowStore(std::shared_ptr<io::Store> store, RowFormat format = RowFormat::k20)
       : store_(std::move(store)), format_(format) {}
 

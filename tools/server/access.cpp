@@ -8,7 +8,7 @@
 #include <openssl/crypto.h>
 
 #include "core/base/status.h"
-#include "tools/cli/input_file.h"
+#include "tools/common/input_file.h"
 
 namespace tiltyard::server {
 namespace {
@@ -41,11 +41,11 @@ bool brings_token(const Headers& headers, const std::string& authorization) {
          CRYPTO_memcmp(header->second.data(), authorization.data(), authorization.size()) == 0;
 }
 
-/// Turns a stranger away before its request is parsed, which can take far more memory than its
-/// size.
-class Doorkeeper final : public grpc::AuthMetadataProcessor {
+/// Refuses a call without the token before its request is parsed, since parsing can take far more
+/// memory than the request's size.
+class TokenChecker final : public grpc::AuthMetadataProcessor {
  public:
-  explicit Doorkeeper(std::string authorization) : authorization_(std::move(authorization)) {}
+  explicit TokenChecker(std::string authorization) : authorization_(std::move(authorization)) {}
 
   bool IsBlocking() const override { return false; }
   grpc::Status Process(const InputMetadata& headers, grpc::AuthContext* /*context*/,
@@ -61,42 +61,41 @@ class Doorkeeper final : public grpc::AuthMetadataProcessor {
   std::string authorization_;
 };
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> read_credentials(
-    const tools::ServeCommand& command) {
-  if (!command.tls_certificate) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options;
-  auto& pair = options.pem_key_cert_pairs.emplace_back();
-  ASSIGN_OR_RETURN(pair.cert_chain, read_secret(*command.tls_certificate, kMaxPemBytes));
-  ASSIGN_OR_RETURN(pair.private_key, read_secret(*command.tls_key, kMaxPemBytes));
-  return grpc::SslServerCredentials(options);
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> read_credentials(const Options& options) {
+  if (!options.tls_certificate) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions tls;
+  auto& pair = tls.pem_key_cert_pairs.emplace_back();
+  ASSIGN_OR_RETURN(pair.cert_chain, read_secret(*options.tls_certificate, kMaxPemBytes));
+  ASSIGN_OR_RETURN(pair.private_key, read_secret(*options.tls_key, kMaxPemBytes));
+  return grpc::SslServerCredentials(tls);
 }
 
 }  // namespace
 
-absl::StatusOr<Access> Access::of(const tools::ServeCommand& command) {
+absl::StatusOr<Access> Access::from_options(const Options& options) {
   Access access;
-  ASSIGN_OR_RETURN(access.address, Address::parse(command.listen));
-  const bool guarded = command.tls_certificate && command.token_file;
-  if (!access.address.loopback && !guarded && !command.insecure) {
+  ASSIGN_OR_RETURN(access.address, Address::parse(options.listen));
+  const bool guarded = options.tls_certificate && options.token_file;
+  if (!access.address.loopback && !guarded && !options.insecure) {
     return core::invalid(
         "%s is not loopback: give --tls-certificate, --tls-key and --token-file, or --insecure",
-        command.listen);
+        options.listen);
   }
-  if (command.metrics) {
-    ASSIGN_OR_RETURN(access.metrics_address, Address::parse(*command.metrics));
-    if (!access.metrics_address->loopback && !command.insecure) {
+  if (options.metrics) {
+    ASSIGN_OR_RETURN(access.metrics_address, Address::parse(*options.metrics));
+    if (!access.metrics_address->loopback && !options.insecure) {
       return core::invalid("%s is not loopback, and metrics have no TLS or token: give --insecure",
-                           *command.metrics);
+                           *options.metrics);
     }
   }
-  ASSIGN_OR_RETURN(access.credentials, read_credentials(command));
-  if (command.token_file) {
-    ASSIGN_OR_RETURN(const std::string token, read_token(*command.token_file));
+  ASSIGN_OR_RETURN(access.credentials, read_credentials(options));
+  if (options.token_file) {
+    ASSIGN_OR_RETURN(const std::string token, read_token(*options.token_file));
     access.authorization = "Bearer " + token;
-    // gRPC has this only for TLS.
-    if (command.tls_certificate)
+    // gRPC supports this early check only with TLS. `admits` checks every call in any case.
+    if (options.tls_certificate)
       access.credentials->SetAuthMetadataProcessor(
-          std::make_shared<Doorkeeper>(access.authorization));
+          std::make_shared<TokenChecker>(access.authorization));
   }
   return access;
 }

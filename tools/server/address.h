@@ -1,4 +1,4 @@
-// Where a port is opened.
+// An address that the server listens on.
 #pragma once
 
 #include <cstdint>

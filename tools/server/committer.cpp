@@ -6,14 +6,14 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/status.h"
-#include "tools/cli/receipt.h"
-#include "tools/cli/terminal.h"
+#include "tools/common/printable.h"
+#include "tools/common/unsubmitted.h"
 #include "tools/server/messages.h"
 
 namespace tiltyard::server {
 namespace {
 
-std::future<Outcome> already(Outcome outcome) {
+std::future<Outcome> ready_future(Outcome outcome) {
   std::promise<Outcome> promise;
   promise.set_value(std::move(outcome));
   return promise.get_future();
@@ -22,7 +22,7 @@ std::future<Outcome> already(Outcome outcome) {
 std::future<Outcome> refused(const absl::Status& error) {
   Outcome outcome = tools::unsubmitted(error, "");
   outcome.retryable = outcome.status == Outcome::Status::kFailed;
-  return already(std::move(outcome));
+  return ready_future(std::move(outcome));
 }
 
 /// The library refuses a uuid that comes again with other content, and gives its first receipt.
@@ -46,8 +46,8 @@ PendingCommit Committer::start(v1::CommitRequest request, std::optional<Duration
 PendingCommit Committer::start(const v1::ReserveRequest& request, std::optional<Duration> timeout) {
   PendingCommit pending{.has_key = !request.key().empty()};
   const auto reserve = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(pending.lease, tables_.open(request.table()));
-    const Table& table = pending.lease->table;
+    ASSIGN_OR_RETURN(pending.pin, tables_.open(request.table()));
+    const Table& table = pending.pin->table;
     ASSIGN_OR_RETURN(const Snapshot head, table.refresh());
     Transaction transaction = Transaction::reserve_fragments(head.version(), request.count());
     if (pending.has_key) transaction.set_uuid(uuid_for_key(request.key()));
@@ -61,8 +61,8 @@ PendingCommit Committer::start(const v1::ReserveRequest& request, std::optional<
 absl::Status Committer::submit(v1::CommitRequest request, std::optional<Duration> timeout,
                                PendingCommit& pending) {
   if (request.transactions().empty()) return core::invalid("the request has no transaction");
-  ASSIGN_OR_RETURN(pending.lease, tables_.open(request.table()));
-  const Table& table = pending.lease->table;
+  ASSIGN_OR_RETURN(pending.pin, tables_.open(request.table()));
+  const Table& table = pending.pin->table;
 
   std::vector<Transaction> transactions;
   transactions.reserve(request.transactions_size());
@@ -71,14 +71,14 @@ absl::Status Committer::submit(v1::CommitRequest request, std::optional<Duration
     ASSIGN_OR_RETURN(Transaction transaction, from_message(std::move(staged)));
     transactions.push_back(std::move(transaction));
   }
-  // An atomic commit goes by the uuid of its first transaction.
+  // An atomic commit is identified by the uuid of its first transaction.
   if (pending.has_key) transactions.front().set_uuid(uuid_for_key(request.key()));
 
   CommitOptions options{.timeout = timeout};
   if (request.has_expect_version()) options.expect_version = request.expect_version();
   pending.outcome = transactions.size() == 1
                         ? table.commit_async(std::move(transactions.front()), options)
-                        : already(table.commit_atomic(std::move(transactions), options));
+                        : ready_future(table.commit_atomic(std::move(transactions), options));
   return absl::OkStatus();
 }
 
@@ -86,16 +86,16 @@ Outcome Committer::finish(PendingCommit pending) {
   Outcome outcome = pending.outcome.get();
   if (pending.has_key) accept_other_content(outcome);
   metrics_.count_outcome(outcome, std::chrono::steady_clock::now() - pending.arrival);
-  if (outcome.committed() || !pending.lease) return outcome;
+  if (outcome.committed() || !pending.pin) return outcome;
 
   const bool in_doubt = outcome.status == Outcome::Status::kUnknown;
   spdlog::log(in_doubt ? spdlog::level::warn : spdlog::level::debug, "{}: {} is {}: {}",
-              pending.lease->name, tools::printable(outcome.uuid), to_string(outcome.status),
+              pending.pin->name, tools::printable(outcome.uuid), to_string(outcome.status),
               tools::printable(outcome.message));
-  if (outcome.retryable || tables_.close_if_dropped(pending.lease)) return outcome;
-  // What a closed coordinator refuses for good, the next server may take.
+  if (outcome.retryable || tables_.close_if_dropped(pending.pin)) return outcome;
+  // A closed coordinator calls its refusals final, but the client can retry with the next server.
   outcome.retryable = outcome.status == Outcome::Status::kFailed &&
-                      absl::IsCancelled(pending.lease->table.refresh().status());
+                      absl::IsCancelled(pending.pin->table.refresh().status());
   return outcome;
 }
 

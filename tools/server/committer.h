@@ -1,4 +1,4 @@
-// Takes requests to commit through the library.
+// Turns the service's commit requests into submissions to the library.
 #pragma once
 
 #include <chrono>
@@ -7,22 +7,23 @@
 
 #include "tiltyard/service.pb.h"
 #include "tools/server/metrics.h"
-#include "tools/server/open_tables.h"
+#include "tools/server/table_cache.h"
 
 namespace tiltyard::server {
 
-/// A request on its way to an outcome. Nothing that its caller does can change that any more.
+/// A request that has been submitted or refused, and whose outcome has yet to be collected. The
+/// outcome no longer depends on the client, even if that cancels its call.
 struct PendingCommit {
   std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
   bool has_key = false;
-  Lease lease;
+  TablePin pin;
   std::future<Outcome> outcome;
 };
 
 /// Safe on any thread. Requests that one thread starts are resolved in that order.
 class Committer {
  public:
-  Committer(OpenTables& tables, Metrics& metrics) : tables_(tables), metrics_(metrics) {}
+  Committer(TableCache& tables, Metrics& metrics) : tables_(tables), metrics_(metrics) {}
 
   /// Returns at once, unless the table has to be opened or the commit is atomic.
   PendingCommit start(v1::CommitRequest request, std::optional<Duration> timeout);
@@ -34,7 +35,7 @@ class Committer {
   absl::Status submit(v1::CommitRequest request, std::optional<Duration> timeout,
                       PendingCommit& pending);
 
-  OpenTables& tables_;
+  TableCache& tables_;
   Metrics& metrics_;
 };
 

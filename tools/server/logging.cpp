@@ -4,7 +4,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
-#include "tools/cli/terminal.h"
+#include "tools/common/printable.h"
 
 namespace tiltyard::server {
 

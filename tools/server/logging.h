@@ -8,7 +8,7 @@
 
 namespace tiltyard::server {
 
-/// Sets spdlog up, and sends gRPC's own complaints through it.
+/// Sets spdlog up, and sends gRPC's own log messages through it.
 void start_logging(const std::string& level);
 void log_from_library(Severity severity, std::string_view message);
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "tools/cli/terminal.h"
+#include "tools/common/printable.h"
 
 namespace tiltyard::server {
 namespace {
@@ -89,7 +89,7 @@ absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged) {
 }
 
 grpc::Status to_message(const absl::Status& status) {
-  // Abseil took its codes from gRPC.
+  // Abseil's status codes have the same numbers as gRPC's.
   return {static_cast<grpc::StatusCode>(status.code()),
           tools::printable(std::string(status.message().substr(0, kMaxStatusBytes)))};
 }
@@ -98,7 +98,7 @@ v1::Outcome to_message(const Outcome& outcome) {
   v1::Outcome message;
   message.set_status(status_message(outcome.status));
   message.set_uuid(outcome.uuid);
-  // A message that is not UTF-8 would not parse.
+  // A client cannot parse a reply whose string fields are not UTF-8.
   message.set_message(tools::printable(outcome.message));
   message.set_retryable(outcome.retryable);
   message.set_version(outcome.version);

@@ -1,4 +1,4 @@
-// Between the library's values and the service's messages.
+// Conversions between the library's values and the service's messages.
 #pragma once
 
 #include <absl/status/statusor.h>

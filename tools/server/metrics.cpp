@@ -51,20 +51,20 @@ void report_table(Registry& registry, const std::string& table, const Statistics
   for (const auto& [kind, times] : statistics.store_requests) {
     count("tiltyard_store_requests_total", "Calls to the store", times, {{"kind", kind}});
   }
-  for (const auto& [stage, times] :
+  for (const auto& [actor, times] :
        {std::pair("writer", statistics.writer), std::pair("resolver", statistics.resolver),
         std::pair("builder", statistics.builder), std::pair("log_writer", statistics.log_writer)}) {
     using Seconds = std::chrono::duration<double>;
     count("tiltyard_stage_queued_seconds_total", "Time that work waited for a stage",
-          Seconds(times.queued).count(), {{"stage", stage}});
+          Seconds(times.queued).count(), {{"stage", actor}});
     count("tiltyard_stage_working_seconds_total", "Time that a stage worked, I/O included",
-          Seconds(times.working).count(), {{"stage", stage}});
+          Seconds(times.working).count(), {{"stage", actor}});
   }
 }
 
 }  // namespace
 
-Metrics::Metrics(const OpenTables& tables)
+Metrics::Metrics(const TableCache& tables)
     : tables_(tables),
       duplicates_(
           counters(registry_, "tiltyard_duplicates_total", "Receipts that were repeated").Add({})),
@@ -88,7 +88,8 @@ void Metrics::count_error(const absl::Status& error) {
 }
 
 std::vector<prometheus::MetricFamily> Metrics::Collect() const {
-  // Made anew each time, so that a closed table leaves no series behind.
+  // The per-table metrics are built anew for each scrape, so that a closed table leaves no series
+  // behind.
   Registry current;
   const auto tables = tables_.statistics();
   gauges(current, "tiltyard_open_tables", "Tables held open")

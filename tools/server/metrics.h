@@ -1,4 +1,4 @@
-// What Prometheus is told. docs/server.md lists the metrics.
+// The server's Prometheus metrics. docs/server.md lists them.
 #pragma once
 
 #include <chrono>
@@ -12,14 +12,14 @@
 #include <prometheus/registry.h>
 
 #include "tiltyard/outcome.h"
-#include "tools/server/open_tables.h"
+#include "tools/server/table_cache.h"
 
 namespace tiltyard::server {
 
 /// Safe on any thread.
 class Metrics : public prometheus::Collectable {
  public:
-  explicit Metrics(const OpenTables& tables);
+  explicit Metrics(const TableCache& tables);
 
   void count_outcome(const Outcome& outcome, std::chrono::duration<double> latency);
   void count_error(const absl::Status& error);
@@ -27,7 +27,7 @@ class Metrics : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:
-  const OpenTables& tables_;
+  const TableCache& tables_;
   prometheus::Registry registry_;
   std::map<Outcome::Status, prometheus::Counter*> outcomes_;
   prometheus::Counter& duplicates_;

@@ -23,7 +23,8 @@ std::vector<absl::string_view> parts_of(const std::string& path) {
   return absl::StrSplit(path, '/');
 }
 
-/// Lance's own folders start with "_", and "." and ".." lead elsewhere.
+/// Each part of a table's name must start with a letter or a digit, because Lance's own folders
+/// start with "_", and "." and ".." lead elsewhere.
 bool is_name_part(absl::string_view part) {
   return !part.empty() && absl::ascii_isalnum(part.front()) &&
          std::ranges::all_of(
@@ -36,19 +37,20 @@ bool is_plain_path(const std::string& path) {
   });
 }
 
-absl::Status no_bases() {
+absl::Status refuse_bases() {
   return core::unsupported("bases and clones, whose files may lie outside the server's root");
 }
 
-/// Goes by the names of fields, so that it also covers those that operations gain later.
+/// Finds paths by reflection on field names, so that fields added to operations later are checked
+/// too.
 absl::Status check_paths_in(const Message& message) {
   const auto* type = message.GetDescriptor();
-  if (type == pb::BasePath::descriptor() || type == pb::Clone::descriptor()) return no_bases();
+  if (type == pb::BasePath::descriptor() || type == pb::Clone::descriptor()) return refuse_bases();
   const auto& reflection = *message.GetReflection();
   std::vector<const FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
-    if (field->name() == "base_id") return no_bases();
+    if (field->name() == "base_id") return refuse_bases();
     if (field->name() == "path") {
       const std::string path = reflection.GetString(message, field);
       if (is_plain_path(path)) continue;
@@ -70,14 +72,14 @@ absl::Status check_paths_in(const Message& message) {
 
 absl::StatusOr<Root> Root::at(const std::string& location) {
   if (location.starts_with("s3://")) {
-    return Root(location.substr(0, location.find_last_not_of('/') + 1), false);
+    return Root(location.substr(0, location.find_last_not_of('/') + 1));
   }
   std::error_code error;
   const std::filesystem::path folder = std::filesystem::canonical(location, error);
   if (error || !std::filesystem::is_directory(folder, error)) {
     return core::invalid("%s is neither a folder nor an s3:// URI", location);
   }
-  return Root(folder.string(), true);
+  return Root(folder.string());
 }
 
 absl::StatusOr<std::string> Root::locate(const std::string& table) const {
@@ -87,7 +89,8 @@ absl::StatusOr<std::string> Root::locate(const std::string& table) const {
         "starts with a letter or a digit",
         table.substr(0, kMaxNameBytes), kMaxNameBytes);
   }
-  if (!local_) return location_ + "/" + table;
+  // A local root is a canonical path, and so starts with a slash.
+  if (!location_.starts_with('/')) return location_ + "/" + table;
   std::filesystem::path folder = location_;
   for (const auto& part : std::filesystem::path(table)) {
     folder /= part;
@@ -99,7 +102,7 @@ absl::StatusOr<std::string> Root::locate(const std::string& table) const {
 }
 
 absl::Status check_confined(const v1::StagedTransaction& transaction, const Snapshot& head) {
-  return head.header().base_paths().empty() ? check_paths_in(transaction) : no_bases();
+  return head.header().base_paths().empty() ? check_paths_in(transaction) : refuse_bases();
 }
 
 }  // namespace tiltyard::server

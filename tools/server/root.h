@@ -13,18 +13,18 @@ namespace tiltyard::server {
 
 class Root {
  public:
-  /// An existing folder, or the URI of an object store.
+  /// `location` must be an existing folder, or an `s3://` URI.
   static absl::StatusOr<Root> at(const std::string& location);
 
   const std::string& location() const { return location_; }
-  /// Where the table of this name lies. A table has only one name, so links are refused.
+  /// Returns the location of the table with this name. Symbolic links are refused, because a table
+  /// must have only one name.
   absl::StatusOr<std::string> locate(const std::string& table) const;
 
  private:
-  Root(std::string location, bool local) : location_(std::move(location)), local_(local) {}
+  explicit Root(std::string location) : location_(std::move(location)) {}
 
   std::string location_;
-  bool local_;
 };
 
 /// Refuses a transaction that names, or could lead the server to, a file outside its table.

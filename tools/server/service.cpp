@@ -9,20 +9,21 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/status.h"
+#include "tools/server/bounded_queue.h"
 #include "tools/server/messages.h"
-#include "tools/server/window.h"
 
 namespace tiltyard::server {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Requests of one stream that may await their reply. Reading pauses at this many.
-constexpr std::size_t kStreamWindow = 1024;
-/// How often a waiting feed looks whether its caller and the server are still there.
-constexpr Duration kFeedPatience = 200ms;
+/// How many requests of one stream may await their reply. Reading pauses at this many.
+constexpr std::size_t kMaxPendingPerStream = 1024;
+/// How often a waiting feed checks whether its caller has gone or the server is stopping.
+constexpr Duration kFeedPollInterval = 200ms;
 
-/// Ends a little before the call does, so that its caller learns whether the commit `failed`.
+/// The commit's timeout ends a little before the call's deadline. The client then gets an outcome
+/// that says whether the commit `failed`, rather than a bare DEADLINE_EXCEEDED.
 std::optional<Duration> commit_timeout(const grpc::ServerContext& call) {
   if (call.deadline() == std::chrono::system_clock::time_point::max()) return std::nullopt;
   const auto left = std::max<Duration>(call.deadline() - std::chrono::system_clock::now(), 0s);
@@ -41,16 +42,16 @@ grpc::Status Service::Commit(Call* call, const v1::CommitRequest* request, v1::O
 grpc::Status Service::CommitStream(
     Call* call, grpc::ServerReaderWriter<v1::Outcome, v1::CommitRequest>* stream) {
   return handle(*call, [&] {
-    Window<PendingCommit> window(kStreamWindow);
+    BoundedQueue<PendingCommit> pending(kMaxPendingPerStream);
     const std::jthread replier([&] {
       // Writing fails once the caller has gone. The outcomes still come, and are counted.
-      while (auto next = window.pop())
+      while (auto next = pending.pop())
         stream->Write(to_message(committer_.finish(*std::move(next))));
     });
     for (v1::CommitRequest request; !draining_ && stream->Read(&request);) {
-      window.push(committer_.start(std::exchange(request, {}), commit_timeout(*call)));
+      pending.push(committer_.start(std::exchange(request, {}), commit_timeout(*call)));
     }
-    window.close();
+    pending.close();
     return check_serving();
   });
 }
@@ -65,22 +66,21 @@ grpc::Status Service::ReserveFragments(Call* call, const v1::ReserveRequest* req
 
 grpc::Status Service::GetSnapshot(Call* call, const v1::SnapshotRequest* request,
                                   v1::Snapshot* reply) {
-  return handle(*call, request->table(), [&](const Lease& lease) -> absl::Status {
-    const absl::StatusOr<Snapshot> snapshot = request->has_version()
-                                                  ? lease->table.snapshot_at(request->version())
-                                                  : lease->table.refresh();
+  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
+    const absl::StatusOr<Snapshot> snapshot =
+        request->has_version() ? pin->table.snapshot_at(request->version()) : pin->table.refresh();
     RETURN_IF_ERROR(snapshot.status());
     *reply = to_message(*snapshot, request->with_fragments());
-    reply->set_location(lease->location);
+    reply->set_location(pin->location);
     return absl::OkStatus();
   });
 }
 
 grpc::Status Service::Find(Call* call, const v1::FindRequest* request, v1::FindReply* reply) {
-  return handle(*call, request->table(), [&](const Lease& lease) -> absl::Status {
+  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
     const std::string uuid = request->has_key() ? uuid_for_key(request->key()) : request->uuid();
     if (uuid.empty()) return core::invalid("the request has neither a uuid nor a key");
-    ASSIGN_OR_RETURN(std::optional<LogEntry> entry, lease->table.find(uuid));
+    ASSIGN_OR_RETURN(std::optional<LogEntry> entry, pin->table.find(uuid));
     if (!entry) return absl::OkStatus();
     ASSIGN_OR_RETURN(*reply->mutable_entry(), to_message(*std::move(entry)));
     return absl::OkStatus();
@@ -89,17 +89,17 @@ grpc::Status Service::Find(Call* call, const v1::FindRequest* request, v1::FindR
 
 grpc::Status Service::ReadFeed(Call* call, const v1::FeedRequest* request,
                                grpc::ServerWriter<v1::FeedEvent>* stream) {
-  return handle(*call, request->table(), [&](const Lease& lease) -> absl::Status {
-    Feed feed = lease->table.feed(request->from_offset());
-    for (Duration patience = 0s; !call->IsCancelled();) {
+  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
+    Feed feed = pin->table.feed(request->from_offset());
+    for (Duration max_wait = 0s; !call->IsCancelled();) {
       RETURN_IF_ERROR(check_serving());
-      ASSIGN_OR_RETURN(auto event, feed.next(patience));
+      ASSIGN_OR_RETURN(auto event, feed.next(max_wait));
       if (event) {
         ASSIGN_OR_RETURN(const auto message, to_message(*std::move(event), feed.offset()));
         stream->Write(message);
       } else if (!request->follow()) {
         break;
-      } else if (std::exchange(patience, kFeedPatience) == 0s) {
+      } else if (std::exchange(max_wait, kFeedPollInterval) == 0s) {
         v1::FeedEvent caught_up;
         caught_up.set_next_offset(feed.offset());
         stream->Write(caught_up);
@@ -111,21 +111,21 @@ grpc::Status Service::ReadFeed(Call* call, const v1::FeedRequest* request,
 
 grpc::Status Service::TakeOver(Call* call, const v1::TakeOverRequest* request,
                                v1::TakeOverReply* reply) {
-  return handle(*call, request->table(), [&](const Lease& lease) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::uint64_t epoch, lease->table.take_over());
-    lease->stays_open = true;
-    spdlog::info("took over {}, with epoch {}", lease->name, epoch);
+  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::uint64_t epoch, pin->table.take_over());
+    pin->stays_open = true;
+    spdlog::info("took over {}, with epoch {}", pin->name, epoch);
     reply->set_epoch(epoch);
     return absl::OkStatus();
   });
 }
 
 grpc::Status Service::handle(const Call& call, const std::string& table,
-                             absl::FunctionRef<absl::Status(const Lease&)> work) {
+                             absl::FunctionRef<absl::Status(const TablePin&)> work) {
   return handle(call, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const Lease lease, tables_.open(table));
-    absl::Status status = work(lease);
-    if (status.ok() || !tables_.close_if_dropped(lease)) return status;
+    ASSIGN_OR_RETURN(const TablePin pin, tables_.open(table));
+    absl::Status status = work(pin);
+    if (status.ok() || !tables_.close_if_dropped(pin)) return status;
     return absl::UnavailableError("the table was dropped or replaced: ask again");
   });
 }
@@ -135,7 +135,8 @@ grpc::Status Service::handle(const Call& call, absl::FunctionRef<absl::Status()>
   if (status.ok()) status = work();
   --calls_;
   if (status.ok()) return grpc::Status::OK;
-  // Whatever the closing coordinator said, another server can answer.
+  // During shutdown every error is reported as Unavailable, so that the client tries another
+  // server.
   if (draining_) status = check_serving();
   metrics_.count_error(status);
   grpc::Status error = to_message(status);

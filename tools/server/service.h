@@ -10,7 +10,7 @@
 #include "tools/server/access.h"
 #include "tools/server/committer.h"
 #include "tools/server/metrics.h"
-#include "tools/server/open_tables.h"
+#include "tools/server/table_cache.h"
 
 namespace tiltyard::server {
 
@@ -18,7 +18,7 @@ class Service final : public v1::Coordinator::Service {
  public:
   using Call = grpc::ServerContext;
 
-  Service(const Access& access, OpenTables& tables, Metrics& metrics, std::size_t max_calls)
+  Service(const Access& access, TableCache& tables, Metrics& metrics, std::size_t max_calls)
       : access_(access),
         tables_(tables),
         metrics_(metrics),
@@ -42,16 +42,17 @@ class Service final : public v1::Coordinator::Service {
                         v1::TakeOverReply* reply) override;
 
  private:
-  /// Every call goes through here.
+  /// Admits the call, runs `work`, and counts and logs any error. Every call goes through here.
   grpc::Status handle(const Call& call, absl::FunctionRef<absl::Status()> work);
-  /// Likewise, on a table. One whose handle has failed is closed, for the next call to open afresh.
+  /// The same for work on one table. If the work fails because the table was dropped or replaced,
+  /// the table is closed, so that the next call opens it afresh.
   grpc::Status handle(const Call& call, const std::string& table,
-                      absl::FunctionRef<absl::Status(const Lease&)> work);
+                      absl::FunctionRef<absl::Status(const TablePin&)> work);
   absl::Status admit(const Call& call, std::size_t other_calls) const;
   absl::Status check_serving() const;
 
   const Access& access_;
-  OpenTables& tables_;
+  TableCache& tables_;
   Metrics& metrics_;
   Committer committer_;
   const std::size_t max_calls_;

@@ -1,0 +1,2 @@
+tiltyard_library(tiltyard_tools_common .)
+target_link_libraries(tiltyard_tools_common PUBLIC tiltyard tiltyard_io PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,47 @@
+#include "tools/common/input_file.h"
+
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <system_error>
+#include <utility>
+
+#include "core/base/limits.h"
+#include "core/base/status.h"
+#include "io/store/storage.h"
+
+namespace tiltyard::tools {
+
+absl::StatusOr<std::string> read_input_file(const std::string& path, std::size_t limit) {
+  absl::Status too_large = core::invalid("larger than the limit of %d bytes", limit);
+  std::error_code no_size;
+  if (std::filesystem::file_size(path, no_size) > limit && !no_size) return too_large;
+
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes;
+  std::array<char, 1 << 16> chunk{};
+  while (file) {
+    file.read(chunk.data(), chunk.size());
+    bytes.append(chunk.data(), file.gcount());
+    if (bytes.size() > limit) return too_large;
+  }
+  if (!file.eof()) return core::invalid("%s", std::generic_category().message(errno));
+  return bytes;
+}
+
+absl::StatusOr<std::string> read_stored_file(const std::string& location,
+                                             const std::map<std::string, std::string>& settings) {
+  ASSIGN_OR_RETURN(const std::string path, io::canonical_location(location));
+  const std::size_t name = path.rfind('/') + 1;
+  std::promise<absl::StatusOr<io::Contents>> answer;
+  io::Storage storage(1);
+  ASSIGN_OR_RETURN(const auto store, storage.open(path.substr(0, name), {.settings = settings}));
+  store->read(path.substr(name), io::Range::whole(2048 * core::kMiB),
+              [&answer](auto result) { answer.set_value(std::move(result)); });
+  ASSIGN_OR_RETURN(io::Contents contents, answer.get_future().get());
+  return std::move(contents.bytes);
+}
+
+}  // namespace tiltyard::tools

@@ -1,0 +1,87 @@
+#include "tools/server/table_cache.h"
+
+#include <spdlog/spdlog.h>
+
+#include "core/base/status.h"
+
+namespace tiltyard::server {
+
+absl::StatusOr<TablePin> TableCache::open(const std::string& name) {
+  Lock lock(mutex_);
+  if (TablePin pin = find(name, lock)) return pin;
+  ASSIGN_OR_RETURN(const std::string location, root_.locate(name));
+  while (slots_.size() >= limit_) {
+    const TablePin idle = least_recently_used();
+    if (!idle) {
+      return absl::ResourceExhaustedError(
+          absl::StrFormat("all %d tables that the server may hold open are in use", limit_));
+    }
+    close(*idle, lock);
+    if (TablePin pin = find(name, lock)) return pin;
+  }
+
+  const auto slot = slots_.try_emplace(name).first;
+  lock.unlock();
+  const absl::StatusOr<Table> table = coordinator_.open(location, options_);
+  if (table.ok()) spdlog::info("opened {} at version {}", name, table->version().number);
+  lock.lock();
+  slot_changed_.notify_all();
+  if (!table.ok()) {
+    slots_.erase(slot);
+    return table.status();
+  }
+  slot->second = {std::make_shared<CachedTable>(name, location, *table), ++uses_};
+  return slot->second.pin;
+}
+
+bool TableCache::close_if_dropped(const TablePin& pin) {
+  const absl::Status status = pin->table.refresh().status();
+  // A pipeline that has died is opened afresh too, unless that would forget an epoch.
+  const bool died = absl::IsInternal(status) && !pin->stays_open;
+  if (!absl::IsFailedPrecondition(status) && !died) return false;
+  spdlog::warn("{} has failed: {}", pin->name, std::string(status.message()));
+  Lock lock(mutex_);
+  if (find(pin->name, lock) == pin) close(*pin, lock);
+  return true;
+}
+
+std::map<std::string, Statistics> TableCache::statistics() const {
+  const Lock lock(mutex_);
+  std::map<std::string, Statistics> all;
+  for (const auto& [name, slot] : slots_) {
+    if (slot.pin) all[name] = slot.pin->table.statistics();
+  }
+  return all;
+}
+
+TablePin TableCache::find(const std::string& name, Lock& lock) {
+  for (auto slot = slots_.find(name); slot != slots_.end(); slot = slots_.find(name)) {
+    if (slot->second.pin) {
+      slot->second.last_use = ++uses_;
+      return slot->second.pin;
+    }
+    slot_changed_.wait(lock);
+  }
+  return nullptr;
+}
+
+TablePin TableCache::least_recently_used() const {
+  const Slot* oldest = nullptr;
+  for (const auto& [name, slot] : slots_) {
+    const bool idle = slot.pin.use_count() == 1 && !slot.pin->stays_open;
+    if (idle && (oldest == nullptr || slot.last_use < oldest->last_use)) oldest = &slot;
+  }
+  return oldest == nullptr ? nullptr : oldest->pin;
+}
+
+void TableCache::close(const CachedTable& open, Lock& lock) {
+  slots_.at(open.name).pin = nullptr;
+  lock.unlock();
+  coordinator_.close_table(open.table);
+  spdlog::info("closed {}", open.name);
+  lock.lock();
+  slots_.erase(open.name);
+  slot_changed_.notify_all();
+}
+
+}  // namespace tiltyard::server
