@@ -49,7 +49,7 @@ struct StagingArea::State {
     std::erase_if(files, [this](const core::NewFile& file) { return stored.contains(file.path); });
     std::set<std::string> paths;
     for (const core::NewFile& file : files) {
-      stages.bring(file.path);
+      stages.track_file(file.path);
       paths.insert(file.path);
     }
     RETURN_IF_ERROR(io::block_on(table->store, [&](const io::Files& store) {
@@ -132,7 +132,9 @@ Outcome StagingArea::commit(const CommitOptions& options) {
 }
 
 std::vector<std::string> StagingArea::unused_files() const {
-  return state_->stages.unused_files(state_->may_be_committed, *state_->table->pipeline->head());
+  using enum core::Stages::CommitState;
+  return state_->stages.unused_files(state_->may_be_committed ? kMaybeCommitted : kNotCommitted,
+                                     *state_->table->pipeline->head());
 }
 
 }  // namespace tiltyard

@@ -1,4 +1,4 @@
-// Between the plain values of tiltyard/indices.h and those that `core` works on.
+// Converts between the plain values of tiltyard/indices.h and those that `core` works on.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -9,7 +9,7 @@
 
 namespace tiltyard::indices {
 
-/// Null for null.
+/// Returns null if `version` is null.
 absl::StatusOr<core::StatePtr> state_of(const TableVersion* version);
 TableVersion version_of(const core::TableState& state);
 

@@ -1,4 +1,4 @@
-// The coverage rules of tiltyard/indices.h, each a shell around its namesake in core/index.
+// The coverage rules of tiltyard/indices.h. Each wraps the function of the same name in core/index.
 #include <map>
 #include <utility>
 

@@ -1,4 +1,5 @@
-// The builders of tiltyard/indices.h: the coordinator's steps, on a draft of their own.
+// The manifest builders of tiltyard/indices.h. They run the same steps as the coordinator does, on
+// a draft of their own.
 #include <optional>
 #include <utility>
 
@@ -7,7 +8,7 @@
 #include "api/indices/conversions.h"
 #include "core/base/status.h"
 #include "core/change/validate/validate.h"
-#include "core/index/gate.h"
+#include "core/index/write_gate.h"
 #include "core/manifest/apply.h"
 #include "core/manifest/index_list.h"
 
@@ -15,17 +16,17 @@ namespace tiltyard::indices {
 namespace {
 
 /// A transaction that has been checked against the head, and a draft to apply it to.
-class Attempt {
+class ManifestBuild {
  public:
-  static absl::StatusOr<Attempt> start(const TableVersion& head, pb::Transaction transaction,
-                                       const BuildOptions& options) {
+  static absl::StatusOr<ManifestBuild> start(const TableVersion& head, pb::Transaction transaction,
+                                             const BuildOptions& options) {
     ASSIGN_OR_RETURN(const core::StatePtr state, state_of(&head));
     core::modernize(transaction);
     RETURN_IF_ERROR(core::validate(transaction, *state));
-    return Attempt(state, std::move(transaction), options);
+    return ManifestBuild(state, std::move(transaction), options);
   }
 
-  /// Valid while this stays where it is.
+  /// The result points into this object, and so is valid only until that is moved or destroyed.
   core::ApplyContext context() const {
     core::ApplyContext context{.external_file = lookup_in(options_->files),
                                .stable_row_ids = options_->stable_row_ids};
@@ -46,7 +47,7 @@ class Attempt {
   core::Draft draft;
 
  private:
-  Attempt(const core::StatePtr& head, pb::Transaction checked, const BuildOptions& options)
+  ManifestBuild(const core::StatePtr& head, pb::Transaction checked, const BuildOptions& options)
       : transaction(std::move(checked)),
         draft(head, absl::StrCat(head->version().fingerprint, "/", transaction.uuid(), "/",
                                  options.timestamp.time_since_epoch().count())),
@@ -66,9 +67,9 @@ class Attempt {
 absl::StatusOr<PreparedIndices> prepare_indices(const TableVersion& head,
                                                 const pb::Transaction& transaction,
                                                 const BuildOptions& options) {
-  ASSIGN_OR_RETURN(Attempt attempt, Attempt::start(head, transaction, options));
-  core::Draft& draft = attempt.draft;
-  RETURN_IF_ERROR(core::prepare_index_list(draft, attempt.transaction, attempt.context()));
+  ASSIGN_OR_RETURN(ManifestBuild build, ManifestBuild::start(head, transaction, options));
+  core::Draft& draft = build.draft;
+  RETURN_IF_ERROR(core::prepare_index_list(draft, build.transaction, build.context()));
   return PreparedIndices{.head = draft.base().version(),
                          .transaction_uuid = transaction.uuid(),
                          .original = head.indices,
@@ -82,8 +83,8 @@ absl::StatusOr<BuiltVersion> build_manifest_prepared(const TableVersion& head,
                                                      const TableVersion* read,
                                                      const BuildOptions& options) {
   if (transaction.has_restore()) return core::invalid("a Restore is for restore_old_manifest");
-  ASSIGN_OR_RETURN(Attempt attempt, Attempt::start(head, transaction, options));
-  core::Draft& draft = attempt.draft;
+  ASSIGN_OR_RETURN(ManifestBuild build, ManifestBuild::start(head, transaction, options));
+  core::Draft& draft = build.draft;
   if (prepared.head != draft.base().version()) {
     return core::invalid("the indices were prepared for version %d, which is not this head, %d",
                          prepared.head.number, head.manifest.version());
@@ -92,19 +93,19 @@ absl::StatusOr<BuiltVersion> build_manifest_prepared(const TableVersion& head,
     return core::invalid("the indices were prepared for another transaction");
   }
   ASSIGN_OR_RETURN(const core::StatePtr read_state, state_of(read));
-  core::ApplyContext context = attempt.context();
+  core::ApplyContext context = build.context();
   context.read_state = read_state.get();
   RETURN_IF_ERROR(core::check_write_gate(
-      draft.header, draft.indices, attempt.transaction,
+      draft.header, draft.indices, build.transaction,
       {.supplied = context.reuse_entry, .keeps_order = context.ordered_survivors != nullptr}));
 
   draft.indices = prepared.prepared;
   draft.warnings = prepared.warnings;
-  RETURN_IF_ERROR(core::apply_prepared(draft, attempt.transaction, context, prepared.original));
+  RETURN_IF_ERROR(core::apply_prepared(draft, build.transaction, context, prepared.original));
 
   BuiltVersion built;
-  ASSIGN_OR_RETURN(built.version, attempt.finish());
-  built.transaction = std::move(attempt.transaction);
+  ASSIGN_OR_RETURN(built.version, build.finish());
+  built.transaction = std::move(build.transaction);
   built.warnings = std::move(draft.warnings);
   for (core::NewFile& file : draft.new_files) built.new_files[file.path] = std::move(file.bytes);
   return built;
@@ -129,10 +130,10 @@ absl::StatusOr<TableVersion> restore_old_manifest(const TableVersion& head,
                                                   const BuildOptions& options) {
   pb::Transaction restore;
   restore.mutable_restore()->set_version(target.manifest.version());
-  ASSIGN_OR_RETURN(Attempt attempt, Attempt::start(head, std::move(restore), options));
+  ASSIGN_OR_RETURN(ManifestBuild build, ManifestBuild::start(head, std::move(restore), options));
   ASSIGN_OR_RETURN(const core::StatePtr restored, state_of(&target));
-  RETURN_IF_ERROR(core::apply(attempt.draft, attempt.transaction, {.restored = restored.get()}));
-  return attempt.finish();
+  RETURN_IF_ERROR(core::apply(build.draft, build.transaction, {.restored = restored.get()}));
+  return build.finish();
 }
 
 }  // namespace tiltyard::indices

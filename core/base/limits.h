@@ -13,7 +13,7 @@ inline constexpr std::size_t kMaxManifestBytes = 1024 * kMiB;
 inline constexpr std::size_t kMaxDeletionFileBytes = 576 * kMiB;
 /// Offsets in one Arrow deletion file, which is decompressed into memory.
 inline constexpr std::size_t kMaxArrowDeletions = std::size_t{1} << 24;
-/// A data file's schema, and everything from there to the file's end.
+/// The size of a data file's schema, and the distance from where that starts to the file's end.
 inline constexpr std::size_t kMaxDataFileSchemaBytes = 16 * kMiB;
 inline constexpr std::size_t kMaxDataFileTailBytes = 256 * kMiB;
 /// Rows in a fragment, or a rewrite group, whose row ids or addresses are listed one by one.

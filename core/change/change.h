@@ -23,55 +23,63 @@ struct NextIds {
   std::uint64_t row = 0;
 };
 
-/// What a stage of a staging area knows by ids that only that area has given out.
-struct Provisional {
-  /// Ids from these on are provisional.
+/// A staging area gives provisional ids to the fragments and rows that its stages add, and later
+/// stages refer to them by those ids. This holds what the builder needs to put the final ids in.
+struct ProvisionalIds {
+  /// The first provisional ids. Any lower id is a real one, from the pinned version.
   NextIds first;
-  /// The rows that it takes from the fragments of earlier stages. `Change::rows` has the others.
+  /// The rows that the change removes from fragments of earlier stages. `Change::rows` has the
+  /// others.
   Rows rows;
 };
 
-/// Describes both what is being committed and what it missed.
+/// A transaction in the form that conflict rules compare. The same type describes a change that is
+/// being committed, and the committed changes that it is rebased over.
 struct Change {
   Kind kind() const { return transaction.operation_case(); }
-  /// The existing fragments that it changes or removes. None for operations on the whole table.
+  /// The existing fragments that the change alters or removes. None for operations on the whole
+  /// table.
   Bitmap touched() const;
   /// The fragments that a committed Delete or Update left without a row.
   Bitmap emptied() const;
-  /// An Update that gives fragments new column files, rather than moving rows.
+  /// Whether this is an Update that gives fragments new column files, rather than moving rows.
   bool in_place() const;
 
-  /// The operation and its read version. A Delete, or an Update that moves rows, has no
-  /// post-images here: `rows` says all that they did.
+  /// The operation and its read version. A Delete, or an Update that moves rows, has no post-images
+  /// (its copies of the fragments that it changed) here, because `rows` says all that they did.
   pb::Transaction transaction;
   /// The rows that it deletes or moves away. For another writer's commit this may include rows
   /// that were gone already.
   Rows rows;
-  /// Update: the keys that it inserted, if it says.
+  /// Update: the keys that it inserted, if its writer stated them.
   std::optional<KeySet> keys;
-  /// Rewrite: for each group, where the rows went. Null without proof.
+  /// Rewrite: for each group, where the rows went. Null unless that is proved for every group.
   std::shared_ptr<const std::vector<RowMap>> row_maps;
-  /// Rewrite: the reuse entry that came beside it; or, once committed, that it published.
+  /// Rewrite: the reuse entry that was submitted with it or, once it is committed, the one that it
+  /// published.
   std::optional<pb::IndexMetadata> reuse_entry;
 
-  // The rest is known only until the change is committed.
+  // The remaining fields are set only while the change is being committed. The log does not keep
+  // them.
 
   StatePtr read_state;
-  /// The fragments that it touches, as it saw them.
+  /// The fragments that the change touches, as they were in its read version.
   std::map<std::uint32_t, pb::DataFragment> seen;
-  /// The data files that it brings.
+  /// The data files that the change adds to the table.
   std::vector<pb::DataFile> files;
   /// Rewrite: the live rows of its old fragments, as it scanned them.
   std::shared_ptr<const Rows> scanned;
   /// Restore: the version to go back to.
   StatePtr restored;
-  /// CreateIndex: what it was rebased over, oldest first, apart from Appends and Deletes.
+  /// CreateIndex: the changes that it was rebased over, oldest first, apart from Appends and
+  /// Deletes. The builder withdraws the coverage that they made stale.
   std::vector<std::shared_ptr<const Change>> missed;
-  /// Set for a stage, which has seen the stages before it in its member.
-  std::optional<Provisional> provisional;
-  /// Its rows have been moved over a Rewrite.
+  /// Set if the change is a stage of a staging area. It has then seen the stages before it, which
+  /// are earlier steps of the same member.
+  std::optional<ProvisionalIds> provisional;
+  /// Rebasing has translated `rows` to the addresses that a Rewrite gave them.
   bool translated = false;
-  /// As in `Intent`.
+  /// These three are copied from the submitter's `Intent`, which describes them.
   bool leave_new_rows_null = false;
   bool stable_row_ids = false;
   std::string file_version;

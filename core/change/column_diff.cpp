@@ -14,7 +14,9 @@
 namespace tiltyard::core {
 namespace {
 
-/// A writer that cannot know its version stamps the rows that it changed with a guess.
+/// The rows that a staged fragment stamps with a version after the one read. A writer cannot know
+/// which version it will get, so it guesses one for the rows that it changed. That tells us which
+/// rows to stamp with the real version.
 absl::StatusOr<Bitmap> rows_with_guessed_stamps(const pb::DataFragment& staged,
                                                 std::uint64_t read_version) {
   Bitmap offsets;
@@ -82,7 +84,8 @@ absl::Status check_only_adds_nullable_columns(const Change& change) {
 absl::Status diff_columns(Change& change) {
   if (change.transaction.has_update() && (change.in_place() || change.rows.empty()))
     return diff_in_place(change);
-  // Its rows were chosen from other values than the read version has.
+  // The transaction only removes rows, so its copies of fragments must have the read version's data
+  // files. If they do not, it chose its rows by looking at some other data.
   for (const auto& staged : post_images(change.transaction)) {
     if (!same_base_values(change.seen.at(staged.id()), staged,
                           change.read_state->header.fields())) {

@@ -1,4 +1,5 @@
-// Which columns a change writes in place. Its files say that, whatever its metadata claims.
+// Works out which columns a change writes in place. This goes by its data files, since what it
+// declares may be wrong.
 #pragma once
 
 #include <absl/status/status.h>

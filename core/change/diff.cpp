@@ -29,7 +29,8 @@ absl::Status check_uuid(const std::string& uuid) {
   return invalid("uuid must be 1 to %d printable ASCII characters, without spaces", kMaxUuidBytes);
 }
 
-/// Ignoring a part of the intent would do something other than what was meant.
+/// Refuses a part of the intent that does not apply to the operation. To ignore it would be to
+/// commit something other than what the submitter meant.
 absl::Status check_intent(const Intent& intent, const pb::Transaction& transaction) {
   struct Use {
     const char* name;
@@ -55,7 +56,7 @@ absl::Status check_intent(const Intent& intent, const pb::Transaction& transacti
   return absl::OkStatus();
 }
 
-absl::Status note_seen(Change& change, const Intent& intent) {
+absl::Status record_seen_fragments(Change& change, const Intent& intent) {
   const auto see = [&change](std::uint64_t id) -> absl::Status {
     if (change.seen.contains(id)) return absl::OkStatus();
     ASSIGN_OR_RETURN(pb::DataFragment fragment, fragment_as_read(*change.read_state, id));
@@ -73,7 +74,7 @@ absl::Status note_seen(Change& change, const Intent& intent) {
   return absl::OkStatus();
 }
 
-absl::Status note_keys(Change& change, const Intent& intent) {
+absl::Status record_inserted_keys(Change& change, const Intent& intent) {
   const pb::Update& update = change.transaction.update();
   if (intent.inserted_keys) {
     const FieldTree schema(change.read_state->header.fields());
@@ -88,8 +89,9 @@ absl::Status note_keys(Change& change, const Intent& intent) {
   return absl::OkStatus();
 }
 
-/// A post-image lists the fragment's old files beside those that it brings.
-void note_brought_files(Change& change) {
+/// Sets `change.files`. A post-image lists the fragment's existing files beside its new ones, so
+/// those that the read version had are left out.
+void record_new_files(Change& change) {
   const pb::Transaction& transaction = change.transaction;
   const auto bring = [&change](const pb::DataFile& file) { change.files.push_back(file); };
   if (!transaction.has_update() && !transaction.has_merge()) {
@@ -111,30 +113,34 @@ bool names_another_deletion_file(const pb::DataFragment& staged, const pb::DataF
   return staged.has_deletion_file() && Deletions::key_of(staged) != Deletions::key_of(seen);
 }
 
-/// Visits each fragment whose deletion file matters, and says whether the submitter wrote that.
+/// Whether a deletion file belongs to a committed version, or was staged by the submitter.
+enum class DeletionOrigin : std::uint8_t { kTable, kSubmitter };
+
+/// Visits each fragment whose deletion file is needed to finish the change.
 void for_each_deletion_source(
-    const Change& change, const std::function<void(const pb::DataFragment&, bool staged)>& visit) {
+    const Change& change,
+    const std::function<void(const pb::DataFragment&, DeletionOrigin)>& visit) {
   const pb::Transaction& transaction = change.transaction;
   if (transaction.has_deletion() || transaction.has_update()) {
-    for (const auto& [id, fragment] : change.seen) visit(fragment, false);
+    for (const auto& [id, fragment] : change.seen) visit(fragment, DeletionOrigin::kTable);
   }
   for (const auto& staged :
        transaction.has_merge() ? transaction.merge().fragments() : post_images(transaction)) {
     const pb::DataFragment& seen = change.seen.at(staged.id());
     if (!names_another_deletion_file(staged, seen)) continue;
-    if (transaction.has_merge()) visit(seen, false);
-    visit(staged, true);
+    if (transaction.has_merge()) visit(seen, DeletionOrigin::kTable);
+    visit(staged, DeletionOrigin::kSubmitter);
   }
   for (const auto& group : transaction.rewrite().groups()) {
-    for (const auto& scanned : group.old_fragments()) visit(scanned, false);
+    for (const auto& scanned : group.old_fragments()) visit(scanned, DeletionOrigin::kTable);
   }
 }
 
 absl::Status check_deletions_were_read(const Change& change, const Deletions& deletions) {
   absl::Status first;
-  for_each_deletion_source(change, [&](const pb::DataFragment& fragment, bool staged) {
+  for_each_deletion_source(change, [&](const pb::DataFragment& fragment, DeletionOrigin origin) {
     const absl::Status status = deletions.of(fragment).status();
-    if (staged) {
+    if (origin == DeletionOrigin::kSubmitter) {
       first.Update(blame_caller(status));
     } else {
       first.Update(absl::IsNotFound(status) ? too_old(change.transaction.read_version()) : status);
@@ -157,9 +163,10 @@ absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr rea
   modernize(change.transaction);
   RETURN_IF_ERROR(validate(change.transaction, *change.read_state));
   RETURN_IF_ERROR(check_intent(intent, change.transaction));
-  RETURN_IF_ERROR(note_seen(change, intent));
-  RETURN_IF_ERROR(note_keys(change, intent));
-  // These belong to the member, which may have several changes.
+  RETURN_IF_ERROR(record_seen_fragments(change, intent));
+  RETURN_IF_ERROR(record_inserted_keys(change, intent));
+  // The uuid, tag and properties are kept once for the whole submission, which may have several
+  // changes.
   change.transaction.clear_uuid();
   change.transaction.clear_tag();
   change.transaction.clear_transaction_properties();
@@ -168,9 +175,10 @@ absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr rea
 
 DiffNeeds DiffNeeds::of(const Change& change) {
   DiffNeeds needs;
-  for_each_deletion_source(change, [&needs](const pb::DataFragment& fragment, bool /*staged*/) {
-    if (fragment.has_deletion_file()) needs.deletions.push_back(fragment);
-  });
+  for_each_deletion_source(change,
+                           [&needs](const pb::DataFragment& fragment, DeletionOrigin /*origin*/) {
+                             if (fragment.has_deletion_file()) needs.deletions.push_back(fragment);
+                           });
   if (change.reuse_entry)
     needs.reuse_history = external_history_path(change.read_state->header, *change.reuse_entry);
   return needs;
@@ -186,7 +194,7 @@ absl::Status finish_change(Change& change, const Intent& intent, const DiffInput
   if (transaction.has_merge()) RETURN_IF_ERROR(diff_merge(change, inputs.deletions));
   if (transaction.has_rewrite()) RETURN_IF_ERROR(diff_rewrite(change, intent, inputs));
   change.restored = inputs.restored;
-  note_brought_files(change);
+  record_new_files(change);
   return absl::OkStatus();
 }
 

@@ -1,5 +1,5 @@
-// What tells a resubmission from another use of its uuid. Digests are stored in the log, so how
-// they are made is part of its format.
+// A digest of a submission's content, which tells a resubmission from a different submission under
+// the same uuid. Digests are stored in the log, so how they are made is part of its format.
 #pragma once
 
 #include <span>

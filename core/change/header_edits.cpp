@@ -17,7 +17,8 @@ namespace {
 /// A key that Lance declares through field metadata, and mirrors in members of the field.
 struct DeclaredKey {
   const char* name;
-  /// "true" here, or a number under this and ":position", puts the field in the key.
+  /// A field is part of the key if its metadata has "true" under this name, or a number under this
+  /// name followed by ":position".
   const char* metadata_key;
   bool (*has)(const pb::Field& field);
   void (*set)(pb::Field& field, std::uint32_t position);
@@ -43,7 +44,8 @@ constexpr std::array kDeclaredKeys = {
                 }},
 };
 
-/// Follows `update`, which `field`'s metadata has been through. A key is declared once.
+/// Marks `field` as part of the key if `update`, which has already been applied to its metadata,
+/// declares it so. A table's key cannot change once it has been declared.
 absl::Status follow_declaration(const DeclaredKey& key, bool declared_before, pb::Field& field,
                                 const pb::UpdateMap& update) {
   const std::string position_key = std::string(key.metadata_key) + ":position";
@@ -65,8 +67,8 @@ absl::Status follow_declaration(const DeclaredKey& key, bool declared_before, pb
   return invalid("field \"%s\": its metadata declares no valid %s", field.name(), key.name);
 }
 
-/// The version of the first file. Without one the table keeps its own, and a new table takes the
-/// one that every Lance release reads.
+/// The file version for an Overwrite that names none: that of its first data file. If it has no
+/// file, the table keeps its own, and a new table takes 2.0, which every Lance release reads.
 std::string natural_file_version(const pb::Overwrite& overwrite, const pb::Manifest& header) {
   if (!overwrite.fragments().empty() && !overwrite.fragments(0).files().empty()) {
     return file_version_of(overwrite.fragments(0).files(0));

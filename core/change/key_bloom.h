@@ -8,7 +8,7 @@
 
 namespace tiltyard::core {
 
-/// With the parameters that Lance uses, and demands of other writers.
+/// An empty filter with the parameters that Lance uses, and demands of other writers.
 pb::BloomFilter empty_key_bloom();
 
 /// Whether it is made of whole blocks, as many as it says. The functions below require that.
@@ -21,8 +21,9 @@ bool may_hold_hash(const pb::BloomFilter& bloom, std::uint64_t hash);
 // These two require the same parameters.
 
 void add_all(pb::BloomFilter& bloom, const pb::BloomFilter& other);
-/// A common key leaves a common bit in all eight words of one block. Lance asks only for a common
-/// bit anywhere, which two disjoint sets of a hundred keys usually have.
+/// False only if the filters certainly share no key. A shared key sets a common bit in all eight
+/// words of one block, so that is what this tests. Lance tests only for a common bit anywhere,
+/// which two disjoint sets of a hundred keys usually have.
 bool may_share_hash(const pb::BloomFilter& a, const pb::BloomFilter& b);
 
 }  // namespace tiltyard::core

@@ -65,8 +65,8 @@ struct KeyEvidence {
   }
 
   const google::protobuf::RepeatedField<std::int32_t>* field_ids;
-  const KeyHashes* given = nullptr;   // XXH64, in order.
-  const KeyHashes* opaque = nullptr;  // By a function that only their writer knows.
+  const KeyHashes* given = nullptr;   // XXH64 hashes, sorted.
+  const KeyHashes* opaque = nullptr;  // Hashed in a way that only their writer knows.
   const pb::BloomFilter* bloom = nullptr;
 };
 

@@ -1,4 +1,5 @@
-// The keys that an upsert inserted, by which two upserts of one new key are caught.
+// The keys that an upsert inserted. Comparing them catches two upserts that insert the same new
+// key.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,7 @@
 namespace tiltyard::core {
 
 struct KeySet {
-  /// What Lance's writers are shown.
+  /// The filter from the transaction's `inserted_rows`, in the form that Lance's writers exchange.
   pb::KeyExistenceFilter filter;
   /// When the submitter gave the keys: an exact filter of their XXH64 hashes, in order.
   std::optional<pb::KeyExistenceFilter> hashes;

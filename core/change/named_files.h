@@ -12,7 +12,7 @@
 namespace tiltyard::core {
 
 struct NamedFile {
-  /// As `data_path` gives it.
+  /// Relative to the table, or else an absolute path or a URI if the file lies under another base.
   std::string path;
   /// 0 when not stated.
   std::uint64_t size = 0;
@@ -26,7 +26,8 @@ using NamedFiles = std::vector<NamedFile>;
 
 absl::Status add_data_file(const pb::Manifest& manifest, const pb::DataFile& file,
                            NamedFiles& files);
-/// Of a system entry, only a history that lies outside it.
+/// Adds the files of an index segment. A system entry has none, unless it is a reuse entry whose
+/// history is in a file of its own.
 absl::Status add_index_files(const pb::Manifest& manifest, const pb::IndexMetadata& entry,
                              NamedFiles& files);
 

@@ -1,4 +1,4 @@
-// Between an operation as a variant and as part of a transaction's message.
+// Converts between the public `Operation` variant and the operation in a transaction's message.
 #pragma once
 
 #include "tiltyard/transaction.h"

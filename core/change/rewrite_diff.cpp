@@ -12,7 +12,8 @@
 namespace tiltyard::core {
 namespace {
 
-/// By the deletion files themselves, since a fragment's own count may be missing.
+/// Refuses a group that gains or loses rows. Validation checked that by the fragments' stated
+/// counts, but those may be missing, so this counts what the deletion files hold.
 absl::Status check_rows_add_up(const pb::RewriteGroup& group, const Rows& scanned) {
   std::uint64_t before = 0;
   std::uint64_t after = 0;
@@ -38,7 +39,8 @@ absl::StatusOr<std::optional<RowMap>> prove_group(const Change& change, int plac
   if (intent.reuse_entry) {
     ASSIGN_OR_RETURN(evidence.recorded,
                      recorded_survivors(*intent.reuse_entry, group, inputs.reuse_history));
-    // The job's own record, if it is not one of order, outranks a promise made for a whole call.
+    // `keeps_row_order` is one promise for a whole call. If the job's own tagged entry has no
+    // ordered record of this group, the entry is believed and the promise is not.
     if (!evidence.recorded && is_tagged_entry(*intent.reuse_entry))
       evidence.promised_in_order = false;
   }

@@ -19,8 +19,9 @@ absl::Status check_live(const RowAddress& row, const Change& change, const Delet
                  row.fragment, row.offset, change.transaction.read_version());
 }
 
-/// An Update that claims a later read version than it had would seem not to move the rows that
-/// others took meanwhile, and add them a second time.
+/// Refuses an Update whose deletion file shows that it was staged on an earlier version than it
+/// claims to have read, if the fragment has lost rows in between. Rows that others removed
+/// meanwhile would escape the conflict check, and the Update would add them a second time.
 absl::Status check_saw_deletions(const Change& change, const pb::DataFragment& staged) {
   const pb::DataFragment& seen = change.seen.at(staged.id());
   const std::uint64_t staged_on = staged.deletion_file().read_version();

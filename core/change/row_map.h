@@ -16,8 +16,9 @@ namespace tiltyard::core {
 
 /// Maps each surviving row of a group's old fragments to its position among the new rows.
 ///
-/// Every way of making one takes `survivors`, the live rows of the old fragments as the job scanned
-/// them, and fails unless the new fragments hold exactly those rows. It may list other groups too.
+/// The factories take `survivors`, the live rows of the old fragments as the job scanned them, and
+/// fail unless the new fragments hold exactly those rows. `survivors` may include the fragments of
+/// other groups too.
 class RowMap {
  public:
   /// The new fragments hold the survivors in the order in which the group lists them.
@@ -38,7 +39,7 @@ class RowMap {
 
   /// Where surviving rows of one old fragment went. The result is keyed by position in the group's
   /// list of new fragments, since those may have no ids yet. Offsets that did not survive are left
-  /// out. Costs what it moves.
+  /// out. The cost follows the number of offsets.
   Rows translate(std::uint32_t old_fragment, const Bitmap& offsets) const;
 
  private:

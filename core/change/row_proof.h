@@ -11,7 +11,7 @@
 
 namespace tiltyard::core {
 
-/// About one group, strongest first.
+/// The evidence of where one group's rows went, strongest first.
 struct RowEvidence {
   bool stable_row_ids = false;
   /// The survivors, if the reuse entry has an ordered record of the group.

@@ -9,8 +9,9 @@
 namespace tiltyard::core {
 namespace {
 
-/// By path, the rows of each file that joins an existing fragment. Writers easily leave out the
-/// deleted rows, and Lance can then no longer scan the table.
+/// By path, the number of rows that each file added to an existing fragment must have. That
+/// includes the fragment's deleted rows. Writers easily leave those out, and Lance can then no
+/// longer scan the table.
 std::map<std::string_view, std::uint64_t> rows_of_column_files(const Change& change) {
   std::map<std::string_view, std::uint64_t> rows;
   const pb::Transaction& transaction = change.transaction;

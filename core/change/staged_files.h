@@ -8,7 +8,7 @@
 
 namespace tiltyard::core {
 
-/// Staged deletion files are not among them: no version names those.
+/// Staged deletion files are not among them, because the builder writes its own in their place.
 absl::StatusOr<NamedFiles> staged_files(const Change& change);
 
 }  // namespace tiltyard::core

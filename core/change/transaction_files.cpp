@@ -9,7 +9,7 @@ std::vector<const pb::DataFragment*> new_fragments(const pb::Transaction& transa
   const auto take = [&found](const auto& fragments) {
     for (const pb::DataFragment& fragment : fragments) found.push_back(&fragment);
   };
-  // Every operation but the transaction's own reads as empty.
+  // Protobuf returns an empty message for each operation that is not set, so all can be visited.
   take(transaction.append().fragments());
   take(transaction.update().new_fragments());
   take(transaction.overwrite().fragments());

@@ -138,7 +138,8 @@ absl::StatusOr<std::vector<std::uint32_t>> decompress_arrow_values(std::string_v
   if (stated < 4 * count || stated > (4 * count) + arrow::kMaxPadding) {
     return corrupt("%d values cannot decompress to %d bytes", count, stated);
   }
-  // Decompressing in one step needs no window, whatever the frame asks for.
+  // Decompressing in one call uses the output as zstd's window, so a frame that asks for a huge
+  // window cannot make us allocate one.
   std::vector<std::uint32_t> values((stated + 3) / 4);
   const std::size_t got = ZSTD_decompress(values.data(), stated, payload.data(), payload.size());
   if (ZSTD_isError(got) != 0) {

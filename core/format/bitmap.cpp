@@ -13,8 +13,9 @@
 namespace tiltyard::core {
 namespace {
 
-/// CRoaring 0.2.66 overruns its heap on a short run that ends with the last value of a container,
-/// so those values are taken out meanwhile.
+/// Turns run containers into arrays or bitsets. CRoaring 0.2.66 overruns its heap when it converts
+/// a short run that ends with a container's last value, so those values are removed first and added
+/// back afterwards.
 void remove_runs(roaring_bitmap_t* bits) {
   constexpr std::uint64_t kContainerSpan = 1 << 16;
   const std::uint32_t highest = roaring_bitmap_maximum(bits);
@@ -74,7 +75,8 @@ absl::StatusOr<Bitmap> Bitmap::parse_prefix(std::string_view& bytes) {
 }
 
 std::string Bitmap::serialize() const {
-  // Where runs and arrays tie, optimizing keeps whichever a container was: start from no runs.
+  // Equal sets must give equal bytes. When runs and an array would take the same space, CRoaring
+  // keeps whichever form a container has, so every container starts from the form without runs.
   const Bitmap canonical(*this);
   remove_runs(canonical.bits_.get());
   roaring_bitmap_run_optimize(canonical.bits_.get());

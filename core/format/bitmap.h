@@ -38,7 +38,7 @@ class Bitmap {
 
   /// The portable form. Equal sets give equal bytes.
   std::string serialize() const;
-  /// In ascending order.
+  /// All the values, in ascending order.
   std::vector<std::uint32_t> values() const;
 
   bool empty() const;

@@ -26,7 +26,7 @@ inline DataFileVersion version_of(const pb::DataFile& file) {
 }
 
 struct DataFileFooter {
-  /// With the file's own field ids, which need not be any table's.
+  /// The schema has the file's own field ids, which need not match those of any table.
   pb::Schema schema;
   std::uint64_t rows = 0;
   DataFileVersion version;
@@ -34,7 +34,7 @@ struct DataFileFooter {
   std::uint64_t file_size = 0;
 };
 
-/// Enough of a file's end for all but very wide or very long files.
+/// How many of a file's last bytes to read first. Only very wide or very long files need more.
 inline constexpr std::uint64_t kDataFileTailGuess = std::uint64_t{16} * 1024;
 
 /// How many of the file's last bytes `parse_data_file_footer` needs, judging by `tail`, its last

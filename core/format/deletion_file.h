@@ -11,7 +11,8 @@
 namespace tiltyard::core {
 
 /// The offsets in `bytes`, the contents of `fragment`'s deletion file. Safe on any input. Fails
-/// unless they lie within the fragment, and number what it says they do (where 0 says nothing).
+/// unless they all lie within the fragment, and their count is its `num_deleted_rows`. Old writers
+/// leave that at 0, and it is then not checked.
 absl::StatusOr<Bitmap> parse_deletion_file(const pb::DataFragment& fragment,
                                            std::string_view bytes);
 

@@ -1,4 +1,5 @@
-// The bits with which a manifest warns off readers and writers that would misunderstand it.
+// A manifest's feature flags. A reader or writer that does not know a set bit must refuse the
+// table.
 #pragma once
 
 #include <cstdint>

@@ -26,12 +26,15 @@ absl::StatusOr<std::size_t> follow_reference(std::string_view buffer, std::size_
 
 }  // namespace
 
-absl::StatusOr<FlatTable> FlatTable::root(std::string_view buffer) { return behind(buffer, 0); }
+absl::StatusOr<FlatTable> FlatTable::root(std::string_view buffer) {
+  return at_reference(buffer, 0);
+}
 
-absl::StatusOr<FlatTable> FlatTable::behind(std::string_view buffer, std::size_t reference) {
+absl::StatusOr<FlatTable> FlatTable::at_reference(std::string_view buffer, std::size_t reference) {
   ASSIGN_OR_RETURN(const std::size_t position, follow_reference(buffer, reference));
   ASSIGN_OR_RETURN(const auto distance, flat_bytes(buffer, position, 4));
-  // A vtable ahead of the buffer wraps around to a position far beyond it.
+  // If the vtable would lie before the buffer's start, the subtraction wraps around to a huge
+  // position, which the bounds check refuses.
   const std::size_t vtable = position - static_cast<std::size_t>(load<std::int32_t>(distance, 0));
   ASSIGN_OR_RETURN(const auto header, flat_bytes(buffer, vtable, kVtableHeaderBytes));
   ASSIGN_OR_RETURN(const auto whole, flat_bytes(buffer, vtable, load<std::uint16_t>(header, 0)));
@@ -49,7 +52,7 @@ absl::StatusOr<std::string_view> FlatTable::field(std::size_t slot, std::size_t 
 
 absl::StatusOr<FlatTable> FlatTable::table(std::size_t slot) const {
   if (!has(slot)) return bad_flat_buffer();
-  return behind(buffer_, position_ + offset_of(slot));
+  return at_reference(buffer_, position_ + offset_of(slot));
 }
 
 absl::StatusOr<std::string_view> FlatTable::structs(std::size_t slot, std::size_t width) const {
@@ -62,7 +65,7 @@ absl::StatusOr<std::string_view> FlatTable::structs(std::size_t slot, std::size_
 absl::StatusOr<FlatTable> FlatTable::first_table(std::size_t slot) const {
   ASSIGN_OR_RETURN(const auto references, structs(slot, kFlatReferenceBytes));
   if (references.empty()) return bad_flat_buffer();
-  return behind(buffer_, references.data() - buffer_.data());
+  return at_reference(buffer_, references.data() - buffer_.data());
 }
 
 }  // namespace tiltyard::core

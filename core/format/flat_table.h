@@ -40,7 +40,7 @@ class FlatTable {
       : buffer_(buffer), position_(position), offsets_(offsets) {}
 
   /// The table to which the reference at position `reference` leads.
-  static absl::StatusOr<FlatTable> behind(std::string_view buffer, std::size_t reference);
+  static absl::StatusOr<FlatTable> at_reference(std::string_view buffer, std::size_t reference);
 
   std::size_t offset_of(std::size_t slot) const;
   absl::StatusOr<std::string_view> field(std::size_t slot, std::size_t width) const;

@@ -17,7 +17,7 @@ inline constexpr const char* kVersionsFolder = "_versions";
 inline constexpr const char* kTransactionsFolder = "_transactions";
 inline constexpr const char* kVersionHintPath = "_versions/latest_version_hint.json";
 
-/// A table keeps one scheme for life: Lance cannot open a mixture.
+/// How manifests are named. A table keeps one scheme for life, since Lance cannot open a mixture.
 enum class Naming : std::uint8_t {
   kV1,  // The version as it is.
   kV2,  // Its complement in 20 digits, so that the newest sorts first.

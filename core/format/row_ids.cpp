@@ -33,7 +33,8 @@ absl::Status stored_outside_manifest(const pb::DataFragment& fragment, const cha
   return unsupported("fragment %d keeps its %s outside the manifest", fragment.id(), name);
 }
 
-/// Ahead of reading any segment, since what is read can be a hundred times what is stored.
+/// Checks the limit before any segment is decoded, because the decoded form can take a hundred
+/// times the memory of the stored one.
 template <class Parts, class SegmentOf = std::identity>
 absl::Status check_listed_rows(const Parts& parts, SegmentOf segment = {}) {
   std::uint64_t listed = 0;

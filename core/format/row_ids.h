@@ -22,7 +22,8 @@ std::string serialize(const RowVersions& versions);
 
 /// Exactly one id for each physical row, or an error that names the fragment.
 absl::StatusOr<RowIds> row_ids_of(const pb::DataFragment& fragment);
-/// Likewise. A fragment without stamps has version 1 throughout, as it does for Lance's readers.
+/// Exactly one stamp for each physical row, or an error that names the fragment. A fragment without
+/// stamps has version 1 throughout, as it does for Lance's readers.
 absl::StatusOr<RowVersions> created_at_of(const pb::DataFragment& fragment);
 absl::StatusOr<RowVersions> last_updated_at_of(const pb::DataFragment& fragment);
 

@@ -46,7 +46,7 @@ class RowSequence {
 
   // These refuse an offset that the sequence lacks, and more offsets than kMaxListedRows.
 
-  /// The other rows, in order.
+  /// A copy without the rows at `offsets`.
   absl::StatusOr<RowSequence> without(const Bitmap& offsets) const;
   /// A copy that has `value` at each of `offsets`.
   absl::StatusOr<RowSequence> with(const Bitmap& offsets, std::uint64_t value) const;

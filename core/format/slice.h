@@ -1,4 +1,4 @@
-// Taking a part of some bytes where the bytes themselves say which part.
+// A bounds-checked substring, for positions and lengths that come from untrusted bytes.
 #pragma once
 
 #include <cstdint>

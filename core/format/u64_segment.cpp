@@ -78,7 +78,7 @@ absl::StatusOr<std::vector<std::uint64_t>> array_values(const pb::U64Array& arra
 }  // namespace
 
 std::uint64_t listed_in(const pb::U64Segment& segment) {
-  // Every form but the segment's own reads as empty.
+  // Protobuf returns an empty message for each form that is not set, so all forms can be summed.
   std::uint64_t listed = 0;
   for (const pb::U64Array* array :
        {&segment.range_with_holes().holes(), &segment.sorted_array(), &segment.array()}) {

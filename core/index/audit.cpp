@@ -11,9 +11,9 @@ namespace {
 absl::Status audit_reuse_history(const TableState& state, const FileLookup& files) {
   ASSIGN_OR_RETURN(const Ledger ledger,
                    Ledger::load(state.header, find_reuse_entry(state.indices), files));
-  if (const Bitmap undead = ledger.sources() & state.fragments.ids(); !undead.empty()) {
+  if (const Bitmap still_live = ledger.sources() & state.fragments.ids(); !still_live.empty()) {
     return corrupt("the reuse history retires fragments %s, which are live",
-                   absl::FormatStreamed(undead));
+                   absl::FormatStreamed(still_live));
   }
   if (!ledger.mentioned().all_below(state.next_fragment_id())) {
     return corrupt("the reuse history names a fragment id that the table has not issued");

@@ -23,7 +23,7 @@ bool covers_all_of(const std::vector<SegmentCoverage>& segments, const TableStat
     if (!segment.fragments) return false;
     covered |= Bitmap::of(*segment.fragments);
   }
-  // The sizes settle it for a table that has grown since, without listing its fragments.
+  // Comparing the sizes first saves listing the fragments of a table that has outgrown the index.
   return state.fragments.size() > 0 && covered.size() >= state.fragments.size() &&
          covered.contains_all(state.fragments.ids());
 }

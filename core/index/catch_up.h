@@ -1,9 +1,9 @@
 // How far each index has caught up with the MemWAL.
 //
-// The WAL discards an SSTable once every index is known to hold its rows. Nothing ties generations
-// to fragments, so the only proof is that an index covers all that some transaction read: it then
-// holds whatever had been compacted by that version. The records are derived at each commit, never
-// claimed, so they cannot go stale.
+// The WAL discards an SSTable once every index is known to hold its rows. Nothing records which
+// fragments a generation went into. So the only proof is that an index covers every fragment of the
+// version that some transaction read: it then holds whatever had been compacted by that version.
+// Each commit derives the records again, and no writer supplies them, so they cannot go stale.
 #pragma once
 
 #include <string>
@@ -24,9 +24,10 @@ using indices::SegmentCoverage;
 /// System entries are left out.
 absl::StatusOr<LogicalIndices> logical_index_segments(const IndexList& indices);
 
-/// Works out the catch-up records of the final list anew. An index that is as it was `before`
-/// keeps its record, and one that covers all of `read_state` (which may be null) earns that
-/// version's generations. The entry is rewritten only if the records change.
+/// Recomputes the catch-up records in `indices`, the list after the operation. An index whose
+/// segments are the same as in `before` keeps its record. One that covers every fragment of
+/// `read_state` (which may be null) is credited with the generations compacted by that version. The
+/// MemWAL entry is rewritten only if the records change.
 absl::Status apply_mem_wal_index_coverage(IndexList& indices, const LogicalIndices& before,
                                           const TableState* read_state, const EntryStamp& stamp);
 

@@ -9,7 +9,8 @@ namespace tiltyard::core {
 
 absl::StatusOr<std::map<std::string, Coverage>> effective_coverage(const IndexList& indices,
                                                                    const Ledger& ledger) {
-  // A legacy history translates each segment alone; a tagged one, an index's segments together.
+  // Readers translate each segment's bitmap separately through a legacy history. Through a tagged
+  // one, they translate the union of an index's bitmaps.
   const bool jointly = has_tagged_entry(indices);
   std::map<std::string, Coverage> by_name;
   for (const auto& segment : indices) {

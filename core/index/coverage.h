@@ -1,4 +1,5 @@
-// What readers take the index list to cover, once they have been through the reuse history.
+// The fragments that indices cover once their bitmaps are translated through the reuse history, as
+// readers translate them.
 #pragma once
 
 #include <map>
@@ -12,13 +13,14 @@
 
 namespace tiltyard::core {
 
-/// By name, the fragments that each index answers for. Unknown if any of its segments' is.
-/// `ledger` is that of the list's reuse entry.
+/// By index name, the fragments that the index covers. Its coverage is unknown if that of any of
+/// its segments is. `ledger` is the history of the list's reuse entry.
 absl::StatusOr<std::map<std::string, Coverage>> effective_coverage(const IndexList& indices,
                                                                    const Ledger& ledger);
 
-/// Under a legacy entry, stores the bitmaps as readers see them. Coverage of a compacted fragment
-/// cannot be withdrawn until then, since the bitmap does not name it.
+/// Replaces each bitmap with its translation through a legacy reuse history. This must come before
+/// coverage is withdrawn from a compacted fragment: until then the bitmap names only the fragments
+/// that it replaced.
 absl::Status translate_legacy_bitmaps(IndexList& indices, const Ledger& ledger);
 
 }  // namespace tiltyard::core

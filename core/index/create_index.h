@@ -25,10 +25,11 @@ absl::Status check_distinct_entries(const IndexList& indices);
 absl::Status check_no_overlap(const pb::IndexMetadata& segment, const IndexList& indices,
                               const Bitmap& live);
 
-/// Whether it adds a reuse entry, or removes the one in `indices`.
+/// Whether `change` adds a reuse entry, or removes the one in `indices`.
 bool replaces_reuse_entry(const pb::CreateIndex& change, const IndexList& indices);
 
-/// Removes the entries whose uuid is in either of its lists, then appends the new ones.
+/// Removes the entries whose uuid is among the new or the removed ones of `change`, and then
+/// appends the new ones.
 absl::Status create_index(IndexList& indices, const pb::CreateIndex& change);
 
 }  // namespace tiltyard::core

@@ -18,7 +18,8 @@ namespace {
 
 using Obstacle = std::optional<std::string>;
 
-/// The word for the kind under kDeferRemapKey, if it needs listing there.
+/// The word that the table's kDeferRemapKey must list before this kind of index may follow a reuse
+/// record. Null if the kind needs no such permission, or cannot get it.
 const char* deferral_word(IndexKind kind) {
   switch (kind) {
     case IndexKind::kBTree:
@@ -41,8 +42,9 @@ bool config_defers(const pb::Manifest& manifest, const char* word) {
   return std::ranges::any_of(words, [&](auto w) { return absl::StripAsciiWhitespace(w) == word; });
 }
 
-/// Older readers return whatever a search index finds, even outside its bitmap. So it cannot opt
-/// out of a record, as a filtering index does by giving up the fragments.
+/// Whether the segment is, or may be, a full-text or vector index. Older readers return whatever
+/// such an index finds, even outside its bitmap. So removing fragments from its bitmap does not
+/// shield it from a reuse record, as that does an index that only filters.
 bool may_be_search_index(const pb::IndexMetadata& segment) {
   const IndexKind kind = kind_of(segment);
   return kind == IndexKind::kFullText || kind == IndexKind::kVector || kind == IndexKind::kUnknown;
@@ -57,12 +59,14 @@ bool endangered_by_record(const pb::IndexMetadata& segment, const Coverage& cove
                           const pb::RewriteGroup& group, const pb::Manifest& manifest) {
   if (!coverage) return true;
   if (!may_be_search_index(segment)) return false;
-  // Its files may hold rows of fragments that its bitmap has given up.
+  // Even if its bitmap names none of the group's fragments, the segment's files may still hold
+  // their rows, because withdrawing coverage changes only the bitmap.
   if (!coverage->intersects(fragment_ids(group.old_fragments()))) return drops_rows(group);
   return why_not_follow_record(segment, *coverage, group, manifest).has_value();
 }
 
-/// Whether a group gets a record, and if not, what its followers are told.
+/// The reuse record to write for a group. If there is none, `obstacle` is the cause to give in the
+/// warning for each segment that loses coverage.
 struct GroupDeferral {
   std::optional<pb::ReuseGroup> record;
   std::string obstacle;
@@ -124,7 +128,8 @@ Obstacle why_not_follow_record(const pb::IndexMetadata& segment, const Bitmap& c
 }
 
 std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group, const Rows& survivors) {
-  // Older readers take the survivors in order of address, and stumble over a source with no rows.
+  // Older readers assume that the survivors are in order of address, and mishandle an old fragment
+  // that has no rows.
   if (!std::ranges::is_sorted(group.old_fragments(), {}, &pb::DataFragment::id)) return {};
   pb::ReuseGroup record;
   Rows kept;
@@ -171,7 +176,8 @@ absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(IndexList& indices,
                                : Obstacle();
       if (plan.record && !own) continue;
       losses.add(own.value_or(plan.obstacle), held);
-      // Without a record the dead ids stay, as they tell readers which results to discard.
+      // Without a record, the ids of the retired fragments stay in the bitmap, because they tell
+      // readers which of the index's results to discard.
       if (plan.record) covered -= held;
     }
     losses.report(segment, warnings);

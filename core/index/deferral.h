@@ -1,8 +1,8 @@
 // Keeping coverage across a Rewrite that remaps no index, by recording where its rows went.
 //
 // Readers then translate the addresses that they find in every index. Lance does not get that right
-// for every kind of index, so a record is written only where it is known to. docs/indices.md lists
-// what goes wrong for the rest.
+// for every kind of index, so a record is written only for the kinds that are known to work.
+// docs/indices.md lists what goes wrong for the rest.
 #pragma once
 
 #include <optional>
@@ -41,7 +41,9 @@ absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(IndexList& indices,
                                                             const pb::Manifest& manifest,
                                                             Warnings& warnings);
 
-/// Likewise for a job that wrote the records of `recorded` itself. Its choice of kinds stands.
+/// Adjusts coverage to a Rewrite whose job wrote the reuse records itself. `recorded` are the old
+/// fragments that those records name. The job has chosen to defer remapping, so kDeferRemapKey is
+/// not consulted. Every loss of coverage gets a warning.
 absl::Status accept_deferral(IndexList& indices, const pb::Rewrite& rewrite, const Bitmap& recorded,
                              const FieldTree& schema, Warnings& warnings);
 

@@ -16,8 +16,9 @@ namespace tiltyard::core {
 absl::Status follow_stable_row_ids(IndexList& indices, const pb::Rewrite& rewrite,
                                    const FieldTree& schema, Warnings& warnings);
 
-/// Without them, only the segments that the job remapped do, and take on their new files. One that
-/// has gone is skipped, and so is one that may have been remapped wrongly, given `ledger`.
+/// Without stable row ids, only the segments that the job remapped follow, and they take on their
+/// new files. A segment that has since been dropped is skipped. So is one that Lance may have
+/// remapped wrongly, because `ledger` shows that an earlier remapping of those rows was deferred.
 absl::Status follow_remapped_segments(IndexList& indices, const pb::Rewrite& rewrite,
                                       const Ledger& ledger, const FieldTree& schema,
                                       Warnings& warnings);

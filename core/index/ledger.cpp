@@ -51,7 +51,7 @@ absl::StatusOr<std::vector<std::vector<std::size_t>>> link_transitions(const Tra
   return followers;
 }
 
-/// The positions of the transitions, each behind those that made its sources.
+/// The positions of the transitions, ordered so that each comes after those that made its sources.
 absl::StatusOr<std::vector<std::size_t>> causal_order(const Transitions& all) {
   ASSIGN_OR_RETURN(const auto followers, link_transitions(all));
   std::vector<std::size_t> awaited(all.size());

@@ -12,16 +12,17 @@
 
 namespace tiltyard::core {
 
-/// Each question takes one pass over the history, with no recursion.
+/// Each query takes one pass over the history. None recurses, so a long history cannot overflow the
+/// stack.
 class Ledger {
  public:
-  /// Fails if the history is corrupt. That is never taken to mean that there is none.
+  /// Fails if the history is corrupt. A corrupt history is never treated as an empty one.
   static absl::StatusOr<Ledger> of(const pb::ReuseHistory& history);
   /// The arguments are those of `load_history`.
   static absl::StatusOr<Ledger> load(const pb::Manifest& manifest, const pb::IndexMetadata* entry,
                                      const FileLookup& files);
 
-  /// False if it had to skip a transition from a newer Lance. Its answers may then be too small.
+  /// False if a transition from a newer Lance had to be skipped. Queries may then miss fragments.
   bool complete() const { return complete_; }
 
   /// Every source and every destination.
@@ -34,7 +35,7 @@ class Ledger {
   /// The fragments from which any of `fragments` is reached.
   Bitmap sources_of(const Bitmap& fragments) const;
 
-  /// What readers make of a bitmap. Each transition takes its sources out, and puts its
+  /// Translates a bitmap as readers do. Each transition takes its sources out, and puts its
   /// destinations in if the sources were all there.
   Bitmap translate(Bitmap coverage) const;
 
@@ -44,7 +45,7 @@ class Ledger {
     std::vector<std::uint32_t> destinations;
   };
 
-  std::vector<Step> steps_;  // Each is behind those that made its sources.
+  std::vector<Step> steps_;  // Each comes after those that made its sources.
   Bitmap sources_;
   Bitmap destinations_;
   bool complete_ = true;

@@ -29,7 +29,7 @@ Generations generations_of(const SsTables& sstables);
 std::uint64_t generation_of(const Generations& generations, const pb::Uuid& shard);
 
 absl::StatusOr<pb::MemWalDetails> read_mem_wal(const pb::IndexMetadata& entry);
-/// Replaces the details. The entry keeps all else, but for its uuid and version.
+/// Replaces the entry's details, and gives it a new uuid and the stamp's version.
 void write_mem_wal(pb::IndexMetadata& entry, const pb::MemWalDetails& details,
                    const EntryStamp& stamp);
 

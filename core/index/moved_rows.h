@@ -22,8 +22,8 @@ struct MovedRows {
   std::set<std::string> segments;
 };
 
-/// Must be asked before the Update is applied, while an inserted row can be told by its lack of an
-/// id. An Update that does not say which fields it changed is taken to have changed them all.
+/// Call this before the Update is applied, while inserted rows can still be recognised by having no
+/// row id. An Update that does not say which fields it changed is taken to have changed them all.
 absl::StatusOr<MovedRows> find_moved_rows(const IndexList& indices, const pb::Update& update,
                                           const Fields& schema, const FragmentLookup& before);
 

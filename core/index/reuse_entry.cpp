@@ -26,7 +26,8 @@ NewReuseEntry make_reuse_entry(const ReuseEntryBase& base, std::int32_t index_ve
   return made;
 }
 
-/// The ledger of a history that was sound before a Rewrite's records were added to it.
+/// The ledger of a history to which a Rewrite's records were added. The history was sound before,
+/// so any fault is reported as the Rewrite's.
 absl::StatusOr<Ledger> extended_ledger(const pb::ReuseHistory& history) {
   auto ledger = Ledger::of(history);
   if (!ledger.ok()) return invalid("with the Rewrite's records, %s", ledger.status().message());
@@ -61,7 +62,8 @@ absl::StatusOr<NewReuseEntry> with_legacy_records(ReuseEntryBase base,
                                                   const std::vector<pb::ReuseGroup>& records) {
   pb::ReuseVersion& version = *base.history.add_legacy_versions();
   version.set_dataset_version(base.head_version);
-  // Only these: readers translate this bitmap too, and older ones fail if it splits a group.
+  // The entry's own bitmap gets only the new records' destinations. Readers translate this bitmap
+  // too, and older ones fail if it holds just part of a group.
   Bitmap destinations;
   for (const auto& record : records) {
     *version.add_groups() = record;
@@ -93,7 +95,8 @@ absl::Status withdraw_trimmed_records(IndexList& indices, const pb::ReuseHistory
   ASSIGN_OR_RETURN(const Ledger was, Ledger::of(before));
   ASSIGN_OR_RETURN(const Ledger is, Ledger::of(after));
   return edit_coverage(indices, [&](const pb::IndexMetadata& segment, Bitmap& covered) {
-    Bitmap unrecorded;  // Fragments that the segment's files may name, and that now lead nowhere.
+    // The segment's files may hold addresses in any fragment that was retired since it was built.
+    Bitmap unrecorded;
     for (const auto& version : before.legacy_versions()) {
       if (version.dataset_version() < segment.dataset_version()) continue;
       for (const auto& group : version.groups()) unrecorded |= fragment_ids(group.sources());

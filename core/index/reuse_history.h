@@ -32,8 +32,8 @@ absl::StatusOr<pb::ReuseHistory> read_history(const pb::IndexMetadata& entry,
 /// The contents of a file by its path. Nothing if it is not at hand.
 using FileLookup = std::function<std::optional<std::string_view>(const std::string& path)>;
 
-/// Likewise, asking `files` (which may be empty) for an external history. A null entry has an
-/// empty history.
+/// Calls `read_history`, with the external file taken from `files`, which may be an empty function.
+/// A null entry has an empty history.
 absl::StatusOr<pb::ReuseHistory> load_history(const pb::Manifest& manifest,
                                               const pb::IndexMetadata* entry,
                                               const FileLookup& files);

@@ -23,7 +23,7 @@ ColumnFiles column_files_of(const pb::DataFragment& fragment) {
   return paths;
 }
 
-/// Lists what `differences` finds between the two states of each fragment that has two.
+/// Lists the fields that `differences` finds for each fragment of `after` that also existed before.
 RewriteList compare_column_files(
     const FragmentLookup& before, const FragmentMessages& after,
     const std::function<FieldIds(const ColumnFiles&, const ColumnFiles&)>& differences) {

@@ -15,8 +15,9 @@ using FragmentMessages = google::protobuf::RepeatedPtrField<pb::DataFragment>;
 /// The fragment of that id as it was before, or null.
 using FragmentLookup = std::function<const pb::DataFragment*(std::uint64_t id)>;
 
-/// Every field whose values depend on those columns: the fields themselves, their ancestors, and
-/// the subtree of one that has no listed descendant, as a packed struct has not. Sorted.
+/// Every field whose values depend on `columns`, sorted. These are the listed fields, their
+/// ancestors, and the descendants of any field that is listed without them. A packed struct is
+/// listed that way, since one column holds all its children.
 FieldIds fields_held_by(const FieldIds& columns, const FieldTree& schema);
 FieldIds fields_held_by(const pb::DataFile& file, const FieldTree& schema);
 
@@ -28,13 +29,15 @@ RewriteList merge_rewritten_fields(const FragmentLookup& before, const FragmentM
 RewriteList rewritten_physical_columns(const pb::Transaction& transaction, const FieldTree& schema,
                                        const FragmentLookup& before);
 
-/// What the files of `after` show to have changed among the fields of `schema`. Unlike
-/// `merge_rewritten_fields`, this counts a column that only one side stores: the other reads null.
+/// The fields of `schema` that the data files of `after` show to have changed. Unlike
+/// `merge_rewritten_fields`, this counts a column that only one side stores, because on the other
+/// side it reads as null.
 RewriteList observed_rewrites(const FragmentLookup& before, const FragmentMessages& after,
                               const FieldTree& schema);
 
-/// All that the operation may make stale: what it says, and what its fragments show. A writer may
-/// leave `fields_modified` empty, or name a struct where an index names its child.
+/// Every field in which the operation may make an index stale: those that it declares, and those
+/// that its data files show to have changed. The declaration alone is not enough, since a writer
+/// may leave `fields_modified` empty, or name a struct where an index names its child.
 RewriteList suspected_rewrites(const pb::Transaction& transaction, const FieldTree& schema,
                                const FragmentLookup& before);
 

@@ -17,7 +17,8 @@
 
 namespace tiltyard::core {
 
-/// Nothing means unknown, never none.
+/// The fragments that a segment covers. `std::nullopt` means that they are unknown, which is not
+/// the same as an empty set.
 using Coverage = std::optional<Bitmap>;
 using Warnings = std::vector<std::string>;
 
@@ -48,8 +49,8 @@ bool has_any_field(const pb::IndexMetadata& segment, const FieldIds& fields);
 /// Whether an overlay newer than the segment gave some of the fragment's rows other values.
 bool overlaid_since(const pb::IndexMetadata& segment, const pb::DataFragment& fragment,
                     const FieldTree& schema);
-/// Likewise, for any old fragment of the group. The new ones hold those values, with no overlay
-/// left to warn readers of it.
+/// Whether that holds for any old fragment of the group. The Rewrite merges the overlays into its
+/// new fragments, so nothing would be left to tell readers that the index is stale there.
 bool overlaid_since(const pb::IndexMetadata& segment, const pb::RewriteGroup& group,
                     const FieldTree& schema);
 

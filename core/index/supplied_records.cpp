@@ -13,8 +13,9 @@
 namespace tiltyard::core {
 namespace {
 
-/// A job may scan, then learn of more deletions, and put those on its new fragments. None may be
-/// forgotten on the way.
+/// A job may learn of deletions that happened after its scan, and carry them over to its new
+/// fragments. This refuses a group that carries fewer than happened, since those rows would come
+/// back.
 absl::Status check_deletions_kept(const pb::ReuseTransition& record,
                                   const pb::RewriteGroup& group) {
   std::uint64_t since_scan = 0;

@@ -17,7 +17,8 @@ namespace tiltyard::core {
 absl::StatusOr<std::vector<pb::ReuseGroup>> supplied_legacy_records(
     const pb::ReuseHistory& supplied, const pb::Rewrite& rewrite);
 
-/// The transitions that a tagged history adds to `read`. It may drop or alter none.
+/// The transitions that `supplied` has beyond those of `read`, the history that the job started
+/// from. Fails if it drops or alters any of those.
 absl::StatusOr<std::vector<pb::ReuseTransition>> supplied_transitions(
     const pb::ReuseHistory& supplied, const pb::ReuseHistory& read);
 

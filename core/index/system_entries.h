@@ -23,8 +23,9 @@ inline bool is_system_entry(const pb::IndexMetadata& entry) {
   return is_reuse_entry(entry) || is_mem_wal_entry(entry);
 }
 
-/// A reuse entry is either tagged or legacy. Under a tagged one, bitmaps go on naming the retired
-/// fragments that they were built from. Under a legacy one, any writer may translate them.
+/// Lance has two forms of reuse entry: legacy, with `index_version` 0, and tagged. Under a tagged
+/// one, bitmaps go on naming the retired fragments that they were built from. Under a legacy one,
+/// any writer may translate them.
 inline bool is_tagged_entry(const pb::IndexMetadata& entry) {
   return is_reuse_entry(entry) && entry.index_version() != 0;
 }

@@ -27,14 +27,16 @@ Bitmap still_covered(const Bitmap& covered, const Bitmap& stale, const Lineage& 
 
   const Bitmap retired = covered - live;
   Bitmap kept = covered - stale - (retired & lineage.ledger->sources_of(stale));
-  // The segment's file still holds the withdrawn rows, and readers filter out retired ones only
-  // while they translate. A remainder that needs no translation would let those rows through.
+  // The segment's file still holds the withdrawn rows, and readers filter out rows of retired
+  // fragments only while they translate a bitmap. If what is kept needs no translation, those stale
+  // rows would be returned, so the segment gives up everything.
   const bool lost_retired = !kept.contains_all(retired);
   const bool translated = !live.contains_all(kept) || kept.intersects(lineage.ledger->mentioned());
   return lost_retired && !translated ? Bitmap() : kept;
 }
 
-/// Removes the segments in `emptied` whose index has another with something to offer.
+/// Removes each segment in `emptied`, provided that another segment of its index still covers, or
+/// may cover, some fragment.
 absl::Status drop_emptied(IndexList& segments, const std::set<std::string>& emptied) {
   std::set<std::string> served;
   for (const auto& segment : segments) {
@@ -89,7 +91,8 @@ absl::Status withdraw_in_place_rewrites(IndexList& segments, const RewriteList& 
                                         const Lineage& lineage, Warnings& warnings) {
   if (rewrites.empty()) return absl::OkStatus();
   if (lineage.exists) {
-    // A packed struct is one column, while an index on it names a child.
+    // A packed struct is rewritten as one column, while an index on it names one of its children.
+    // So each rewritten field stands for its descendants too.
     return withdraw_rewritten_coverage(segments, lineage, live, with_descendants(rewrites, schema),
                                        warnings);
   }

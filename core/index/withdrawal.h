@@ -27,14 +27,16 @@ struct Lineage {
 absl::Status prune_updated_fields_from_indices(IndexList& segments, const Bitmap& fragments,
                                                const FieldIds& fields, Warnings& warnings);
 
-/// Takes out each rewritten fragment, and the retired fragments that stand for it: all retired
-/// ones, if the lineage is not walkable. An emptied segment stays only to define its index.
+/// Takes each rewritten fragment out of the bitmaps, along with the retired fragments whose rows
+/// went into it. If the lineage is not walkable, every retired fragment goes. A segment that is
+/// left empty is dropped, unless it is needed to keep its index defined.
 absl::Status withdraw_rewritten_coverage(IndexList& segments, const Lineage& lineage,
                                          const Bitmap& live, const RewriteList& rewrites,
                                          Warnings& warnings);
 
-/// The one rule for preparing a commit and for rebasing a new index. Without a lineage it prunes.
-/// With one, it adds each field's descendants and withdraws.
+/// Withdraws the coverage that `rewrites` make stale, both for a commit and for a new index that is
+/// rebased. Without a lineage this is `prune_updated_fields_from_indices`. With one it is
+/// `withdraw_rewritten_coverage`, for the rewritten fields and their descendants.
 absl::Status withdraw_in_place_rewrites(IndexList& segments, const RewriteList& rewrites,
                                         const FieldTree& schema, const Bitmap& live,
                                         const Lineage& lineage, Warnings& warnings);

@@ -11,7 +11,8 @@
 
 namespace tiltyard::core {
 
-/// The path ends in the checksum of the contents, so the frame's checksum vouches for both.
+/// The path ends in the checksum of the contents. The frame holds the path, so the frame's own
+/// checksum protects the file too.
 NewFile encode_change_file(std::uint64_t offset, std::string_view group,
                            const pb::AppliedChanges& changes);
 

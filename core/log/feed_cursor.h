@@ -15,13 +15,14 @@ class FeedCursor {
  public:
   explicit FeedCursor(std::uint64_t offset) : offset_(offset) {}
 
-  /// Of the next entry.
+  /// The offset of the next entry.
   std::uint64_t offset() const { return offset_; }
 
-  /// Takes the next gap or run of others' versions that lies before the next entry. `tip` is the
-  /// end of the log as some `version` found it, and no frame from here to that end is left.
+  /// Returns the next gap, or run of other writers' versions, that comes before the next entry, and
+  /// moves past it. Nothing if there is none. `tip` is the end of the log as of `version`. The
+  /// caller has found that no frame survives between the cursor and that end.
   std::optional<FeedEvent> take_up_to(const pb::LogMarker& tip, std::uint64_t version);
-  /// Likewise, up to the first frame that ends after this place.
+  /// The same, for what comes before `frame`, the first surviving frame that ends after the cursor.
   std::optional<FeedEvent> take_up_to(const Frame& frame);
   void pass_entry() { ++offset_; }
 

@@ -13,7 +13,7 @@
 
 namespace tiltyard::core {
 
-/// What a uuid committed as.
+/// The outcome and the digest of a committed submission, with which a resubmission is answered.
 struct Receipt {
   static Receipt of(const pb::LogRecord& record, std::uint64_t offset, std::uint64_t epoch);
 

@@ -13,7 +13,8 @@ namespace tiltyard::core {
 namespace {
 
 constexpr const char* kSegmentSuffix = ".log";
-/// It carries the index's format version, so that two releases never fight over one file.
+/// The suffix includes the index's format version, so that releases with different formats never
+/// replace each other's files.
 constexpr const char* kSegmentIndexSuffix = ".index1";
 
 std::string segment_file_name(const SegmentName& name, const char* suffix) {
@@ -31,7 +32,8 @@ std::optional<SegmentName> parse_segment_file_name(std::string_view text, const 
   SegmentName name;
   for (auto* field : {&name.first, &name.end, &name.last_version, &name.size}) take(*field, 10);
   take(name.checksum, 16);
-  // Whatever did not parse shows here. Every record takes a byte, and the index counts in 32 bits.
+  // Formatting the name again catches any field that did not parse. The sizes must be plausible
+  // too: every record takes at least a byte, and the index holds 32-bit counts.
   if (segment_file_name(name, suffix) != text || name.first >= name.end ||
       name.end - name.first > name.size || name.size > std::numeric_limits<std::uint32_t>::max()) {
     return std::nullopt;

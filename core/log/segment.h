@@ -22,17 +22,19 @@ inline constexpr const char* kLogFolder = "_tiltyard/log";
 
 /// Sizes that change speed but never results. Coordinators on one table need not agree on them.
 struct ArchiveTuning {
-  /// Only a single frame makes a larger segment. One of more than half this size is left alone.
+  /// A segment exceeds this size only if it is one large frame. A segment of more than half this
+  /// size counts as full, and is not merged further.
   std::size_t max_segment_bytes = 64 * kMiB;
   /// Segments below this size are of the lowest size class, and are read whole, with no index file.
   std::size_t small_segment_bytes = std::size_t{64} << 10;
   /// How many segments of a size class are merged, and the ratio between classes. At least 2.
   std::size_t merge_width = 8;
-  /// The distance between the frames that an index lists.
+  /// The distance in bytes between the frames that an index lists as places to start reading.
   std::size_t seek_bytes = std::size_t{32} << 10;
 };
 
-/// A listing of these is enough to seek to a segment, and to plan merges.
+/// What a segment's file name says. A listing of the names is enough to find the segment that holds
+/// an offset or a version, and to plan merges.
 struct SegmentName {
   /// Nothing for any other name in the folder.
   static std::optional<SegmentName> parse(std::string_view file_name);
@@ -48,10 +50,10 @@ struct SegmentName {
 
   std::uint64_t first = 0;
   std::uint64_t end = 0;
-  /// Of its last frame.
+  /// The version of its last frame.
   std::uint64_t last_version = 0;
   std::uint64_t size = 0;
-  /// Of its last frame.
+  /// The checksum of its last frame.
   std::uint32_t checksum = 0;
 
   friend auto operator<=>(const SegmentName&, const SegmentName&) = default;

@@ -12,7 +12,8 @@ namespace tiltyard::core {
 namespace {
 
 constexpr std::size_t kUuidsInBucket = 1024;
-/// A look-up meets every segment's filter, and a false hit costs a read, so the filters are wide.
+/// A look-up consults the filter of every segment, and each false positive costs a read, so the
+/// filters spend many bits on each uuid.
 constexpr std::size_t kUuidsInFilterWord = 2;
 constexpr std::size_t kMinFilterWords = 16;
 constexpr int kBitsInFirstWord = 4;
@@ -20,7 +21,7 @@ constexpr int kScatteredBits = 12;
 
 constexpr std::size_t kFilterWordSize = sizeof(std::uint64_t);
 constexpr std::size_t kIndexChecksumSize = sizeof(std::uint32_t);
-/// A tag, and an offset less the segment's first.
+/// An entry is a uuid's tag, and its record's offset relative to the segment's first.
 constexpr std::size_t kIndexEntrySize = 2 * sizeof(std::uint32_t);
 
 std::size_t groups_of(std::size_t size, std::size_t count) { return (count + size - 1) / size; }
@@ -133,7 +134,8 @@ ByteRange SegmentIndex::entries(std::size_t bucket, const pb::SegmentDirectory& 
 }
 
 ByteRange SegmentIndex::directory() const {
-  // A seek point is smaller than the frame that it stands for.
+  // A seek point is smaller than the frame that it points to, so the segment's own size bounds that
+  // of the directory.
   return {all_filters().size + (records_ * kIndexEntrySize) + (buckets_ * kIndexChecksumSize),
           name_.size + kMiB};
 }

@@ -29,10 +29,11 @@ struct ByteRange {
 struct UuidKey {
   explicit UuidKey(std::string_view uuid);
 
-  /// These choose the bucket, and tell the bucket's entries apart.
+  /// `place` chooses the bucket, and `tag` tells the bucket's entries apart.
   std::uint32_t place;
   std::uint32_t tag;
-  /// These choose the filter's bits: some in one word, which settles most look-ups, and the rest.
+  /// `word_mask` gives several filter bits within one word, so that one load rules out most absent
+  /// uuids. `seed` chooses that word, and the further bits that are scattered over the filter.
   std::uint64_t word_mask = 0;
   std::uint64_t seed;
 };
@@ -58,13 +59,13 @@ class SegmentIndex {
   /// Whether `bytes`, read for `range`, are one sound section, or all the filters.
   bool is_sound(ByteRange range, std::string_view bytes) const;
 
-  // The rest take sound sections.
+  // The functions below require sections that have passed `is_sound`.
 
-  /// Wrong for about one absent uuid in two million.
+  /// Whether the bucket may hold the key. About one absent uuid in two million is a false positive.
   static bool may_hold(std::string_view filter, const UuidKey& key);
   /// The offsets of the records that may have the key, in order.
   std::vector<std::uint64_t> candidates(std::string_view entries, const UuidKey& key) const;
-  /// Its seek points end with one for the end of the segment.
+  /// Adds a last seek point to those stored, which marks the end of the segment.
   absl::StatusOr<pb::SegmentDirectory> parse_directory(std::string_view section) const;
 
  private:
@@ -74,7 +75,7 @@ class SegmentIndex {
   SegmentName name_;
   std::size_t records_;
   std::size_t buckets_;
-  /// With its checksum.
+  /// The size of one bucket's filter, including its checksum.
   std::size_t filter_size_;
   std::uint32_t name_checksum_;
 };

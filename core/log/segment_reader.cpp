@@ -9,8 +9,9 @@
 namespace tiltyard {
 namespace {
 
-/// Whether `bytes` start like a frame that belongs behind a bad one at `bad_offset`. Either offset
-/// may be far off after wide damage, so a frame that fits what follows it also counts.
+/// Whether `bytes` start like a frame that belongs after a bad one, whose first offset is
+/// `bad_offset`. Its offset should be a little higher. Wide damage may have swallowed many frames,
+/// though, so it also counts if the input ends after it, or the next frame's offset continues it.
 bool looks_like_later_frame(std::string_view bytes, const core::FramePrefix& prefix,
                             std::uint64_t bad_offset) {
   if (prefix.n == 0 || prefix.frame_size() > bytes.size()) return false;
@@ -23,10 +24,12 @@ bool looks_like_later_frame(std::string_view bytes, const core::FramePrefix& pre
          core::load<std::uint64_t>(after, 0) == prefix.end_offset();
 }
 
-/// Whether a sound frame may lie behind the bad one that `bytes` start with. The bad frame's own
-/// length cannot be trusted, so every position is tried.
+/// Whether a sound frame may follow the bad one that `bytes` start with, which would mean damage
+/// rather than a torn tail. The bad frame's own length cannot be trusted, so every position is
+/// tried.
 bool may_hide_sound_frame(std::string_view bytes, std::uint8_t version, std::uint64_t bad_offset) {
-  // Keeps the search linear. Bytes that use this up are no ordinary torn write.
+  // The budget bounds the bytes that are checksummed, to keep the search linear. Input that
+  // exhausts it is no ordinary torn write, and is reported as damage.
   std::size_t budget = (8 * bytes.size()) + core::kMiB;
   for (bytes.remove_prefix(1); const auto prefix = core::FramePrefix::peek(bytes, version);
        bytes.remove_prefix(1)) {

@@ -26,7 +26,8 @@ bool is_full_segment(std::uint64_t size, const ArchiveTuning& tuning) {
   return size > tuning.max_segment_bytes / 2;
 }
 
-/// As many segments from the front of `run` as fit in one, if they are `enough` or would fill it.
+/// As many segments from the front of `run` as fit in one. None, unless they number at least
+/// `enough` or would make a full segment.
 SegmentRun mergeable_front(SegmentRun run, std::size_t enough, const ArchiveTuning& tuning) {
   std::size_t count = 0;
   std::uint64_t size = 0;
@@ -39,8 +40,9 @@ SegmentRun mergeable_front(SegmentRun run, std::size_t enough, const ArchiveTuni
   return worthwhile ? run.first(count) : SegmentRun();
 }
 
-/// A tier runs up to the last segment of the highest class that is left. It takes in the smaller
-/// ones on the way, or a mix of sizes would never have enough neighbours of one class.
+/// The segments of the first tier of `run` that is worth merging, or none. A tier ends with the
+/// last remaining segment of the highest size class. It includes any smaller segments before that
+/// one, since otherwise a mix of sizes would never have enough neighbours of one class.
 SegmentRun mergeable_tier(SegmentRun run, const ArchiveTuning& tuning) {
   while (!run.empty()) {
     std::size_t last = 0;
@@ -67,7 +69,7 @@ std::size_t unfilled_run_length(SegmentRun live, const ArchiveTuning& tuning) {
 }  // namespace
 
 absl::StatusOr<SegmentSet> SegmentSet::of(std::vector<SegmentName> names) {
-  // By start, and the longest first.
+  // Sort by first offset, and among equals put the longest first.
   std::ranges::sort(names, [](const SegmentName& a, const SegmentName& b) {
     return a.first != b.first ? a.first < b.first : b < a;
   });
@@ -131,7 +133,7 @@ std::vector<SegmentName> SegmentSet::plan_merge(const ArchiveTuning& tuning) con
   for (SegmentRun rest = live_; !rest.empty();) {
     const SegmentRun run = rest.first(unfilled_run_length(rest, tuning));
     rest = rest.subspan(std::max<std::size_t>(run.size(), 1));
-    // Only the newest run can grow, so the others have nothing to wait for.
+    // Only the newest run gains segments, so only there is it worth waiting for a tier to fill.
     const SegmentRun merge =
         rest.empty() ? mergeable_tier(run, tuning) : mergeable_front(run, 2, tuning);
     if (!merge.empty()) return {merge.begin(), merge.end()};
@@ -139,7 +141,9 @@ std::vector<SegmentName> SegmentSet::plan_merge(const ArchiveTuning& tuning) con
   return {};
 }
 
-/// What a crash or a race left behind is merged into its holder, which proves that it is there.
+/// Plans to remove superseded segments, which a crash or a race left behind. They are merged into
+/// the segment that contains them, because a merge compares their frames before it removes
+/// anything.
 std::vector<SegmentName> SegmentSet::plan_absorbing(const ArchiveTuning& tuning) const {
   std::vector<SegmentName> merge = {*reaching(superseded_.front().end - 1)};
   std::uint64_t size = 0;

@@ -18,9 +18,9 @@ class SegmentSet {
   /// DataLoss if the names alone show that two segments disagree.
   static absl::StatusOr<SegmentSet> of(std::vector<SegmentName> names);
 
-  /// Those that no other supersedes. Both their starts and their ends rise.
+  /// The segments that no other supersedes, in ascending order of both first and end offset.
   const std::vector<SegmentName>& live() const { return live_; }
-  /// In order, with a gap between neighbours.
+  /// The offsets that the segments hold, in order. Ranges that touch are joined.
   const std::vector<OffsetRange>& ranges() const { return ranges_; }
   bool covers(std::span<const OffsetRange> ranges) const;
   bool supersedes(const SegmentName& name) const;
@@ -44,7 +44,8 @@ class SegmentSet {
   std::vector<SegmentName> live_;
   std::vector<SegmentName> superseded_;
   std::vector<OffsetRange> ranges_;
-  /// By each offset at which a segment starts or ends, such a segment: one that ends, if any does.
+  /// For each offset at which a segment starts or ends, one such segment. One that ends there is
+  /// preferred, because its name gives the checksum of the frame before that offset.
   std::map<std::uint64_t, SegmentName> boundaries_;
 };
 

@@ -20,7 +20,9 @@ Link Link::of(const Frame& frame) {
 
 bool Link::follows(const Link& parent) const {
   if (resets_marker) return true;
-  // A frame names the log's true end, which a parent that reset the marker does not show.
+  // A frame names the log's true end, but another writer's version may show a marker that was
+  // rolled back. So the groups cannot be compared. It is enough that the frame before is older than
+  // the parent.
   if (framed && !parent.framed) return inherited_version < parent.version;
   return inherited_group == parent.group;
 }
@@ -46,7 +48,8 @@ absl::StatusOr<StoredVersion> StoredVersion::parse(std::uint64_t number, std::st
 bool StoredVersion::follows(const StoredVersion& parent) const {
   if (!link().follows(parent.link())) return false;
   if (!transaction || !transaction->has_update_config()) return true;
-  // It may have erased the marker, but it changed no fragment or column.
+  // An UpdateConfig may have erased the marker, which then proves nothing. But it changes no
+  // fragment or column, so its real parent must have the same ones.
   const TableState& before = *parent.state;
   bool same_fragments = state->fragments.size() == before.fragments.size();
   state->fragments.for_each_differing_from(before.fragments, [&](const pb::DataFragment& fragment) {

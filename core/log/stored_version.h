@@ -24,14 +24,16 @@ struct Link {
   bool follows(const Link& parent) const;
 
   std::uint64_t version = 0;
-  /// The group that its marker names, and the one that its parent's log ended with.
+  /// `group` is the one that this version's marker names. `inherited_group` is the one that the log
+  /// ended with before this version. They differ only if tiltyard published it.
   std::string group;
   std::string inherited_group;
   /// The version that `inherited_group` was published as.
   std::uint64_t inherited_version = 0;
   /// tiltyard published it.
   bool framed = false;
-  /// Another writer's operation that can roll the marker back or erase it.
+  /// The version is another writer's, and its operation may have rolled the marker back or erased
+  /// it.
   bool resets_marker = false;
 };
 
@@ -42,14 +44,15 @@ struct StoredVersion {
 
   std::uint64_t number() const { return state->header.version(); }
   Link link() const;
-  /// As `Link::follows`, but where the marker says nothing, the contents may.
+  /// Whether `parent` can be the version that this one was built on. Beyond what `Link::follows`
+  /// checks, an UpdateConfig must have its parent's fragments and columns.
   bool follows(const StoredVersion& parent) const;
 
   StatePtr state;
   pb::LogMarker marker;
-  /// Set if tiltyard published it.
+  /// Null unless tiltyard published the version.
   FramePtr frame;
-  /// Otherwise its writer's transaction, if that can be read.
+  /// For another writer's version, its transaction, if that can be read.
   std::optional<pb::Transaction> transaction;
 };
 

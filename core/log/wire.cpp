@@ -15,7 +15,7 @@ std::uint32_t crc32c(std::string_view bytes, std::uint32_t before) {
   std::uint32_t state = ~before;
   while (!bytes.empty()) {
     const std::size_t size = std::min(bytes.size(), 1024 * kMiB);  // The library takes an int.
-    // It only reads the buffer, whatever its signature says.
+    // ISA-L only reads the buffer, although it takes a pointer to non-const.
     auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
     state = crc32_iscsi(data, static_cast<int>(size), state);
     bytes.remove_prefix(size);

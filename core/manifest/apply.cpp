@@ -71,7 +71,8 @@ absl::Status apply_prepared(Draft& draft, pb::Transaction& transaction, const Ap
   RETURN_IF_ERROR(update_index_list(draft, transaction, moved, context));
   if (!has_mem_wal(original)) return absl::OkStatus();
   ASSIGN_OR_RETURN(const LogicalIndices before, logical_index_segments(original));
-  return apply_mem_wal_index_coverage(draft.indices, before, context.read_state, stamp_of(draft));
+  return apply_mem_wal_index_coverage(draft.indices, before, context.read_state,
+                                      entry_stamp_of(draft));
 }
 
 }  // namespace tiltyard::core

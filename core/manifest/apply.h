@@ -21,8 +21,8 @@ namespace tiltyard::core {
 struct ApplyContext {
   /// The version that the transaction read. Null when it creates the table, or is not at hand.
   const TableState* read_state = nullptr;
-  /// Update: the rows that it moves away, which alone may lend their ids to its new fragments.
-  /// Null admits any row of the fragments that it touches.
+  /// Update: the rows that it moves away. Its new fragments may carry only the row ids of these. If
+  /// null, they may carry the id of any row in the fragments that it touches.
   const Rows* moved_rows = nullptr;
   /// Restore: the version to go back to.
   const TableState* restored = nullptr;
@@ -32,7 +32,7 @@ struct ApplyContext {
   const Rows* ordered_survivors = nullptr;
   /// The contents of a file that `external_files` named. Nothing if it is not at hand.
   std::function<std::optional<std::string_view>(const std::string& path)> external_file;
-  /// Overwrite: as in `Intent`.
+  /// Overwrite: the options for a new table, from the submitter's `Intent`.
   bool stable_row_ids = false;
   std::string file_version;
 };
@@ -50,7 +50,7 @@ absl::Status apply(Draft& draft, pb::Transaction& transaction, const ApplyContex
 absl::Status apply_prepared(Draft& draft, pb::Transaction& transaction, const ApplyContext& context,
                             const IndexList& original);
 
-/// What a version says about its own making.
+/// When and by which transaction a version was made, as its manifest records that.
 struct Provenance {
   std::chrono::nanoseconds timestamp{0};
   std::string transaction_file;

@@ -7,37 +7,38 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "core/base/status.h"
-#include "core/manifest/fit.h"
-#include "core/manifest/fit_checks.h"
+#include "core/manifest/apply_change.h"
+#include "core/manifest/check_applicable.h"
 #include "core/manifest/provisional_ids.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// One attempt at applying a group's members.
-class Assembly {
+/// Applies a group's members, one after another, to a draft of the next version.
+class GroupAssembly {
  public:
-  Assembly(const Group& group, const BuildInputs& inputs, const LiveFiles& live_files)
+  GroupAssembly(const Group& group, const BuildInputs& inputs, const LiveFiles& live_files)
       : draft(group.base.state, inputs.seed),
         deletions(inputs.deletions, group.base.version(), hash64(inputs.seed)),
         inputs_(&inputs),
         live_files_(&live_files) {}
 
-  /// After an error, the draft can be used further only if it is not `spoilt`.
+  /// Applies one member. After an error, further members can be added only if `half_applied` is
+  /// false.
   absl::Status add(const Admitted& admitted, Outcome& receipt) {
     const auto warnings_before = std::ssize(draft.warnings);
     const NextIds first = next_ids(draft);
     for (ChangePtr step : admitted.steps) {
       if (step->provisional) step = std::make_shared<Change>(with_final_ids(*step, first, draft));
-      RETURN_IF_ERROR(check_fit(*step, draft, deletions));
+      RETURN_IF_ERROR(check_applicable(*step, draft, deletions));
       ApplyContext context = context_of(*step);
       RETURN_IF_ERROR(attach_files(*step, context));
       RETURN_IF_ERROR(claim_files(*step));
-      spoilt = true;
+      half_applied = true;
       ASSIGN_OR_RETURN(Change change, apply_change(*step, context, draft, deletions, receipt));
       applied.push_back(std::move(change));
     }
-    spoilt = false;
+    half_applied = false;
     receipt.warnings.assign(draft.warnings.begin() + warnings_before, draft.warnings.end());
     return absl::OkStatus();
   }
@@ -45,7 +46,7 @@ class Assembly {
   Draft draft;
   DraftDeletions deletions;
   std::vector<Change> applied;
-  bool spoilt = false;
+  bool half_applied = false;
 
  private:
   absl::Status attach_files(const Change& change, ApplyContext& context) const {
@@ -90,16 +91,16 @@ std::vector<Rejection> reject_all(const Group& group, const absl::Status& reason
 
 BuildNeeds BuildNeeds::of(const Group& group) {
   BuildNeeds needs;
-  Bitmap thinned;
+  Bitmap losing_rows;
   for (const auto& admitted : group.admitted) {
     for (const ChangePtr& step : admitted.steps) {
-      for (const auto& [id, offsets] : step->rows) thinned.add(id);
-      if (step->transaction.has_rewrite()) thinned |= step->touched();
+      for (const auto& [id, offsets] : step->rows) losing_rows.add(id);
+      if (step->transaction.has_rewrite()) losing_rows |= step->touched();
       std::ranges::move(external_files(*group.base.state, step->transaction, context_of(*step)),
                         std::back_inserter(needs.files));
     }
   }
-  for (const std::uint32_t id : thinned.values()) {
+  for (const std::uint32_t id : losing_rows.values()) {
     if (auto fragment = group.base.state->fragments.find(id))
       needs.deletions.push_back(*std::move(fragment));
   }
@@ -125,7 +126,7 @@ std::variant<Candidate, std::vector<Rejection>> Builder::build(const Group& grou
     return reject_all(group, status);
   }
 
-  Assembly assembly(group, inputs, live_files_);
+  GroupAssembly assembly(group, inputs, live_files_);
   std::vector<Rejection> rejections;
   for (const Admitted& admitted : group.admitted) {
     candidate.members.push_back(admitted.member);
@@ -133,11 +134,13 @@ std::variant<Candidate, std::vector<Rejection>> Builder::build(const Group& grou
     absl::Status status = assembly.add(admitted, receipt.outcome);
     if (status.ok()) continue;
     rejections.push_back({receipt.ticket, std::move(status)});
-    // Without this member, someone who was refused may get in and change what follows.
+    // Go on, to find every bad member in one pass, unless later verdicts could be wrong. That is so
+    // if the draft holds part of this member. It is also so if a submission was refused for a
+    // conflict: without this member it may be admitted, and change what later members meet.
     const auto is_conflict = [](const Reply& reply) {
       return reply.outcome.status == Outcome::Status::kConflict;
     };
-    if (assembly.spoilt || std::ranges::any_of(group.replies, is_conflict)) break;
+    if (assembly.half_applied || std::ranges::any_of(group.replies, is_conflict)) break;
   }
   if (!rejections.empty()) return rejections;
 

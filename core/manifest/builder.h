@@ -16,14 +16,14 @@ namespace tiltyard::core {
 struct BuildNeeds {
   static BuildNeeds of(const Group& group);
 
-  /// Fragments of the base, for their deletion files.
+  /// The fragments of the base whose deletion files are needed.
   std::vector<pb::DataFragment> deletions;
   std::vector<std::string> files;
 };
 
 struct BuildInputs {
   Deletions deletions;
-  /// By path, what reading each file gave.
+  /// By path, the contents of each of `BuildNeeds::files`, or the error from reading it.
   std::map<std::string, absl::StatusOr<std::string>> files;
   /// A random text, from which the version's uuids and file names are derived.
   std::string seed;
@@ -32,12 +32,13 @@ struct BuildInputs {
 
 class Builder {
  public:
-  /// The version, or the members without which the group has to be resolved again.
+  /// Returns the built version. If any members cannot be applied it returns those instead, and the
+  /// group must be resolved again without them.
   std::variant<Candidate, std::vector<Rejection>> build(const Group& group,
                                                         const BuildInputs& inputs);
 
  private:
-  LiveFiles live_files_;  // Of the base that was built on last.
+  LiveFiles live_files_;  // The data files of the version that was last built on.
 };
 
 }  // namespace tiltyard::core

@@ -10,7 +10,7 @@
 
 namespace tiltyard::core {
 
-/// A base state plus edits. Making one and editing it cost what is edited, not the table's size.
+/// A base state plus edits. Its cost follows the number of edits, not the size of the table.
 class Draft {
  public:
   /// `seed` is a random text from which new ids and uuids are derived.
@@ -39,14 +39,14 @@ class Draft {
   IndexList indices;
   /// Files that the new version needs, other than the caller's.
   std::vector<NewFile> new_files;
-  /// For the embedder: index coverage that was withdrawn or lost.
+  /// Reports of index coverage that was withdrawn or lost, which go into the members' outcomes.
   std::vector<std::string> warnings;
 
  private:
   StatePtr base_;
   FragmentList unedited_;
   FragmentEdits edits_;
-  mutable std::map<std::uint32_t, pb::DataFragment> decoded_;  // Of `unedited_`.
+  mutable std::map<std::uint32_t, pb::DataFragment> decoded_;  // Caches `unedited_`.
   std::string seed_;
   std::uint64_t uuids_drawn_ = 0;
 };

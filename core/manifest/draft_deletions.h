@@ -19,11 +19,11 @@ class DraftDeletions {
   DraftDeletions(const Deletions& stored, std::uint64_t base_version, std::uint64_t file_id)
       : stored_(&stored), base_version_(base_version), file_id_(file_id) {}
 
-  /// `fragment` is as the draft has it.
+  /// The deleted offsets of `fragment`, which must be in the state that the draft has.
   absl::StatusOr<const Bitmap*> of(const pb::DataFragment& fragment) const;
 
-  /// Deletes `offsets` too, and points `fragment` at its new file. `of(fragment)` must succeed.
-  /// Returns whether any row is left.
+  /// Deletes `offsets`, which must be live, and points `fragment` at its new deletion file.
+  /// `of(fragment)` must succeed. Returns whether any row is left.
   bool add(pb::DataFragment& fragment, const Bitmap& offsets);
 
   /// Adds the files that the draft names to its new files, and returns what they hold.

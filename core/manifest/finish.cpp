@@ -12,11 +12,12 @@ namespace tiltyard::core {
 namespace {
 
 /// Lance 0.38 takes any library's version below 0.8.15 for an old Lance, and at its next commit
-/// works out the index bitmaps anew. That undoes every withdrawal, or panics. So the release goes
-/// beside this number.
+/// recomputes the index bitmaps. That undoes every withdrawal of coverage, or panics. So manifests
+/// give this fixed version, with tiltyard's real release as build metadata.
 constexpr const char* kWriterVersion = "1.0.0";
 
-/// Flags follow the contents, apart from those that a table keeps for life.
+/// Derives the feature flags from the version's contents, but keeps those that a table has for
+/// life.
 void set_feature_flags(TableState& state) {
   pb::Manifest& header = state.header;
   const FragmentTotals& totals = state.fragments.totals();
@@ -45,7 +46,8 @@ void set_provenance(pb::Manifest& header, const Provenance& provenance) {
   header.mutable_writer_version()->set_build_metadata(std::string(release()));
 }
 
-/// No operation brings these faults in, so they come from the version built on.
+/// Refuses fragments that tiltyard cannot commit. Validation lets no operation add such a fragment,
+/// so any that is found came from an existing version.
 absl::Status check_inherited_fragments(const TableState& state) {
   const FragmentTotals& totals = state.fragments.totals();
   if (state.stable_row_ids() && totals.any(FragmentTotals::kNoRowIds)) {

@@ -12,7 +12,7 @@
 namespace tiltyard::core {
 namespace {
 
-/// What the members did to fragments, all told, with each fragment exactly as published.
+/// The members' combined effect on fragments, with each fragment exactly as it is published.
 pb::Update net_effect(std::span<const Change> applied, const Draft& draft) {
   Bitmap ids;
   for (const Change& change : applied) {
@@ -41,7 +41,9 @@ std::string joined_predicates(std::span<const Change> applied) {
   return "(" + absl::StrJoin(predicates, ") OR (") + ")";
 }
 
-/// A filter that left out any new row's key would let another writer insert that key again.
+/// Gives the record a filter of the inserted keys, but only if every member that adds rows stated
+/// its keys. A filter that left out any new row's key would let another writer insert that key
+/// again.
 void record_keys(std::span<const Change> applied, pb::Update& update) {
   update.clear_inserted_rows();
   std::vector<const KeySet*> key_sets;
@@ -74,7 +76,8 @@ pb::Transaction folded_record(std::span<const Change> applied, const Draft& draf
     INVARIANT(applied.size() == 1);
     pb::Transaction record = applied.front().transaction;
     if (record.has_update()) record_keys(applied, *record.mutable_update());
-    // Lance takes REWRITE_COLUMNS to mean that no row has moved.
+    // Lance takes REWRITE_COLUMNS to mean that no row has moved, so an Update that also moves rows
+    // must not be recorded with that mode.
     if (!applied.front().rows.empty() && !record.update().new_fragments().empty()) {
       record.mutable_update()->clear_update_mode();
     }

@@ -1,7 +1,7 @@
 // The one Lance transaction that a version records for all its members.
 //
-// Lance's writers judge a version by that record and never replay it. So it need not produce the
-// version, but it must draw every conflict that one of the members would.
+// Lance's writers check for conflicts against that record, and never replay it. So it need not
+// reproduce the version, but it must conflict with everything that any one member conflicts with.
 #pragma once
 
 #include <span>

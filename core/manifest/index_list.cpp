@@ -13,17 +13,18 @@
 #include "core/change/validate/fragment_checks.h"
 #include "core/index/coverage.h"
 #include "core/index/create_index.h"
-#include "core/index/gate.h"
 #include "core/index/retention.h"
 #include "core/index/reuse_entry.h"
 #include "core/index/system_entries.h"
 #include "core/index/withdrawal.h"
+#include "core/index/write_gate.h"
 #include "core/manifest/index_rewrite.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// The ids that new fragments bring, where they do not leave them to the commit.
+/// The ids that the transaction has chosen for its new fragments, rather than leaving them at 0 for
+/// the commit to assign.
 Bitmap chosen_fragment_ids(const pb::Transaction& transaction) {
   Bitmap ids;
   if (transaction.has_overwrite() || transaction.has_merge()) return ids;
@@ -33,7 +34,8 @@ Bitmap chosen_fragment_ids(const pb::Transaction& transaction) {
   return ids;
 }
 
-/// A dead fragment's id lives on in bitmaps and records. A new one under it would pass for indexed.
+/// Refuses a fragment id that any index bitmap or reuse record still names. A new fragment under a
+/// removed one's id would be taken for indexed.
 absl::Status check_unknown_to_indices(const Bitmap& ids, const IndexList& indices,
                                       const Ledger& ledger) {
   if (ids.empty()) return absl::OkStatus();
@@ -73,7 +75,8 @@ absl::Status apply_create_index(Draft& draft, const pb::CreateIndex& change,
   return blame_caller(withdraw_trimmed_records(draft.indices, before, *after, draft.warnings));
 }
 
-/// Under a reuse history, a segment that names no live fragment may yet answer for some.
+/// Drops the segments that cover no live fragment. With a reuse history none is dropped, because
+/// the retired ids in a bitmap may stand for live fragments.
 absl::Status retain_useful_segments(Draft& draft) {
   if (!has_sibling_segments(draft.indices) || find_reuse_entry(draft.indices) != nullptr) {
     return absl::OkStatus();
@@ -123,13 +126,14 @@ absl::Status update_index_list(Draft& draft, const pb::Transaction& transaction,
     case Kind::kRewrite:
       return rewrite_index_list(draft, transaction.rewrite(), context);
     case Kind::kUpdateMemWalState:
-      return record_compacted_sstables(
-          draft.indices, transaction.update_mem_wal_state().compacted_sstables(), stamp_of(draft));
+      return record_compacted_sstables(draft.indices,
+                                       transaction.update_mem_wal_state().compacted_sstables(),
+                                       entry_stamp_of(draft));
     case Kind::kUpdate:
       RETURN_IF_ERROR(cover_moved_rows(draft.indices, moved, transaction.update()));
       RETURN_IF_ERROR(retain_useful_segments(draft));
       return record_compacted_sstables(draft.indices, transaction.update().compacted_sstables(),
-                                       stamp_of(draft));
+                                       entry_stamp_of(draft));
     case Kind::kMerge:
     case Kind::kProject:
       drop_segments_of_missing_fields(draft.indices, FieldTree(draft.header.fields()));
@@ -141,7 +145,7 @@ absl::Status update_index_list(Draft& draft, const pb::Transaction& transaction,
   }
 }
 
-EntryStamp stamp_of(Draft& draft) {
+EntryStamp entry_stamp_of(Draft& draft) {
   return {draft.version(), [&draft] { return draft.new_uuid(); }};
 }
 

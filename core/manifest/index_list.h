@@ -1,4 +1,5 @@
-// What every operation does to the index list: one step ahead of it, and one behind.
+// What each operation does to the index list. One step runs before the operation is applied to the
+// fragments, and one after.
 #pragma once
 
 #include <absl/status/status.h>
@@ -9,15 +10,17 @@
 
 namespace tiltyard::core {
 
-/// Passes the write gate, and withdraws the coverage that the operation is about to make stale.
+/// Refuses an operation that the write gate forbids, and withdraws the coverage that the operation
+/// is about to make stale.
 absl::Status prepare_index_list(Draft& draft, const pb::Transaction& transaction,
                                 const ApplyContext& context);
 
-/// Brings the list up to date with an operation that has been applied. `moved` was found before.
+/// Brings the list up to date with an operation that has been applied. `moved` is what
+/// `find_moved_rows` returned before that.
 absl::Status update_index_list(Draft& draft, const pb::Transaction& transaction,
                                const MovedRows& moved, const ApplyContext& context);
 
-/// Marks the system entries that change in the draft's version.
-EntryStamp stamp_of(Draft& draft);
+/// The stamp for system entries that change in the draft's version.
+EntryStamp entry_stamp_of(Draft& draft);
 
 }  // namespace tiltyard::core

@@ -16,7 +16,7 @@
 namespace tiltyard::core {
 namespace {
 
-/// Takes new segments through the commits that their builder did not see, in order.
+/// Takes new index segments through the commits that the job that built them did not see, in order.
 class SegmentRebase {
  public:
   SegmentRebase(Draft& draft, const Change& change, const Ledger& ledger, IndexList& segments)
@@ -27,8 +27,10 @@ class SegmentRebase {
         live_(lineage_.exists ? draft.fragments().ids() : Bitmap()),
         segments_(segments) {}
 
-  /// A bitmap that needed translating even at the read version would hide what hits its rows.
-  absl::Status depart() {
+  /// Refuses a segment whose bitmap names fragments that were retired before its read version.
+  /// Later rewrites of those rows go by their new ids, so they would not be seen to make the
+  /// segment stale.
+  absl::Status check_read_version() {
     if (lineage_.exists || lineage_.ledger->sources().empty()) return absl::OkStatus();
     const Bitmap retired = lineage_.ledger->sources() - read_.fragments.ids();
     for (const auto& segment : segments_) {
@@ -40,7 +42,7 @@ class SegmentRebase {
     return absl::OkStatus();
   }
 
-  absl::Status pass(const pb::Transaction& theirs) {
+  absl::Status rebase_over(const pb::Transaction& theirs) {
     if (!theirs.has_rewrite()) {
       return withdraw(suspected_rewrites(theirs, schema_, first_state()));
     }
@@ -54,8 +56,9 @@ class SegmentRebase {
     return absl::OkStatus();
   }
 
-  /// Whatever the transactions said, the fragments show what has happened to them.
-  absl::Status arrive() {
+  /// Compares the draft's fragments with those that were read, and withdraws coverage from any that
+  /// differ. This catches what the missed transactions did but did not declare.
+  absl::Status withdraw_observed_changes() {
     FragmentMessages changed;
     draft_.fragments().for_each_differing_from(
         read_.fragments, [&](const pb::DataFragment& fragment) { *changed.Add() = fragment; });
@@ -119,7 +122,7 @@ absl::Status check_indexed_fields_remain(const IndexList& segments, const pb::Ma
   return absl::OkStatus();
 }
 
-/// Keeps the progress that the MemWAL has made meanwhile.
+/// Merges into `mine` the progress that the head's MemWAL entry has recorded since it was read.
 absl::Status rebase_mem_wal_entry(pb::IndexMetadata& mine, const pb::IndexMetadata& current) {
   ASSIGN_OR_RETURN(pb::MemWalDetails details, read_mem_wal(mine));
   ASSIGN_OR_RETURN(const pb::MemWalDetails theirs, read_mem_wal(current));
@@ -129,7 +132,8 @@ absl::Status rebase_mem_wal_entry(pb::IndexMetadata& mine, const pb::IndexMetada
   return absl::OkStatus();
 }
 
-/// Keeps the records that were added after a cleanup read the history.
+/// `mine` is a cleaned-up reuse entry. This adds to it the records that the head's entry has gained
+/// since the cleanup read the history.
 absl::Status rebase_reuse_cleanup(pb::IndexMetadata& mine, const pb::IndexMetadata& current,
                                   std::uint64_t read_version, Draft& draft,
                                   const FileLookup& files) {
@@ -147,8 +151,8 @@ absl::Status rebase_reuse_cleanup(pb::IndexMetadata& mine, const pb::IndexMetada
   return absl::OkStatus();
 }
 
-/// A new system entry takes the place of the head's, which may be newer than the one it was made
-/// of.
+/// Makes each new system entry replace the head's. That may be newer than the entry that it was
+/// made from, in which case the additions are carried over.
 absl::Status rebase_system_entries(Draft& draft, pb::CreateIndex& creation, const Change& change,
                                    const FileLookup& files) {
   for (pb::IndexMetadata& mine : *creation.mutable_new_indices()) {
@@ -184,9 +188,9 @@ absl::Status rebase_indices(Draft& draft, pb::Transaction& transaction, const Ch
         ledger, Ledger::load(draft.header, find_reuse_entry(draft.indices), context.external_file));
   }
   SegmentRebase rebase(draft, change, ledger, segments);
-  RETURN_IF_ERROR(rebase.depart());
-  for (const auto& theirs : change.missed) RETURN_IF_ERROR(rebase.pass(theirs->transaction));
-  RETURN_IF_ERROR(rebase.arrive());
+  RETURN_IF_ERROR(rebase.check_read_version());
+  for (const auto& theirs : change.missed) RETURN_IF_ERROR(rebase.rebase_over(theirs->transaction));
+  RETURN_IF_ERROR(rebase.withdraw_observed_changes());
   creation.mutable_new_indices()->Assign(segments.begin(), segments.end());
   return absl::OkStatus();
 }

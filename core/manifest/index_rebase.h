@@ -8,8 +8,9 @@
 
 namespace tiltyard::core {
 
-/// Fits `transaction`, a copy of a CreateIndex's or a Rewrite's, to the draft: withdraws what
-/// `change.missed` made stale. It may add to the draft's warnings and new files, and no more.
+/// Adjusts `transaction`, a copy of the change's, to the draft. For a CreateIndex it withdraws the
+/// coverage that `change.missed` made stale, and brings system entries up to date. Other operations
+/// need nothing. Of the draft, only the warnings and new files may change.
 absl::Status rebase_indices(Draft& draft, pb::Transaction& transaction, const Change& change,
                             const ApplyContext& context);
 

@@ -10,23 +10,25 @@
 #include "core/index/create_index.h"
 #include "core/index/deferral.h"
 #include "core/index/follow_rewrite.h"
-#include "core/index/gate.h"
 #include "core/index/reuse_entry.h"
 #include "core/index/supplied_records.h"
 #include "core/index/system_entries.h"
 #include "core/index/transition.h"
+#include "core/index/write_gate.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// A Rewrite on a table whose indices know rows by address.
+/// Updates the index list for a Rewrite on a table without stable row ids, whose indices know rows
+/// by address.
 class AddressRewrite {
  public:
   AddressRewrite(Draft& draft, const pb::Rewrite& rewrite, const ApplyContext& context,
                  pb::ReuseHistory history)
       : draft_(draft), rewrite_(rewrite), context_(context), history_(std::move(history)) {}
 
-  /// The job brought no reuse entry. What it did not remap is recorded, where that is safe.
+  /// For a job that brought no reuse entry. Segments that it remapped take their new files. For the
+  /// others a reuse record is written, where that is safe.
   absl::Status remap_or_defer() {
     ASSIGN_OR_RETURN(const Ledger ledger, Ledger::of(history_));
     RETURN_IF_ERROR(follow_remapped_segments(draft_.indices, rewrite_, ledger,
@@ -36,7 +38,7 @@ class AddressRewrite {
                      defer_remapping(draft_.indices, rewrite_, context_.ordered_survivors,
                                      draft_.header, draft_.warnings));
     if (records.empty()) return absl::OkStatus();
-    return publish(with_legacy_records(entry_base(), records));
+    return install_entry(with_legacy_records(entry_base(), records));
   }
 
   absl::Status take_legacy_records() {
@@ -46,16 +48,16 @@ class AddressRewrite {
     for (const auto& record : records) recorded |= fragment_ids(record.sources());
     RETURN_IF_ERROR(accept_deferral(draft_.indices, rewrite_, recorded,
                                     FieldTree(draft_.header.fields()), draft_.warnings));
-    return publish(with_legacy_records(entry_base(), records));
+    return install_entry(with_legacy_records(entry_base(), records));
   }
 
-  /// The table has a tagged history, or the job starts one.
+  /// For a table that has a tagged history, or a job that starts one.
   absl::Status append_transitions() {
     ASSIGN_OR_RETURN(const auto transitions, context_.reuse_entry != nullptr
                                                  ? transitions_of_job()
                                                  : transitions_of_order());
     RETURN_IF_ERROR(check_transitions_of(transitions, rewrite_));
-    return publish(with_transitions(entry_base(), transitions, rewrite_, draft_.indices));
+    return install_entry(with_transitions(entry_base(), transitions, rewrite_, draft_.indices));
   }
 
  private:
@@ -85,7 +87,9 @@ class AddressRewrite {
   }
 
   absl::StatusOr<Transitions> transitions_of_order() const {
-    INVARIANT(context_.ordered_survivors != nullptr);  // The gate has seen to that.
+    // The write gate refuses a Rewrite that needs transitions but has no entry and no proof of
+    // order.
+    INVARIANT(context_.ordered_survivors != nullptr);
     Transitions transitions;
     for (const auto& group : rewrite_.groups()) {
       const auto record = ordered_record(group, *context_.ordered_survivors);
@@ -102,7 +106,7 @@ class AddressRewrite {
     return {std::move(history_), draft_.base().header.version(), draft_.new_uuid()};
   }
 
-  absl::Status publish(absl::StatusOr<NewReuseEntry> made) {
+  absl::Status install_entry(absl::StatusOr<NewReuseEntry> made) {
     RETURN_IF_ERROR(made.status());
     std::erase_if(draft_.indices, is_reuse_entry);
     draft_.indices.push_back(std::move(made->entry));

@@ -10,7 +10,7 @@
 
 namespace tiltyard::core {
 
-/// The list has been prepared, and `rewrite` applied.
+/// `prepare_index_list` must have run, and `rewrite` must have been applied to the fragments.
 absl::Status rewrite_index_list(Draft& draft, const pb::Rewrite& rewrite,
                                 const ApplyContext& context);
 

@@ -17,7 +17,7 @@ class LiveFiles {
 
   static Key key_of(const pb::DataFile& file);
 
-  /// Costs the difference from the list given last.
+  /// Makes the set that of `fragments`. The cost follows their difference from the list given last.
   void follow(const FragmentList& fragments);
   bool contains(const Key& key) const { return uses_.contains(key); }
 

@@ -5,7 +5,7 @@
 
 #include "core/base/invariant.h"
 #include "core/format/row_ids.h"
-#include "core/manifest/operations/lineage.h"
+#include "core/manifest/operations/row_lineage.h"
 
 namespace tiltyard::core {
 namespace {
@@ -28,7 +28,7 @@ NextIds next_ids(const Draft& draft) {
 }
 
 Change with_final_ids(Change staged, NextIds first, const Draft& draft) {
-  const Provisional provisional = std::exchange(staged.provisional, std::nullopt).value();
+  const ProvisionalIds provisional = std::exchange(staged.provisional, std::nullopt).value();
   for (const auto& [id, offsets] : provisional.rows) {
     const pb::DataFragment* fragment = draft.find(id - provisional.first.fragment + first.fragment);
     INVARIANT(fragment != nullptr);

@@ -1,8 +1,8 @@
 // Gives a staged change the ids that its staging area's fragments and rows really got.
 //
-// An area numbers them on from the version that it pinned, and a draft numbers them on from
-// wherever it has got to. Both go in the same order with nothing in between, so each kind of id
-// moves by one distance.
+// A staging area numbers fragments and rows onwards from its pinned version, and a draft numbers
+// them onwards from its own counters. Both go in the same order with nothing in between, so all
+// fragment ids shift by one amount, and all row ids by another.
 #pragma once
 
 #include "core/change/change.h"

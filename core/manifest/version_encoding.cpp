@@ -20,7 +20,8 @@ namespace {
 pb::Transaction lance_transaction(const Group& group, std::span<const Change> applied,
                                   Draft& draft) {
   pb::Transaction record = folded_record(applied, draft);
-  // Never a member's uuid: this one tells our attempt from any other at the same version.
+  // The uuid is drawn afresh, and is never a member's. It has to tell this attempt from any other
+  // at the same version, even one with the same members.
   record.set_uuid(uuid_text(draft.new_uuid()));
   auto& properties = *record.mutable_transaction_properties();
   if (group.admitted.size() == 1) {

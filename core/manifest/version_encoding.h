@@ -18,7 +18,8 @@ inline constexpr const char* kMembersProperty = "tiltyard.members";
 struct EncodingOptions {
   std::chrono::nanoseconds timestamp{0};
   std::size_t max_inline_change_bytes = 0;
-  /// Names the `.txn` file so that an `RivalDetector` passes over it.
+  /// Starts the `.txn` file's name with a zero, so that other coordinators' `RivalDetector`s do not
+  /// take it for a writer that is waiting for its turn.
   bool unannounced = false;
 };
 

@@ -19,7 +19,8 @@ Change recorded_change(const StoredVersion& version) {
 }
 
 /// The fragments from which a Delete or an Update took rows, as the version published them.
-std::vector<pb::DataFragment> thinned_fragments(const Change& change, const TableState& state) {
+std::vector<pb::DataFragment> fragments_that_lost_rows(const Change& change,
+                                                       const TableState& state) {
   std::vector<pb::DataFragment> fragments;
   const pb::Update& update = change.transaction.update();
   // Lance takes new fragments for moved rows unless the mode says otherwise, whatever else is set.
@@ -33,7 +34,8 @@ std::vector<pb::DataFragment> thinned_fragments(const Change& change, const Tabl
   return fragments;
 }
 
-/// A record may leave new ids at 0, or give ones that the version did not use.
+/// Whether the group's new fragments have, in the published version, the ids that the transaction
+/// gives them. A writer may record ids of 0, or ones that the version did not use.
 bool published_as_recorded(const pb::RewriteGroup& group, const TableState& state) {
   return std::ranges::all_of(group.new_fragments(), [&](const pb::DataFragment& recorded) {
     const auto published = state.fragments.find(recorded.id());
@@ -42,16 +44,19 @@ bool published_as_recorded(const pb::RewriteGroup& group, const TableState& stat
   });
 }
 
-/// Any trouble here only means that there is no proof.
+/// Where another writer's Rewrite put its rows. Null if that cannot be proved for any reason, even
+/// an error: changes to those rows then conflict with the Rewrite, which is always safe.
 std::shared_ptr<const std::vector<RowMap>> foreign_row_maps(Change& change, const TableState& state,
                                                             const ForeignContext& context) {
   const pb::IndexMetadata* entry = find_reuse_entry(state.indices);
-  // A tagged entry that this version wrote says for itself whether order was kept.
-  const bool partitioned = entry != nullptr && is_tagged_entry(*entry) &&
-                           entry->dataset_version() + 1 >= state.header.version();
-  if (partitioned) change.reuse_entry = *entry;
-  const RowEvidence evidence{.stable_row_ids = state.stable_row_ids(),
-                             .promised_in_order = context.others_keep_row_order && !partitioned};
+  // If this version wrote a tagged entry, its records say whether order was kept, so the table-wide
+  // promise of `others_keep_row_order` does not apply.
+  const bool wrote_tagged_entry = entry != nullptr && is_tagged_entry(*entry) &&
+                                  entry->dataset_version() + 1 >= state.header.version();
+  if (wrote_tagged_entry) change.reuse_entry = *entry;
+  const RowEvidence evidence{
+      .stable_row_ids = state.stable_row_ids(),
+      .promised_in_order = context.others_keep_row_order && !wrote_tagged_entry};
 
   std::vector<RowMap> maps;
   for (const auto& group : change.transaction.rewrite().groups()) {
@@ -76,7 +81,7 @@ std::shared_ptr<const std::vector<RowMap>> foreign_row_maps(Change& change, cons
 
 std::vector<pb::DataFragment> deletions_needed(const StoredVersion& version) {
   const Change change = recorded_change(version);
-  std::vector<pb::DataFragment> fragments = thinned_fragments(change, *version.state);
+  std::vector<pb::DataFragment> fragments = fragments_that_lost_rows(change, *version.state);
   for (const auto& group : change.transaction.rewrite().groups()) {
     fragments.insert(fragments.end(), group.old_fragments().begin(), group.old_fragments().end());
   }
@@ -85,8 +90,10 @@ std::vector<pb::DataFragment> deletions_needed(const StoredVersion& version) {
 
 absl::StatusOr<Change> foreign_change(const StoredVersion& version, const ForeignContext& context) {
   Change change = recorded_change(version);
-  // Whole deletion sets will do: a row that was gone already has met the change that took it.
-  for (const auto& fragment : thinned_fragments(change, *version.state)) {
+  // This takes each fragment's whole deletion file, not only the rows that this version added. That
+  // does no harm: a change to a row that was already deleted is checked first against the version
+  // that deleted it.
+  for (const auto& fragment : fragments_that_lost_rows(change, *version.state)) {
     ASSIGN_OR_RETURN(const Bitmap* deleted, context.deletions.of(fragment));
     if (!deleted->empty()) change.rows[fragment.id()] = *deleted;
   }

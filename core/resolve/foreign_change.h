@@ -20,7 +20,7 @@ struct ForeignContext {
   const Deletions& deletions;
   /// The version's reuse history, if that is in a file of its own and could be read.
   std::optional<std::string_view> external_history;
-  /// As in `TableOptions`.
+  /// The option of `TableOptions`: a promise that other writers' Rewrites keep rows in order.
   bool others_keep_row_order = false;
 };
 

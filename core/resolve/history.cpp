@@ -25,7 +25,8 @@ std::vector<std::uint32_t> indexed_fragments(const Change& change) {
   return ids.values();
 }
 
-/// Roughly. Decoded messages take several times their encoded size.
+/// An estimate of the memory that a change takes. Decoded messages take several times their encoded
+/// size.
 std::size_t memory_of(const Change& change) {
   std::size_t bytes = sizeof change + (6 * change.transaction.ByteSizeLong());
   for (const auto& [id, offsets] : change.rows)
@@ -33,7 +34,7 @@ std::size_t memory_of(const Change& change) {
   return bytes;
 }
 
-/// No rule asks what an Append added, so one stands for all those next to it.
+/// No conflict rule looks at what an Append added, so a run of Appends is kept as a single one.
 bool repeats_an_append(const Change& change, const std::vector<ChangePtr>& earlier) {
   return change.transaction.has_append() && !earlier.empty() &&
          earlier.back()->transaction.has_append();

@@ -1,4 +1,5 @@
-// What recent versions changed, indexed so that a check costs what it concerns.
+// What recent versions changed. It is indexed by fragment, so that a conflict check visits only the
+// changes that could matter to it.
 #pragma once
 
 #include <compare>
@@ -33,7 +34,8 @@ class History {
   };
 
   struct Record {
-    /// Adds a committed change, less what no rule asks about.
+    /// Adds a committed change. An Append is stripped of its fragments, which no conflict rule
+    /// needs.
     void add(Change change);
 
     Link link;
@@ -45,20 +47,21 @@ class History {
   };
 
   bool empty() const { return records_.empty(); }
-  /// Roughly, the memory that it takes.
+  /// An estimate of the memory that the changes take.
   std::size_t bytes() const { return bytes_; }
   const Record& oldest() const { return records_.front(); }
   const Record& newest() const { return records_.back(); }
   /// Null if the version is not in the run.
   const Record* find(std::uint64_t version) const;
-  /// Whether it has that version, and all that was changed since.
+  /// Whether a change that read this version can be rebased: the history has the version, and every
+  /// later one is legible.
   bool reaches(std::uint64_t read_version) const;
 
   void push_oldest(Record record);
   void push_newest(Record record);
   /// Adds to the newest version.
   void add(ChangePtr change);
-  /// Drops what lies at or after `position`: the whole version if that is its start.
+  /// Drops the changes at and after `position`. If that is a version's first, the version goes too.
   void truncate(Position position);
   /// Drops old versions, but none from `keep_from` on, until both limits are met.
   void trim(std::uint64_t keep_from, std::size_t max_versions, std::size_t max_bytes);

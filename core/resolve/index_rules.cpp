@@ -42,7 +42,8 @@ bool removes_uuid(const Change& change, const pb::Uuid& uuid) {
                              [&](const auto& entry) { return entry.uuid().uuid() == uuid.uuid(); });
 }
 
-/// A cleanup swaps the reuse entry for a shorter one, and does nothing else.
+/// Whether the change is Lance's cleanup of the reuse history, which swaps the reuse entry for a
+/// shorter one and does nothing else.
 bool is_reuse_cleanup(const Change& change) {
   return entries_added(change).size() == 1 && entries_removed(change).size() == 1 &&
          adds_entry(change, kReuseEntryName);
@@ -128,7 +129,8 @@ Verdict index_over_new_values(const Race& race) {
     if (adds_entry(race.mine, kMemWalEntryName)) return Verdict::retry("changed the schema");
     return indexed_fields_survive_merge(race);
   }
-  // What is let through here costs coverage when the index is rebased.
+  // These cases do not conflict. Instead the builder withdraws the rewritten fragments from the new
+  // index's coverage.
   if (!race.theirs.transaction.has_data_replacement() || has_tagged_entry(race.head.indices)) {
     return {};
   }
@@ -161,7 +163,8 @@ Verdict index_over_index(const Race& race) {
 Verdict index_over_rewrite(const Race& race) {
   const pb::Rewrite& rewrite = race.theirs.transaction.rewrite();
   const auto& published = race.theirs.reuse_entry;
-  // The head's entry may not record this Rewrite. Rebasing reads the history, and finds out.
+  // If the Rewrite published no entry, the head's may or may not record it. This rule assumes that
+  // it may. The builder reads the history, and refuses the index if it does not.
   const pb::IndexMetadata* entry = published ? &*published : find_reuse_entry(race.head.indices);
 
   const bool touches_entry =

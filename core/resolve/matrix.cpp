@@ -61,26 +61,27 @@ constexpr std::array kKinds = {
     T::kMerge,        T::kProject,           T::kRestore,         T::kReserveFragments,
     T::kUpdateConfig, T::kUpdateMemWalState, T::kUpdateBases,     T::kClone};
 
-// Mine down the side and theirs along the top. o: compatible. R: stage again. X: final.
-// clang-format off
+// Each row is an operation being committed (mine), and each column a committed one that it missed
+// (theirs). o: compatible. R: a conflict that staging again can resolve. X: a final conflict. The
+// numbered rules look at the details, and docs/operations.md describes them.
 constexpr std::array<std::array<Rule, kKinds.size()>, kKinds.size()> kRules = {{
     //        App  Del  Upd   Ovw  Idx  Rew  Rep  Ovl Mrg Prj  Rst Rsv Cfg  Wal  Bas  Cln
-    /* App */ {o,   o,   o,    X,   o,   o,   o,   o,  r1, r23, X,  o,  o,   X,   o,   o},
-    /* Del */ {o,   r2,  r2,   X,   o,   r24, r3,  o,  R,  o,   X,  o,  o,   X,   o,   o},
-    /* Upd */ {r4,  r2,  r4_2, X,   o,   r24, r3,  r5, R,  r6,  X,  o,  o,   r7,  o,   o},
-    /* Ovw */ {o,   o,   o,    r8,  o,   o,   o,   o,  o,  o,   o,  o,  r8,  X,   o,   o},
-    /* Idx */ {o,   o,   r9,   X,   r10, r11, r9,  o,  r9, r23, X,  o,  o,   r13, o,   o},
-    /* Rew */ {o,   r25, r25,  X,   r14, r15, r3,  r3, R,  o,   X,  o,  o,   o,   o,   o},
-    /* Rep */ {o,   r16, r16,  X,   r17, r3,  r18, o,  R,  r19, X,  o,  o,   X,   o,   o},
-    /* Ovl */ {o,   r20, r20,  X,   o,   r3,  o,   o,  R,  r6,  X,  o,  o,   X,   o,   o},
-    /* Mrg */ {r26, r26, R,    X,   r12, R,   R,   R,  R,  X,   X,  o,  o,   X,   o,   o},
-    /* Prj */ {o,   o,   o,    X,   o,   o,   o,   o,  R,  R,   X,  o,  o,   X,   o,   o},
-    /* Rst */ {o,   o,   o,    o,   o,   o,   o,   o,  o,  o,   o,  o,  o,   X,   o,   o},
-    /* Rsv */ {o,   o,   o,    X,   o,   o,   o,   o,  o,  o,   X,  o,  o,   o,   o,   o},
-    /* Cfg */ {o,   o,   o,    r21, o,   o,   o,   o,  o,  o,   o,  o,  r21, o,   o,   o},
-    /* Wal */ {X,   X,   r7,   X,   r7,  o,   X,   X,  X,  X,   X,  o,  o,   r7,  o,   X},
-    /* Bas */ {o,   o,   o,    o,   o,   o,   o,   o,  o,  o,   o,  o,  o,   o,   r22, o},
-    /* Cln */ {o,   o,   o,    o,   o,   o,   o,   o,  o,  o,   o,  o,  o,   o,   o,   o},
+    /* App */ {o, o, o, X, o, o, o, o, r1, r23, X, o, o, X, o, o},
+    /* Del */ {o, r2, r2, X, o, r24, r3, o, R, o, X, o, o, X, o, o},
+    /* Upd */ {r4, r2, r4_2, X, o, r24, r3, r5, R, r6, X, o, o, r7, o, o},
+    /* Ovw */ {o, o, o, r8, o, o, o, o, o, o, o, o, r8, X, o, o},
+    /* Idx */ {o, o, r9, X, r10, r11, r9, o, r9, r23, X, o, o, r13, o, o},
+    /* Rew */ {o, r25, r25, X, r14, r15, r3, r3, R, o, X, o, o, o, o, o},
+    /* Rep */ {o, r16, r16, X, r17, r3, r18, o, R, r19, X, o, o, X, o, o},
+    /* Ovl */ {o, r20, r20, X, o, r3, o, o, R, r6, X, o, o, X, o, o},
+    /* Mrg */ {r26, r26, R, X, r12, R, R, R, R, X, X, o, o, X, o, o},
+    /* Prj */ {o, o, o, X, o, o, o, o, R, R, X, o, o, X, o, o},
+    /* Rst */ {o, o, o, o, o, o, o, o, o, o, o, o, o, X, o, o},
+    /* Rsv */ {o, o, o, X, o, o, o, o, o, o, X, o, o, o, o, o},
+    /* Cfg */ {o, o, o, r21, o, o, o, o, o, o, o, o, r21, o, o, o},
+    /* Wal */ {X, X, r7, X, r7, o, X, X, X, X, X, o, o, r7, o, X},
+    /* Bas */ {o, o, o, o, o, o, o, o, o, o, o, o, o, o, r22, o},
+    /* Cln */ {o, o, o, o, o, o, o, o, o, o, o, o, o, o, o, o},
 }};
 // clang-format on
 

@@ -28,9 +28,9 @@ Outcome conflict_with(const History::Entry& winner, Verdict verdict) {
 }
 
 /// A change that is copied when it is first altered, as most never are.
-class Rebasing {
+class CopyOnWriteChange {
  public:
-  explicit Rebasing(ChangePtr change) : current_(std::move(change)) {}
+  explicit CopyOnWriteChange(ChangePtr change) : current_(std::move(change)) {}
 
   const ChangePtr& current() const { return current_; }
   Change& edit() {
@@ -43,7 +43,7 @@ class Rebasing {
   std::shared_ptr<Change> copy_;
 };
 
-void shed_deleted_rows(Rebasing& mine, const Change& theirs) {
+void shed_deleted_rows(CopyOnWriteChange& mine, const Change& theirs) {
   for (const auto& [id, gone] : theirs.rows) {
     const auto shared = mine.current()->rows.find(id);
     if (shared == mine.current()->rows.end() || !shared->second.intersects(gone)) continue;
@@ -57,7 +57,7 @@ void shed_deleted_rows(Rebasing& mine, const Change& theirs) {
 }
 
 /// Returns whether any row moved.
-bool follow_rewrite(Rebasing& mine, const Change& rewrite) {
+bool follow_rewrite(CopyOnWriteChange& mine, const Change& rewrite) {
   bool moved = false;
   const auto& groups = rewrite.transaction.rewrite().groups();
   for (int i = 0; i < groups.size(); ++i) {
@@ -78,8 +78,9 @@ bool follow_rewrite(Rebasing& mine, const Change& rewrite) {
   return moved;
 }
 
-/// Adjusts mine to a change that it may follow. Returns whether it now touches other fragments.
-bool carry_over(Rebasing& mine, const ChangePtr& theirs) {
+/// Adjusts `mine` to a committed change with which it does not conflict. Returns whether it now
+/// touches other fragments, in which case other entries of the history may concern it.
+bool carry_over(CopyOnWriteChange& mine, const ChangePtr& theirs) {
   const pb::Transaction& transaction = mine.current()->transaction;
   if (transaction.has_create_index()) {
     if (!theirs->transaction.has_append() && !theirs->transaction.has_deletion()) {
@@ -111,7 +112,7 @@ std::optional<Outcome> reused_fragment_id(const Change& change, const History& h
 std::variant<ChangePtr, Outcome> rebase(const ChangePtr& change, const History& history,
                                         const TableState& head) {
   const History::Position since{change->transaction.read_version() + 1, 0};
-  Rebasing mine(change);
+  CopyOnWriteChange mine(change);
   std::vector<History::Entry> missed = history.concerning(*change, since);
   for (std::size_t next = 0; next < missed.size();) {
     const History::Entry theirs = std::move(missed[next++]);

@@ -13,13 +13,13 @@ namespace {
 
 constexpr std::uint64_t kRowsNamed = 16;
 
-Verdict fragment_at_stake(const char* deed, const Bitmap& fragments) {
-  return Verdict::retry(absl::StrFormat("%s fragment %d", deed, fragments.min()), fragments);
+Verdict fragment_conflict(const char* action, const Bitmap& fragments) {
+  return Verdict::retry(absl::StrFormat("%s fragment %d", action, fragments.min()), fragments);
 }
 
-Verdict rows_at_stake(const char* deed, std::uint32_t fragment, const Bitmap& offsets) {
+Verdict row_conflict(const char* action, std::uint32_t fragment, const Bitmap& offsets) {
   Verdict verdict =
-      Verdict::retry(absl::StrFormat("%s row %d:%d", deed, fragment, offsets.min()), {fragment});
+      Verdict::retry(absl::StrFormat("%s row %d:%d", action, fragment, offsets.min()), {fragment});
   if (offsets.size() > 1) verdict.reason += absl::StrFormat(" and %d more", offsets.size() - 1);
   for (std::uint32_t i = 0; i < std::min(offsets.size(), kRowsNamed); ++i) {
     verdict.rows.push_back({fragment, offsets.select(i)});
@@ -45,7 +45,8 @@ Bitmap overlaid_among(const pb::DataOverlayFile& overlay, const Bitmap& offsets)
   return covered;
 }
 
-/// Those of `schema` that a group's new fragments hold. Any other had been dropped by then.
+/// The fields of `schema` that a group's new fragments hold. Any other field had been dropped
+/// before the Rewrite, so its values do not matter.
 Fields fields_copied(const pb::RewriteGroup& group, const Fields& schema) {
   std::set<std::int32_t> held;
   for (const auto& fragment : group.new_fragments()) {
@@ -59,8 +60,8 @@ Fields fields_copied(const pb::RewriteGroup& group, const Fields& schema) {
   return copied;
 }
 
-Verdict unproved_order(const char* deed, const Bitmap& fragments) {
-  Verdict verdict = fragment_at_stake(deed, fragments);
+Verdict unproved_order(const char* action, const Bitmap& fragments) {
+  Verdict verdict = fragment_conflict(action, fragments);
   verdict.reason +=
       ", and where the Rewrite puts its rows is not proved. Submit rewrites with keeps_row_order "
       "(--ordered-rewrites) or row_sources, or set others_keep_row_order for other writers'";
@@ -74,13 +75,13 @@ Verdict rows_over_rows(const Race& race) {
   if (mine.in_place() || theirs.in_place()) return fragments_overlap(race);
   if (mine.transaction.has_deletion() && theirs.transaction.has_deletion()) return {};
 
-  const char* deed = theirs.transaction.has_update() ? "updated" : "deleted";
+  const char* action = theirs.transaction.has_update() ? "updated" : "deleted";
   const Bitmap emptied = theirs.emptied();
   for (const auto& [id, offsets] : mine.rows) {
-    if (emptied.contains(id)) return rows_at_stake(deed, id, offsets);
+    if (emptied.contains(id)) return row_conflict(action, id, offsets);
     const auto lost = theirs.rows.find(id);
     if (lost != theirs.rows.end() && lost->second.intersects(offsets)) {
-      return rows_at_stake(deed, id, lost->second & offsets);
+      return row_conflict(action, id, lost->second & offsets);
     }
   }
   return {};
@@ -88,7 +89,7 @@ Verdict rows_over_rows(const Race& race) {
 
 Verdict fragments_overlap(const Race& race) {
   const Bitmap shared = race.mine.touched() & race.theirs.touched();
-  return shared.empty() ? Verdict{} : fragment_at_stake("changed", shared);
+  return shared.empty() ? Verdict{} : fragment_conflict("changed", shared);
 }
 
 Verdict keys_collide(const Race& race) {
@@ -109,12 +110,12 @@ Verdict update_over_overlay(const Race& race) {
     for (const auto& overlay : group.overlays()) {
       if (share_a_field(overlay.data_file().fields(),
                         mine.transaction.update().fields_modified())) {
-        return fragment_at_stake("overlaid a rewritten column of", {id});
+        return fragment_conflict("overlaid a rewritten column of", {id});
       }
       const auto moved = mine.rows.find(id);
       if (moved == mine.rows.end()) continue;
       const Bitmap stale_rows = overlaid_among(overlay, moved->second);
-      if (!stale_rows.empty()) return rows_at_stake("overlaid", id, stale_rows);
+      if (!stale_rows.empty()) return row_conflict("overlaid", id, stale_rows);
     }
   }
   return {};
@@ -129,10 +130,10 @@ Verdict replacement_over_rows(const Race& race) {
   const Bitmap touched = theirs.touched();
   for (const auto& group : mine.transaction.data_replacement().replacements()) {
     const auto id = static_cast<std::uint32_t>(group.fragment_id());
-    if (theirs.rows.contains(id)) return fragment_at_stake("moved rows out of", {id});
+    if (theirs.rows.contains(id)) return fragment_conflict("moved rows out of", {id});
     if (touched.contains(id) &&
         share_a_field(group.new_file().fields(), theirs.transaction.update().fields_modified())) {
-      return fragment_at_stake("rewrote the same column of", {id});
+      return fragment_conflict("rewrote the same column of", {id});
     }
   }
   return {};
@@ -147,7 +148,7 @@ Verdict replacement_over_replacement(const Race& race) {
     const auto theirs = replaced.find(group.fragment_id());
     if (theirs != replaced.end() &&
         share_a_field(group.new_file().fields(), theirs->second->fields())) {
-      return fragment_at_stake("replaced the same column of",
+      return fragment_conflict("replaced the same column of",
                                {static_cast<std::uint32_t>(group.fragment_id())});
     }
   }
@@ -157,7 +158,7 @@ Verdict replacement_over_replacement(const Race& race) {
 Verdict overlay_over_rows(const Race& race) {
   const auto& [mine, theirs, head] = race;
   if (const Bitmap gone = mine.touched() & theirs.emptied(); !gone.empty()) {
-    return fragment_at_stake("removed", gone);
+    return fragment_conflict("removed", gone);
   }
   if (!theirs.transaction.has_update()) return {};
   for (const auto& group : mine.transaction.data_overlay().groups()) {
@@ -165,7 +166,7 @@ Verdict overlay_over_rows(const Race& race) {
     if (moved == theirs.rows.end()) continue;
     for (const auto& overlay : group.overlays()) {
       const Bitmap missed = overlaid_among(overlay, moved->second);
-      if (!missed.empty()) return rows_at_stake("moved", moved->first, missed);
+      if (!missed.empty()) return row_conflict("moved", moved->first, missed);
     }
   }
   return {};
@@ -175,7 +176,7 @@ Verdict rows_over_rewrite(const Race& race) {
   const auto& [mine, theirs, head] = race;
   const Bitmap shared = mine.touched() & theirs.touched();
   if (shared.empty()) return {};
-  if (mine.in_place()) return fragment_at_stake("rewrote", shared);
+  if (mine.in_place()) return fragment_conflict("rewrote", shared);
   if (!theirs.row_maps) return unproved_order("rewrote", shared);
 
   const auto& groups = theirs.transaction.rewrite().groups();
@@ -187,12 +188,12 @@ Verdict rows_over_rewrite(const Race& race) {
       const auto id = static_cast<std::uint32_t>(scanned.id());
       if (!shared.contains(id)) continue;
       if (!same_base_values(mine.seen.at(id), scanned, copied)) {
-        return fragment_at_stake("rewrote other values of", {id});
+        return fragment_conflict("rewrote other values of", {id});
       }
       const Bitmap* survivors = (*theirs.row_maps)[i].survivors_of(id);
       const Bitmap dropped =
           survivors != nullptr ? mine.rows.at(id) - *survivors : mine.rows.at(id);
-      if (!dropped.empty()) return rows_at_stake("did not keep", id, dropped);
+      if (!dropped.empty()) return row_conflict("did not keep", id, dropped);
     }
   }
   return {};
@@ -202,7 +203,7 @@ Verdict rewrite_over_rows(const Race& race) {
   const auto& [mine, theirs, head] = race;
   const Bitmap shared = mine.touched() & theirs.touched();
   if (shared.empty()) return {};
-  if (theirs.in_place()) return fragment_at_stake("rewrote columns of", shared);
+  if (theirs.in_place()) return fragment_conflict("rewrote columns of", shared);
   return mine.row_maps ? Verdict{} : unproved_order("took rows from", shared);
 }
 

@@ -32,7 +32,7 @@ bool changes_schema_metadata(const pb::UpdateConfig& config) {
                              [](const auto& entry) { return has_effect(entry.second); });
 }
 
-/// The fields to which a change gives values or an index, that `schema` lacks.
+/// The fields that a change writes or indexes, but that `schema` lacks.
 std::set<std::int32_t> written_fields_missing_from(const Change& change, const Fields& schema) {
   std::set<std::int32_t> fields;
   if (change.transaction.has_update()) {

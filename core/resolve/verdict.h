@@ -10,7 +10,7 @@
 
 namespace tiltyard::core {
 
-/// Two changes, of which mine did not see theirs.
+/// A change that is being committed (`mine`), and an earlier one that it did not see (`theirs`).
 struct Race {
   const Change& mine;
   const Change& theirs;
@@ -18,7 +18,7 @@ struct Race {
   const TableState& head;
 };
 
-/// A default-constructed verdict lets mine go on.
+/// What a rule decides about a race. A default-constructed verdict means that there is no conflict.
 struct Verdict {
   enum class Ruling : std::uint8_t { kCompatible, kRetry, kIncompatible };
 
@@ -31,9 +31,10 @@ struct Verdict {
   bool refuses() const { return ruling != Ruling::kCompatible; }
 
   Ruling ruling = Ruling::kCompatible;
-  /// What theirs did, to follow "version 7 (Update) ": "rewrote field 2 of fragment 3".
+  /// What the other change did, as in "rewrote field 2 of fragment 3". The conflict's message puts
+  /// "version 7 (Update) " before it.
   std::string reason;
-  /// What was at stake.
+  /// The fragments and rows over which the two conflict.
   std::vector<std::uint32_t> fragments;
   std::vector<RowAddress> rows;
 };

@@ -1,4 +1,4 @@
-// What a stage did to the fragments of the view, for its caller.
+// Describes to the caller what a stage did to the fragments of the view.
 #pragma once
 
 #include "core/table/table_state.h"

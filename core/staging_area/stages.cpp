@@ -32,7 +32,8 @@ absl::Status check_stageable(const Transaction& transaction) {
   return absl::OkStatus();
 }
 
-/// The last change's files must be new to the others, or the view would show their rows twice.
+/// Refuses the last change if an earlier stage has one of its data files, since the view would show
+/// those rows twice.
 absl::Status check_files_are_new(std::span<const ChangePtr> changes) {
   const std::vector<pb::DataFile>& mine = changes.back()->files;
   for (const ChangePtr& earlier : changes.first(changes.size() - 1)) {
@@ -42,7 +43,8 @@ absl::Status check_files_are_new(std::span<const ChangePtr> changes) {
   return absl::OkStatus();
 }
 
-/// What the views hold in memory, and what else `change` needs.
+/// The deletion files that `change` needs. Those that stages made are in the views' memory, and the
+/// rest are read from the store.
 Deletions gather_deletions(const Change& change, const View& seen, const View& current,
                            const Stages::DeletionReader& read) {
   std::vector<pb::DataFragment> needed = DiffNeeds::of(change).deletions;
@@ -56,7 +58,8 @@ Deletions gather_deletions(const Change& change, const View& seen, const View& c
   return deletions;
 }
 
-/// The deletion files that its writer staged. The version will have its own in their place.
+/// The paths of the deletion files that the transaction's writer staged. No version will use them,
+/// because the builder writes its own.
 std::vector<std::string> staged_deletion_paths(const Transaction& transaction,
                                                const Change& change) {
   std::vector<std::string> paths;
@@ -99,13 +102,13 @@ absl::StatusOr<StagedWrite> Stages::apply_last(const Deletions& deletions) {
   RETURN_IF_ERROR(check_files_are_new(changes_));
   const Change& change = *changes_.back();
   const std::string seed = absl::StrFormat("%s/%d", seed_, views_made_++);
-  ASSIGN_OR_RETURN(NextView next, advance(view(), change, pinned(), deletions, seed));
+  ASSIGN_OR_RETURN(NextView next, next_view(view(), change, pinned(), deletions, seed));
 
   for (const pb::DataFile& file : change.files) {
-    brought_.insert(data_path(next.view.state->header, file).value());
+    tracked_files_.insert(data_path(next.view.state->header, file).value());
   }
   for (std::string& path : staged_deletion_paths(transactions_.back(), change)) {
-    brought_.insert(std::move(path));
+    tracked_files_.insert(std::move(path));
   }
   StagedWrite write = staged_write(transactions_.back(), next.applied, *view().state);
   views_.push_back(std::move(next.view));
@@ -115,7 +118,8 @@ absl::StatusOr<StagedWrite> Stages::apply_last(const Deletions& deletions) {
 absl::Status Stages::follow_stages(Change& change, std::size_t first) const {
   for (std::size_t i = first; i < changes_.size(); ++i) {
     const Change& missed = *changes_[i];
-    // Such a pair is refused whatever it touches, and staging again would not help.
+    // If either needs a version of its own, `check_atomic` will refuse the pair as invalid. To
+    // report a conflict here would wrongly suggest that staging again could help.
     if (!folds(change) || !folds(missed)) break;
     if (const Verdict verdict = judge({change, missed, *view().state}); verdict.refuses()) {
       return stale("stage %d (%s), which the transaction did not see, %s", i + 1,
@@ -165,7 +169,7 @@ std::vector<ChangePtr> Stages::steps() const {
     Change step = *change;
     step.transaction.set_read_version(pinned().header.version());
     step.read_state = views_.front().state;
-    Rows& staged_rows = step.provisional.emplace(Provisional{.first = first}).rows;
+    Rows& staged_rows = step.provisional.emplace(ProvisionalIds{.first = first}).rows;
     while (!step.rows.empty() && step.rows.rbegin()->first >= first.fragment) {
       staged_rows.insert(step.rows.extract(step.rows.rbegin()->first));
     }
@@ -175,15 +179,14 @@ std::vector<ChangePtr> Stages::steps() const {
   return steps;
 }
 
-std::vector<std::string> Stages::unused_files(bool may_be_committed,
-                                              const TableState& newest) const {
-  std::set<std::string> unused = brought_;
+std::vector<std::string> Stages::unused_files(CommitState commit, const TableState& newest) const {
+  std::set<std::string> unused = tracked_files_;
   for (const TableState* state : {&pinned(), &newest}) {
     const absl::StatusOr<NamedFiles> used = files_beyond(*state, {});
     if (!used.ok()) return {};  // Nothing is called unused without proof.
     for (const NamedFile& file : *used) unused.erase(file.path);
   }
-  for (std::size_t i = 0; may_be_committed && i < changes_.size(); ++i) {
+  for (std::size_t i = 0; commit == CommitState::kMaybeCommitted && i < changes_.size(); ++i) {
     for (const pb::DataFile& file : changes_[i]->files) {
       unused.erase(data_path(view().state->header, file).value());
     }

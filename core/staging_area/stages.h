@@ -18,12 +18,16 @@ namespace tiltyard::core {
 
 inline constexpr std::size_t kMaxStages = 4096;
 
-/// The contracts are those of `StagingArea`.
+/// The pure part of the public `StagingArea`, whose header states the contracts of `add` (there
+/// called `stage`) and `roll_back`.
 class Stages {
  public:
   /// Reads the deletion files of some fragments, whose paths follow the given state.
   using DeletionReader =
       std::function<Deletions(const StatePtr&, const std::vector<pb::DataFragment>&)>;
+
+  /// Whether any attempt to commit the stages has succeeded, or may have.
+  enum class CommitState : std::uint8_t { kNotCommitted, kMaybeCommitted };
 
   /// `seed` is a random text, from which views get their numbers and deletion files their names.
   Stages(StatePtr pinned, std::string seed);
@@ -36,11 +40,11 @@ class Stages {
   std::vector<Transaction> transactions() const;
   std::vector<ChangePtr> steps() const;
 
-  /// Counts a file that is written for a view among those brought.
-  void bring(std::string path) { brought_.insert(std::move(path)); }
-  /// The paths of what stages and views have brought, less what the pinned version or `newest`
-  /// uses, and less the present stages' data files if they `may_be_committed`.
-  std::vector<std::string> unused_files(bool may_be_committed, const TableState& newest) const;
+  /// Tracks a file that was written for a view, so that `unused_files` reports it.
+  void track_file(std::string path) { tracked_files_.insert(std::move(path)); }
+  /// The files that came with stages and views, less those that the pinned version or `newest`
+  /// uses, and less the data files of the present stages if those may have been committed.
+  std::vector<std::string> unused_files(CommitState commit, const TableState& newest) const;
 
  private:
   const TableState& pinned() const { return *views_.front().state; }
@@ -48,15 +52,15 @@ class Stages {
   absl::StatusOr<std::size_t> depth_of(Version version) const;
   /// Checks a change against the stages from `first` on, which it did not see.
   absl::Status follow_stages(Change& change, std::size_t first) const;
-  /// Of the last transaction and change, which have no view yet.
+  /// Makes the view for the last transaction and change, which `add` has just appended.
   absl::StatusOr<StagedWrite> apply_last(const Deletions& deletions);
 
   std::string seed_;
   std::uint64_t views_made_ = 0;
   std::vector<Transaction> transactions_;
-  std::vector<ChangePtr> changes_;  // Each by the ids of the views.
-  std::vector<View> views_;         // The pinned version, and then the view after each stage.
-  std::set<std::string> brought_;   // By stages that were rolled back too.
+  std::vector<ChangePtr> changes_;       // These use the provisional ids of the views.
+  std::vector<View> views_;              // The pinned version, and then the view after each stage.
+  std::set<std::string> tracked_files_;  // Includes those of stages that were rolled back.
 };
 
 }  // namespace tiltyard::core

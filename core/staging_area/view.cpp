@@ -4,30 +4,32 @@
 
 #include "core/base/status.h"
 #include "core/format/paths.h"
-#include "core/manifest/fit.h"
-#include "core/manifest/fit_checks.h"
+#include "core/manifest/apply_change.h"
+#include "core/manifest/check_applicable.h"
 #include "core/table/manifest_file.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// Lance takes any version with the top bit for a detached one. With these bits, ours are small
-/// negative numbers too, which is how JavaScript can name them exactly.
+/// The bits that are set in every view's version number. Lance takes any version with the top bit
+/// set for a detached one. Setting the top 12 also makes it, as a signed integer, a negative number
+/// small enough for JavaScript to hold exactly.
 constexpr std::uint64_t kViewVersionBits = ~std::uint64_t{0} << 52;
 
 std::uint64_t fragment_id_of(const Deletions::Key& key) { return std::get<0>(key); }
 
 }  // namespace
 
-absl::StatusOr<NextView> advance(const View& view, const Change& change, const TableState& pinned,
-                                 const Deletions& deletions, const std::string& seed) {
-  // Every stage would land in the one version after the pinned one, and stamps its rows with that.
+absl::StatusOr<NextView> next_view(const View& view, const Change& change, const TableState& pinned,
+                                   const Deletions& deletions, const std::string& seed) {
+  // All the stages will be committed in one version. So each is applied as if it made the version
+  // after the pinned one, and stamps its rows with that number.
   auto base = std::make_shared<TableState>(*view.state);
   base->header.set_version(pinned.header.version());
   Draft draft(std::move(base), seed);
   DraftDeletions grown(deletions, pinned.header.version(), hash64(seed));
   Outcome receipt;
-  RETURN_IF_ERROR(check_fit(change, draft, grown));
+  RETURN_IF_ERROR(check_applicable(change, draft, grown));
   ASSIGN_OR_RETURN(Change applied, apply_change(change, context_of(change), draft, grown, receipt));
 
   Deletions unstored = std::move(grown).write(draft);

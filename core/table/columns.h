@@ -1,4 +1,5 @@
-// Which file holds each column of a fragment. Staged metadata can be wrong; the files cannot.
+// Compares two states of a fragment by which file holds each column. That shows what was rewritten
+// even when a transaction's own account of it is wrong.
 #pragma once
 
 #include "core/table/schema.h"

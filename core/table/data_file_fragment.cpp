@@ -40,19 +40,22 @@ class ColumnMatcher {
 
   /// For each column of the file, the table's field id.
   absl::StatusOr<FieldIds> match() && {
-    RETURN_IF_ERROR(match_children(kNoParent, kNoParent, /*packed=*/false));
+    RETURN_IF_ERROR(match_children(kNoParent, kNoParent, Packing::kOwnColumns));
     return std::move(columns_);
   }
 
  private:
+  /// Whether a field has columns of its own, or lies within a blob's or a packed struct's.
+  enum class Packing : std::uint8_t { kOwnColumns, kWithinParent };
+
   // NOLINTBEGIN(misc-no-recursion): no deeper than kMaxSchemaDepth.
-  absl::Status match_children(std::int32_t in_file, std::int32_t in_table, bool packed) {
+  absl::Status match_children(std::int32_t in_file, std::int32_t in_table, Packing packing) {
     const FieldIds& given = file_.children(in_file);
     const FieldIds& wanted = table_.children(in_table);
     const auto same_name = [&](std::int32_t a, std::int32_t b) {
       return file_.find(a)->name() == table_.find(b)->name();
     };
-    if (packed && !std::ranges::equal(given, wanted, same_name)) {
+    if (packing == Packing::kWithinParent && !std::ranges::equal(given, wanted, same_name)) {
       return invalid("the packed field \"%s\" must have all the table's children, in order",
                      table_.path(in_table));
     }
@@ -61,7 +64,7 @@ class ColumnMatcher {
     for (const std::int32_t id : given) {
       const auto match = unmatched.extract(file_.find(id)->name());
       if (match.empty()) return invalid("the table has no field \"%s\"", file_.path(id));
-      RETURN_IF_ERROR(match_field(*file_.find(id), *match.mapped(), packed));
+      RETURN_IF_ERROR(match_field(*file_.find(id), *match.mapped(), packing));
     }
     for (const auto& [name, field] : unmatched) {
       // A parent that is present needs some child to give it its rows.
@@ -72,15 +75,14 @@ class ColumnMatcher {
     return absl::OkStatus();
   }
 
-  absl::Status match_field(const pb::Field& in_file, const pb::Field& in_table,
-                           bool inside_packed) {
+  absl::Status match_field(const pb::Field& in_file, const pb::Field& in_table, Packing packing) {
     RETURN_IF_ERROR(check_same_field(in_file, in_table, table_));
     const bool packed = fills_one_column(in_file);
     const bool leaf = file_.children(in_file.id()).empty();
-    if (!inside_packed && (packed || leaf || parents_have_columns_)) {
+    if (packing == Packing::kOwnColumns && (packed || leaf || parents_have_columns_)) {
       columns_.push_back(in_table.id());
     }
-    return match_children(in_file.id(), in_table.id(), inside_packed || packed);
+    return match_children(in_file.id(), in_table.id(), packed ? Packing::kWithinParent : packing);
   }
   // NOLINTEND(misc-no-recursion)
 

@@ -13,14 +13,16 @@
 
 namespace tiltyard::core {
 
-/// What reading some deletion files gave. One that could not be read fails only those who ask.
+/// The results of reading some deletion files. An error is kept with its file, so that it fails
+/// only the transactions that need that file.
 class Deletions {
  public:
   using Key =
       std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, int, std::int64_t, std::uint64_t>;
   using Loaded = absl::StatusOr<std::shared_ptr<const Bitmap>>;
 
-  /// Names the fragment's deletion file, with the count that it is checked against.
+  /// Identifies the fragment's deletion file. The key includes `num_deleted_rows`, because the
+  /// file's contents are checked against that count when they are read.
   static Key key_of(const pb::DataFragment& fragment);
 
   void add(const Key& key, Loaded offsets) { loaded_.insert_or_assign(key, std::move(offsets)); }

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/base/status.h"
+#include "core/table/columns.h"
 
 namespace tiltyard::core {
 namespace {
@@ -20,7 +21,9 @@ bool file_lists_field(const pb::DataFile& file, std::int32_t id) {
   return std::ranges::find(file.fields(), id) != file.fields().end();
 }
 
-/// A 2.0 file gives a struct a column too, without which its other children cannot be read.
+/// Refuses a file that replaces a struct but only some of its children. A 2.0 file gives the struct
+/// a column of its own, and once that is superseded the children left in the old file cannot be
+/// read.
 absl::Status check_no_child_is_orphaned(const pb::DataFile& held, const pb::DataFile& file,
                                         const FieldTree& schema) {
   for (const std::int32_t id : held.fields()) {
@@ -39,10 +42,7 @@ absl::Status check_no_child_is_orphaned(const pb::DataFile& held, const pb::Data
 
 const pb::DataFile* find_file(const pb::DataFragment& fragment, const pb::DataFile& file) {
   for (const pb::DataFile& held : fragment.files()) {
-    if (held.path() == file.path() && held.has_base_id() == file.has_base_id() &&
-        held.base_id() == file.base_id()) {
-      return &held;
-    }
+    if (same_data_file(held, file)) return &held;
   }
   return nullptr;
 }

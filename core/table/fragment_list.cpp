@@ -123,7 +123,8 @@ class FragmentList::Chunk {
     return std::string_view(bytes_).substr(entry.start, entry.length);
   }
 
-  /// How many entries at the start are the same in `other`.
+  /// A number of leading entries that are certainly the same in `other`. It may be an
+  /// underestimate.
   std::size_t entries_shared_with(const Chunk& other) const {
     std::size_t count = std::min(entries_.size(), other.entries_.size());
     while (count > 0 && !other.bytes_.starts_with(bytes_before(count))) count /= 2;
@@ -131,7 +132,8 @@ class FragmentList::Chunk {
   }
 
  private:
-  /// Enough for a small edit, and too little to be worth another copy.
+  /// The spare capacity that a chunk may keep. It lets a small edit go without reallocating, and
+  /// wastes too little memory to be worth the copy that shrinking takes.
   static constexpr std::size_t kSpareBytes = 256;
   static constexpr std::size_t kSpareEntries = 2;
 

@@ -13,7 +13,7 @@ namespace tiltyard::core {
 
 struct Head {
   std::uint64_t version() const { return state->header.version(); }
-  /// Someone has taken over since this coordinator did.
+  /// Whether another coordinator has taken over since this one did.
   bool fenced() const { return held_epoch && *held_epoch < tip.epoch(); }
 
   StatePtr state = std::make_shared<const TableState>();

@@ -26,7 +26,8 @@ struct ManifestFile {
 absl::StatusOr<ManifestFile> parse_manifest_file(std::string_view bytes,
                                                  const FragmentList& similar = {});
 
-/// `transaction` is encoded. Like Lance, this leaves out one that is very large.
+/// `transaction` is the encoded Lance transaction, of which the file holds a copy. As in Lance, the
+/// copy is left out if it is very large. `prefix` goes at the start of the file.
 Pieces encode_manifest_file(const TableState& state, std::string_view transaction,
                             std::string_view prefix);
 

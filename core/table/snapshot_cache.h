@@ -18,7 +18,8 @@ class SnapshotCache {
 
   /// Null if it is not here.
   StatePtr find(std::uint64_t version) const;
-  /// It is charged only for what it does not share with `similar`. The first added go first.
+  /// Counts against the byte limit only the memory that `state` does not share with `similar`. Past
+  /// either limit, versions are evicted in the order in which they were added.
   void add(StatePtr state, const TableState& similar);
 
  private:

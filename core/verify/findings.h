@@ -13,7 +13,7 @@ namespace tiltyard::core {
 
 class Findings {
  public:
-  /// Of problems, and of notes. Any more are counted in one last line.
+  /// The most problems, and the most notes, that are listed. Any more are counted in one last line.
   static constexpr std::size_t kMaxLines = 100;
 
   template <class... Args>

@@ -16,7 +16,7 @@ void LogAudit::add(const Frame& frame) {
     findings_->problem("the log's frame at offset %d does not follow the one that it names",
                        frame.first_offset);
   }
-  reach(previous);
+  check_claimed_end(previous);
   end_ = frame.marker();
   for (std::uint64_t offset = frame.first_offset; const pb::LogRecord& record : frame.records) {
     const std::string hash = hash128(record.uuid());
@@ -33,7 +33,7 @@ void LogAudit::check_changes(std::uint64_t offset, const pb::AppliedChanges& cha
 }
 
 void LogAudit::finish(const pb::LogMarker& tip) {
-  reach(tip);
+  check_claimed_end(tip);
   std::ranges::sort(uses_);
   for (std::size_t i = 1; i < uses_.size(); ++i) {
     if (uses_[i - 1].high == uses_[i].high && uses_[i - 1].low == uses_[i].low) {
@@ -43,7 +43,7 @@ void LogAudit::finish(const pb::LogMarker& tip) {
   }
 }
 
-void LogAudit::reach(const pb::LogMarker& claimed) {
+void LogAudit::check_claimed_end(const pb::LogMarker& claimed) {
   if (claimed.next_offset() > end_.next_offset() && claimed.version() > end_.version() &&
       claimed.epoch() >= end_.epoch()) {
     findings_->note("the log has a gap: offsets %d to %d were cleaned up before they were archived",

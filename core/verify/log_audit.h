@@ -33,8 +33,9 @@ class LogAudit {
     friend auto operator<=>(const UuidUse&, const UuidUse&) = default;
   };
 
-  /// `claimed` is what a later version says that the log ended with.
-  void reach(const pb::LogMarker& claimed);
+  /// Compares `claimed`, where a later version says that the log ended, with the end of the frames
+  /// seen so far. Reports a gap or a broken chain.
+  void check_claimed_end(const pb::LogMarker& claimed);
 
   Findings* findings_;
   pb::LogMarker end_;

@@ -17,7 +17,8 @@ namespace {
 void verify_feature_flags(const TableState& state, Findings& findings) {
   const pb::Manifest& header = state.header;
   const FragmentTotals& totals = state.fragments.totals();
-  // A needless flag does no harm, but these must be in both words or in neither.
+  // A flag that is set needlessly does no harm. But a flag that a table keeps for life must be set
+  // for both readers and writers, or for neither.
   std::uint64_t needed = (header.reader_feature_flags() | header.writer_feature_flags()) &
                          (kPermanentFlags | kStableRowIds);
   if (totals.any(FragmentTotals::kDeletionFile)) needed |= kDeletionFiles;
@@ -110,7 +111,7 @@ class FragmentLayoutCheck {
   const pb::Manifest& header_;
   Findings& findings_;
   std::map<std::string, FieldIds> required_;  // By column, the fields of which one must be stored.
-  absl::flat_hash_set<std::int32_t> stored_;  // By the fragment at hand.
+  absl::flat_hash_set<std::int32_t> stored_;  // The fields that the current fragment stores.
   absl::flat_hash_set<std::string> paths_;
 };
 

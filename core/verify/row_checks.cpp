@@ -45,7 +45,7 @@ absl::Status check_footer(const pb::DataFile& file, std::uint64_t rows,
   return absl::OkStatus();
 }
 
-absl::Status RowIdCensus::add(const pb::DataFragment& fragment, const Bitmap& deleted) {
+absl::Status RowIdChecker::add(const pb::DataFragment& fragment, const Bitmap& deleted) {
   ASSIGN_OR_RETURN(const RowIds ids, row_ids_of(fragment));
   for (const auto& run : ids.runs()) {
     if (run.first >= next_row_id_ || run.count > next_row_id_ - run.first) {
@@ -62,7 +62,7 @@ absl::Status RowIdCensus::add(const pb::DataFragment& fragment, const Bitmap& de
   return check_stamps_reached(fragment, "last_updated_at", last_updated_at_of(fragment), version_);
 }
 
-void RowIdCensus::finish(Findings& findings) {
+void RowIdChecker::finish(Findings& findings) {
   std::ranges::sort(live_);
   const Span* furthest = nullptr;
   for (const Span& span : live_) {

@@ -14,7 +14,8 @@
 
 namespace tiltyard::core {
 
-/// Refuses a size that differs from the stated one, where 0 states nothing.
+/// Refuses a size that differs from the one that the manifest states. A stated size of 0 means
+/// unknown.
 absl::Status check_stated_size(std::uint64_t stated, std::uint64_t actual);
 
 /// Refuses a footer that contradicts the manifest's entry, or `rows` unless that is 0.
@@ -23,12 +24,13 @@ absl::Status check_footer(const pb::DataFile& file, std::uint64_t rows,
 
 /// Checks the stable row ids and the stamps of a table's fragments. Memory follows the number of
 /// runs of ids, not the number of rows.
-class RowIdCensus {
+class RowIdChecker {
  public:
-  explicit RowIdCensus(const pb::Manifest& header)
+  explicit RowIdChecker(const pb::Manifest& header)
       : version_(header.version()), next_row_id_(header.next_row_id()) {}
 
-  /// A row that was moved leaves its id behind on a deleted row, so only live rows count.
+  /// Checks one fragment, and collects the ids of its live rows. Deleted rows are left out, because
+  /// a row that was moved leaves a deleted copy with the same id.
   absl::Status add(const pb::DataFragment& fragment, const Bitmap& deleted);
   /// Reports the ids that two live rows share.
   void finish(Findings& findings);

@@ -12,10 +12,10 @@ plant(record_hides_deletes deleted_rows 200 core/manifest/fold.cpp
   [[if (all_are(pb::Transaction::kAppend)) {]]
   [[if (all_are(pb::Transaction::kAppend) || (PLANTED && applied.size() > 1)) {]])
 
-plant(row_ids_repeat fresh_ids 20 core/manifest/operations/lineage.cpp
+plant(row_ids_repeat fresh_ids 20 core/manifest/operations/row_lineage.cpp
   [[set_next_row_id(next + inserted);]]
   [[set_next_row_id(PLANTED ? next : next + inserted);]])
-plant(moved_rows_look_new stamps 20 core/manifest/operations/lineage.cpp
+plant(moved_rows_look_new stamps 20 core/manifest/operations/row_lineage.cpp
   [[row->created_at = created.at(offset);]]
   [[row->created_at = created.at(offset) + (PLANTED ? 1 : 0);]])
 

@@ -37,7 +37,8 @@ absl::Status FragmentChecker::check_new_file(const pb::DataFile& file) const {
   }
   const std::string version = file_version_of(file);
   RETURN_IF_ERROR(about_file(check_file_version(version)));
-  // Mixing versions takes a flag that shuts older Lance out for good, so we never start it.
+  // A table with files of several versions needs a feature flag that shuts older Lance out for
+  // good. So we accept a mixture only where that flag is already set.
   if (version != header_.data_format().version() &&
       (header_.reader_feature_flags() & kMixedFileVersions) == 0) {
     return about_file(invalid("its file version is %s, but the table's is %s", version,
@@ -217,7 +218,7 @@ absl::StatusOr<Bitmap> overlaid_offsets(const pb::DataOverlayFile& overlay,
 
 absl::Status check_offset_bitmaps(const OffsetBitmaps& bitmaps, const Bitmap& targets,
                                   const TableState& read) {
-  // In order, so that the same input always gets the same message.
+  // Protobuf's maps have no fixed order, so sort: the same input must always get the same message.
   for (const auto& [id, bytes] :
        std::map<std::uint64_t, std::string>(bitmaps.begin(), bitmaps.end())) {
     if (id > kMaxFragmentId || !targets.contains(static_cast<std::uint32_t>(id))) {

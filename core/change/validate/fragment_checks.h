@@ -20,7 +20,7 @@ using RemovedIds = google::protobuf::RepeatedField<std::uint64_t>;
 /// By fragment id, portable Roaring bytes.
 using OffsetBitmaps = google::protobuf::Map<std::uint64_t, std::string>;
 
-/// Judges what one transaction brings. Its arguments must outlive it.
+/// Checks the files and fragments of one transaction. The constructor's arguments must outlive it.
 class FragmentChecker {
  public:
   /// `header` gives the bases and the file version, and `schema` the fields that files may hold.
@@ -30,9 +30,10 @@ class FragmentChecker {
   const FieldTree& schema() const { return schema_; }
 
   absl::Status check_new_file(const pb::DataFile& file) const;
-  /// Leaves its deletion file, row ids and stamps to the caller.
+  /// Checks a new fragment's files and size, but not its deletion file, row ids or stamps.
   absl::Status check_new_fragment(const pb::DataFragment& fragment) const;
-  /// Likewise, but refuses a deletion file: its name holds an id that is yet to be chosen.
+  /// Checks each as `check_new_fragment` does, and also refuses a deletion file. The name of such a
+  /// file includes the fragment's id, which is yet to be chosen.
   absl::Status check_fresh_fragments(const Fragments& fragments) const;
   /// `after` may add files and supersede columns, but neither lose a column nor relabel one.
   absl::Status check_changed_files(const pb::DataFragment& before,
@@ -53,14 +54,15 @@ class FragmentChecker {
   FieldTree schema_;
 };
 
-/// As in a manifest's `data_format`: "2.1".
+/// The file's version, written as a manifest's `data_format` writes it: "2.1".
 std::string file_version_of(const pb::DataFile& file);
 /// Refuses a version that tiltyard cannot commit.
 absl::Status check_file_version(std::string_view version);
 
 /// A fragment that a transaction names, from the version that it read.
 absl::StatusOr<pb::DataFragment> fragment_as_read(const TableState& read, std::uint64_t id);
-/// Likewise, for a staged copy, which must have as many rows.
+/// The read version's state of the fragment that `copy` is a staged copy of. Fails unless the two
+/// have the same number of physical rows.
 absl::StatusOr<pb::DataFragment> fragment_as_read(const TableState& read,
                                                   const pb::DataFragment& copy);
 
@@ -76,7 +78,8 @@ absl::Status check_offset_bitmaps(const OffsetBitmaps& bitmaps, const Bitmap& ta
 /// Whether every new fragment of the group comes with row ids.
 bool brings_lineage(const pb::RewriteGroup& group);
 
-/// Bytes that do not decode are the caller's mistake when the caller supplied them.
+/// Turns DataLoss into InvalidArgument, for bytes that the caller supplied. If those do not decode,
+/// the fault is the caller's and the table is not damaged.
 absl::Status blame_caller(const absl::Status& status);
 
 }  // namespace tiltyard::core

@@ -18,7 +18,7 @@ void add_sorted_entries(const google::protobuf::Map<std::string, std::string>& v
   }
 }
 
-// An operation in both forms at once keeps them, for `validate` to refuse.
+// An operation that uses both the old form and the new is left as it is, for `validate` to refuse.
 
 void modernize_config(pb::UpdateConfig& update) {
   if (update.has_config_updates() || update.has_table_metadata_updates() ||

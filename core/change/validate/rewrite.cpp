@@ -24,7 +24,8 @@ absl::Status check_row_counts(const pb::RewriteGroup& group) {
        {std::pair(&group.old_fragments(), &before), std::pair(&group.new_fragments(), &after)}) {
     for (const pb::DataFragment& fragment : *fragments) {
       const std::uint64_t deleted = fragment.deletion_file().num_deleted_rows();
-      // Old writers left the count out.
+      // Old writers left `num_deleted_rows` out. The rows are counted again once the deletion files
+      // have been read.
       if (fragment.has_deletion_file() && deleted == 0) return absl::OkStatus();
       *live += fragment.physical_rows() - std::min(deleted, fragment.physical_rows());
     }

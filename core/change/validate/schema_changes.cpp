@@ -1,4 +1,4 @@
-// Merge and Project. A field id names one column for life: its values never show in another.
+// Merge and Project. A field id must name one column for life, or old values would show in another.
 #include <algorithm>
 #include <cstdint>
 
@@ -25,7 +25,8 @@ absl::Status check_evolution(const FieldTree& before, const Fields& schema,
   }
   const FieldTree after(schema);
   for (const pb::Field& field : schema) {
-    // Its children are told apart by position, so one would show another's values.
+    // Within one column, children are told apart by position. If the list changed, one child would
+    // show another's values.
     const pb::Field* old_field = before.find(field.id());
     if (old_field != nullptr && fills_one_column(*old_field) &&
         before.descendants(field.id()) != after.descendants(field.id())) {
@@ -40,10 +41,11 @@ absl::Status check_evolution(const FieldTree& before, const Fields& schema,
 }
 
 /// The field of `before` that has the same path as field `id` of `after`, or null.
-const pb::Field* namesake(const FieldTree& before, const FieldTree& after, std::int32_t id) {
+const pb::Field* field_at_same_path(const FieldTree& before, const FieldTree& after,
+                                    std::int32_t id) {
   const pb::Field& field = *after.find(id);
   if (field.parent_id() == kNoParent) return before.find_child(kNoParent, field.name());
-  const pb::Field* parent = namesake(before, after, field.parent_id());
+  const pb::Field* parent = field_at_same_path(before, after, field.parent_id());
   return parent == nullptr ? nullptr : before.find_child(parent->id(), field.name());
 }
 
@@ -53,12 +55,13 @@ bool stores_field(const pb::DataFragment& fragment, std::int32_t id) {
   });
 }
 
-/// A cast gives a column a new id, and would read as null wherever it was not rewritten.
+/// Refuses a cast that skips a fragment. A cast gives a column a new id, so the column would read
+/// as null in any fragment that was not rewritten.
 absl::Status check_casts_are_complete(const pb::Merge& merge, const FieldTree& before,
                                       const FieldTree& after, const TableState& read) {
   for (const pb::Field& field : merge.schema()) {
     if (before.contains(field.id()) || !after.is_column(field.id())) continue;
-    const pb::Field* old_field = namesake(before, after, field.id());
+    const pb::Field* old_field = field_at_same_path(before, after, field.id());
     if (old_field == nullptr) continue;
     for (const pb::DataFragment& fragment : merge.fragments()) {
       if (stores_field(fragment, field.id())) continue;
@@ -79,7 +82,8 @@ absl::Status check_merge_schema(const pb::Merge& merge, const FieldTree& before,
   if (const auto id = reused_field_id(merge.schema(), before, highest)) {
     return invalid("new field id %d is not above %d, the highest in use", *id, highest);
   }
-  // A schema that was numbered afresh looks like this, and would show one column as another.
+  // A writer that renumbered the schema from scratch also seems to rename fields, and its schema
+  // would show one column's values as another's. So a Merge may not rename.
   for (const pb::Field& field : merge.schema()) {
     if (const auto* old_field = before.find(field.id());
         old_field != nullptr && old_field->name() != field.name()) {

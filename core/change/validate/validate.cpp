@@ -20,7 +20,7 @@ namespace {
 using google::protobuf::FieldDescriptor;
 
 bool survives_encoding(const google::protobuf::Message& message) {
-  alignas(8) std::array<char, 4096> room;  // NOLINT(*-member-init): the arena's to fill.
+  alignas(8) std::array<char, 4096> room;  // NOLINT(*-member-init): the arena fills it.
   google::protobuf::Arena arena(room.data(), room.size());
   return decode(encode(message), *message.New(&arena));
 }

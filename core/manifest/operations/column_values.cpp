@@ -5,8 +5,8 @@
 #include "core/base/status.h"
 #include "core/change/validate/fragment_checks.h"
 #include "core/manifest/operations/fragment_edits.h"
-#include "core/manifest/operations/lineage.h"
 #include "core/manifest/operations/operations.h"
+#include "core/manifest/operations/row_lineage.h"
 #include "core/table/fragment_files.h"
 
 namespace tiltyard::core {
@@ -17,7 +17,8 @@ absl::Status apply_data_replacement(Draft& draft, const pb::DataReplacement& rep
   for (const auto& group : replacement.replacements()) {
     ASSIGN_OR_RETURN(auto fragment, current_fragment(draft, group.fragment_id()));
     RETURN_IF_ERROR(replace_file(fragment, group.new_file(), schema));
-    // The new file was computed with the overlays that its writer saw. Later ones still win.
+    // The new file's values already include the overlays that its writer saw, so those no longer
+    // apply to its columns. Overlays committed after its read version still take precedence.
     for (pb::DataOverlayFile& overlay : *fragment.mutable_overlays()) {
       if (overlay.committed_version() > read_version) continue;
       supersede_fields(*overlay.mutable_data_file(), group.new_file());

@@ -11,13 +11,15 @@ absl::Status apply_update_config(pb::Manifest& header, const pb::UpdateConfig& u
   edit_map(*header.mutable_table_metadata(), update.table_metadata_updates());
   edit_map(*header.mutable_schema_metadata(), update.schema_metadata_updates());
   const absl::Status status = edit_field_metadata(header, update);
-  // It fitted the version that it read, so another commit is the cause.
+  // The edit passed validation against its read version, so a failure now is a conflict with a
+  // later commit.
   return status.ok() ? status : incompatible("%s", status.message());
 }
 
 absl::Status apply_update_bases(pb::Manifest& header, pb::UpdateBases& update) {
   const absl::Status status = add_numbered_bases(header, update);
-  // It fitted the version that it read, so another commit is the cause.
+  // The edit passed validation against its read version, so a failure now is a conflict with a
+  // later commit.
   return status.ok() ? status : incompatible("%s", status.message());
 }
 

@@ -10,17 +10,19 @@
 #include "core/change/validate/fragment_checks.h"
 #include "core/format/row_ids.h"
 #include "core/manifest/operations/fragment_edits.h"
-#include "core/manifest/operations/lineage.h"
 #include "core/manifest/operations/operations.h"
+#include "core/manifest/operations/row_lineage.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// Deals the survivors' part of one of the old fragments' sequences out to the new fragments.
+/// Gives the new fragments, in order, the surviving rows' values of one sequence: their row ids, or
+/// one of their stamps. `read` gets the sequence from an old fragment, and `slot` stores it in a
+/// new one.
 template <class Sequence>
-absl::Status deal_out(const Draft& draft, pb::RewriteGroup& group, const Rows& survivors,
-                      absl::StatusOr<Sequence> (*read)(const pb::DataFragment&),
-                      std::string* (pb::DataFragment::*slot)()) {
+absl::Status distribute_in_order(const Draft& draft, pb::RewriteGroup& group, const Rows& survivors,
+                                 absl::StatusOr<Sequence> (*read)(const pb::DataFragment&),
+                                 std::string* (pb::DataFragment::*slot)()) {
   Sequence surviving;
   for (const pb::DataFragment& staged : group.old_fragments()) {
     const auto offsets = survivors.find(staged.id());
@@ -30,15 +32,15 @@ absl::Status deal_out(const Draft& draft, pb::RewriteGroup& group, const Rows& s
     ASSIGN_OR_RETURN(const Sequence kept, all.without(Bitmap::below(all.size()) - offsets->second));
     surviving.append(kept);
   }
-  std::uint64_t dealt = 0;
+  std::uint64_t distributed = 0;
   for (pb::DataFragment& fragment : *group.mutable_new_fragments()) {
-    if (fragment.physical_rows() > surviving.size() - dealt) {
+    if (fragment.physical_rows() > surviving.size() - distributed) {
       return invalid("the new fragments have more rows than the %d that survive", surviving.size());
     }
     Sequence share;
-    share.append_slice(surviving, dealt, fragment.physical_rows());
+    share.append_slice(surviving, distributed, fragment.physical_rows());
     *(fragment.*slot)() = serialize(share);
-    dealt += fragment.physical_rows();
+    distributed += fragment.physical_rows();
   }
   return absl::OkStatus();
 }
@@ -57,7 +59,8 @@ absl::Status stamp_by_id(const Draft& draft, pb::RewriteGroup& group,
     ASSIGN_OR_RETURN(const RowIds ids, row_ids_of(fragment));
     ASSIGN_OR_RETURN(const RowVersions versions, read(fragment));
     for (std::uint64_t offset = 0; offset < ids.size(); ++offset) {
-      // A row that was moved has a deleted copy too, which is the older.
+      // A row that an Update moved left a deleted copy behind under the same id. The live row has
+      // the later stamp.
       std::uint64_t& stamp = stamps[ids.at(offset)];
       stamp = std::max(stamp, versions.at(offset));
     }
@@ -83,7 +86,8 @@ absl::Status complete_stamps(const Draft& draft, pb::RewriteGroup& group) {
                      &Made::mutable_inline_last_updated_at_versions);
 }
 
-/// Rows keep their lineage. Where their order is known it comes from the table, not from the job.
+/// Gives rewritten rows the ids and stamps that they had. If the Rewrite kept their order, these
+/// are taken from the table, which is more trustworthy than what the job supplied.
 absl::Status carry_lineage(const Draft& draft, pb::RewriteGroup& group, const Rows* survivors) {
   if (!has_stable_row_ids(draft)) {
     std::ranges::for_each(*group.mutable_new_fragments(), clear_lineage);
@@ -95,8 +99,8 @@ absl::Status carry_lineage(const Draft& draft, pb::RewriteGroup& group, const Ro
         "the table has stable row ids, so a Rewrite must bring them or promise to keep row order");
   }
   const Fragments staged = group.new_fragments();
-  RETURN_IF_ERROR(
-      deal_out(draft, group, *survivors, row_ids_of, &pb::DataFragment::mutable_inline_row_ids));
+  RETURN_IF_ERROR(distribute_in_order(draft, group, *survivors, row_ids_of,
+                                      &pb::DataFragment::mutable_inline_row_ids));
   for (int i = 0; i < staged.size(); ++i) {
     if (staged[i].has_inline_row_ids() &&
         row_ids_of(staged[i]) != row_ids_of(group.new_fragments(i))) {
@@ -104,10 +108,10 @@ absl::Status carry_lineage(const Draft& draft, pb::RewriteGroup& group, const Ro
                      staged[i].files(0).path());
     }
   }
-  RETURN_IF_ERROR(deal_out(draft, group, *survivors, created_at_of,
-                           &pb::DataFragment::mutable_inline_created_at_versions));
-  return deal_out(draft, group, *survivors, last_updated_at_of,
-                  &pb::DataFragment::mutable_inline_last_updated_at_versions);
+  RETURN_IF_ERROR(distribute_in_order(draft, group, *survivors, created_at_of,
+                                      &pb::DataFragment::mutable_inline_created_at_versions));
+  return distribute_in_order(draft, group, *survivors, last_updated_at_of,
+                             &pb::DataFragment::mutable_inline_last_updated_at_versions);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Append, Delete and Update. Applying them costs what they change, whatever the table's size.
+// Append, Delete and Update. Their cost follows what they change, not the size of the table.
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -8,14 +8,15 @@
 #include "core/base/status.h"
 #include "core/change/validate/fragment_checks.h"
 #include "core/manifest/operations/fragment_edits.h"
-#include "core/manifest/operations/lineage.h"
 #include "core/manifest/operations/operations.h"
+#include "core/manifest/operations/row_lineage.h"
 #include "core/table/fragment_files.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// A post-image without a deletion file never brings rows back.
+/// A post-image without a deletion file leaves the fragment's own in place, so that it cannot bring
+/// deleted rows back.
 void take_deletion_file(pb::DataFragment& fragment, const pb::DataFragment& post_image) {
   if (post_image.has_deletion_file())
     *fragment.mutable_deletion_file() = post_image.deletion_file();

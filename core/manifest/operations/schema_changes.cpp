@@ -1,4 +1,4 @@
-// Merge and Project. A field id names one column for life: its values never show in another.
+// Merge and Project. A field id must name one column for life, or old values would show in another.
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -6,14 +6,14 @@
 #include "core/base/status.h"
 #include "core/change/validate/fragment_checks.h"
 #include "core/manifest/operations/fragment_edits.h"
-#include "core/manifest/operations/lineage.h"
 #include "core/manifest/operations/operations.h"
+#include "core/manifest/operations/row_lineage.h"
 #include "core/table/fragment_files.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// Lance cannot scan such a fragment.
+/// Refuses a fragment without a data file, which Lance cannot scan.
 absl::Status check_has_a_file(const pb::DataFragment& fragment) {
   if (!fragment.files().empty()) return absl::OkStatus();
   return invalid("fragment %d would be left without a data file; delete its rows first",

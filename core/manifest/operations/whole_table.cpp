@@ -6,10 +6,10 @@
 #include "core/base/status.h"
 #include "core/change/header_edits.h"
 #include "core/format/feature_flags.h"
-#include "core/index/gate.h"
+#include "core/index/write_gate.h"
 #include "core/manifest/operations/fragment_edits.h"
-#include "core/manifest/operations/lineage.h"
 #include "core/manifest/operations/operations.h"
+#include "core/manifest/operations/row_lineage.h"
 
 namespace tiltyard::core {
 namespace {

@@ -110,7 +110,7 @@ class FileVerifier {
   Files files_;
   core::StatePtr state_;
   core::Findings* findings_;
-  core::RowIdCensus census_;
+  core::RowIdChecker census_;
   std::uint64_t count_ = 0;
 };
 

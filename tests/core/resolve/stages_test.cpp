@@ -169,13 +169,13 @@ TEST_F(Staging, ListsOnlyFilesThatNoVersionNeeds) {
   ASSERT_THAT(stage(T::append(1, {dropped, live})), IsOk());
   ASSERT_THAT(stages.roll_back(savepoint), IsOk());
 
-  stages.bring("view");
-  EXPECT_THAT(stages.unused_files(false, *table.head()),
+  stages.track_file("view");
+  EXPECT_THAT(stages.unused_files(Stages::CommitState::kNotCommitted, *table.head()),
               UnorderedElementsAre(path_of(kept), path_of(dropped), staged, "view"));
   const auto leftovers = UnorderedElementsAre(path_of(dropped), staged, "view");
-  EXPECT_THAT(stages.unused_files(true, *table.head()), leftovers);
+  EXPECT_THAT(stages.unused_files(Stages::CommitState::kMaybeCommitted, *table.head()), leftovers);
   table.commit(T::append(1, {kept}));
-  EXPECT_THAT(stages.unused_files(false, *table.head()), leftovers);
+  EXPECT_THAT(stages.unused_files(Stages::CommitState::kNotCommitted, *table.head()), leftovers);
 }
 
 TEST_F(Staging, OnlyAViewWithStagesNeedsFilesOfItsOwn) {

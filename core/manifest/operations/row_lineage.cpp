@@ -1,4 +1,4 @@
-#include "core/manifest/operations/lineage.h"
+#include "core/manifest/operations/row_lineage.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "core/index/gate.h"
+#include "core/index/write_gate.h"
 
 #include <algorithm>
 
@@ -77,7 +77,8 @@ absl::Status check_restorable_indices(const TableState& target, const IndexList&
     return invalid("version %d has a tagged reuse history but not its flag",
                    target.header.version());
   }
-  // The WAL has discarded what the head says is compacted, so an older claim cannot be made true.
+  // The WAL may have discarded the generations that the head records as compacted. Going back to a
+  // version from before their compaction would lose their rows.
   if (has_mem_wal(target.indices) || has_mem_wal(head_indices)) {
     return unsupported("Restore on a table with a MemWAL");
   }

@@ -12,7 +12,7 @@ namespace tiltyard::core {
 struct ReuseUpdate {
   /// The entry that came beside it, if any.
   const pb::IndexMetadata* supplied = nullptr;
-  /// It provably kept row order, so that the commit can write its records.
+  /// The Rewrite provably kept row order, so the commit can write the reuse records for it.
   bool keeps_order = false;
 };
 
@@ -21,8 +21,8 @@ struct ReuseUpdate {
 absl::Status check_write_gate(const pb::Manifest& head, const IndexList& indices,
                               const pb::Transaction& transaction, const ReuseUpdate& reuse);
 
-/// Whether a Rewrite on a tagged table has to extend the history: whether some bitmap holds one
-/// of its old fragments, or may.
+/// Whether a Rewrite on a table with a tagged history has to extend that history. It must if any
+/// entry's bitmap holds one of its old fragments, or if any entry's coverage is unknown.
 absl::StatusOr<bool> rewrite_needs_transitions(const IndexList& indices,
                                                const pb::Rewrite& rewrite);
 

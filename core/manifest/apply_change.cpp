@@ -1,4 +1,4 @@
-#include "core/manifest/fit.h"
+#include "core/manifest/apply_change.h"
 
 #include <algorithm>
 #include <map>
@@ -12,40 +12,43 @@
 namespace tiltyard::core {
 namespace {
 
-void fit_row_change(const Change& change, pb::Transaction& fitted, const Draft& draft,
-                    DraftDeletions& deletions) {
+/// Gives a Delete or an Update post-images and removed ids that match the draft, and records the
+/// rows that it deletes in `deletions`.
+void adapt_row_change(const Change& change, pb::Transaction& adapted, const Draft& draft,
+                      DraftDeletions& deletions) {
   std::map<std::uint32_t, pb::DataFragment> updated;
   for (const auto& staged : post_images(change.transaction)) {
     pb::DataFragment& fragment = updated[staged.id()] = *draft.find(staged.id());
     *fragment.mutable_files() = staged.files();
   }
-  clear_post_images(fitted);
+  clear_post_images(adapted);
 
-  const bool deletes = fitted.has_deletion();
+  const bool deletes = adapted.has_deletion();
   for (const auto& [id, offsets] : change.rows) {
     pb::DataFragment& fragment = updated.try_emplace(id, *draft.find(id)).first->second;
     if (deletions.add(fragment, offsets)) continue;
     updated.erase(id);
     if (deletes) {
-      fitted.mutable_deletion()->add_deleted_fragment_ids(id);
+      adapted.mutable_deletion()->add_deleted_fragment_ids(id);
     } else {
-      fitted.mutable_update()->add_removed_fragment_ids(id);
-      fitted.mutable_update()->mutable_updated_fragment_offset_bitmaps()->erase(id);
+      adapted.mutable_update()->add_removed_fragment_ids(id);
+      adapted.mutable_update()->mutable_updated_fragment_offset_bitmaps()->erase(id);
     }
   }
   for (auto& [id, fragment] : updated) {
-    *(deletes ? fitted.mutable_deletion()->add_updated_fragments()
-              : fitted.mutable_update()->add_updated_fragments()) = std::move(fragment);
+    *(deletes ? adapted.mutable_deletion()->add_updated_fragments()
+              : adapted.mutable_update()->add_updated_fragments()) = std::move(fragment);
   }
 }
 
-void fit_merge(const Change& change, pb::Merge& fitted, const Draft& draft, Outcome& receipt) {
+/// Makes a Merge list the draft's fragments, with its new files in those that it saw.
+void adapt_merge(const Change& change, pb::Merge& adapted, const Draft& draft, Outcome& receipt) {
   std::map<std::uint64_t, const pb::DataFragment*> staged;
   for (const auto& fragment : change.transaction.merge().fragments())
     staged[fragment.id()] = &fragment;
-  fitted.clear_fragments();
+  adapted.clear_fragments();
   draft.fragments().for_each([&](const pb::DataFragment& current) {
-    pb::DataFragment& fragment = *fitted.add_fragments() = current;
+    pb::DataFragment& fragment = *adapted.add_fragments() = current;
     if (const auto mine = staged.find(current.id()); mine != staged.end()) {
       *fragment.mutable_files() = mine->second->files();
     } else {
@@ -74,21 +77,25 @@ std::vector<Rows> deletions_to_carry(const Change& change, const Draft& draft,
   return carried;
 }
 
-/// Applies the Rewrite as it was scanned, and then deletes what has been deleted since.
-absl::Status fit_rewrite(const Change& change, pb::Transaction& fitted, const ApplyContext& context,
-                         Draft& draft, DraftDeletions& deletions, Outcome& receipt) {
+/// Applies the Rewrite as its job scanned the table, and then deletes from its new fragments the
+/// rows that others have deleted since.
+absl::Status apply_rewrite_and_later_deletions(const Change& change, pb::Transaction& adapted,
+                                               const ApplyContext& context, Draft& draft,
+                                               DraftDeletions& deletions, Outcome& receipt) {
   const std::vector<Rows> carried = deletions_to_carry(change, draft, deletions);
-  for (const auto& group : fitted.rewrite().groups()) {
+  // An old fragment has left the table if all its rows were deleted since the scan. It is put back
+  // for the moment, because `apply` expects to remove it, and takes row ids from it.
+  for (const auto& group : adapted.rewrite().groups()) {
     for (const auto& source : group.old_fragments()) {
       if (draft.find(source.id()) == nullptr) draft.put(source);
     }
   }
-  RETURN_IF_ERROR(apply(draft, fitted, context));
+  RETURN_IF_ERROR(apply(draft, adapted, context));
 
-  for (int i = 0; i < fitted.rewrite().groups_size(); ++i) {
+  for (int i = 0; i < adapted.rewrite().groups_size(); ++i) {
     for (const auto& [place, offsets] : carried[i]) {
       pb::DataFragment& recorded =
-          *fitted.mutable_rewrite()->mutable_groups(i)->mutable_new_fragments(
+          *adapted.mutable_rewrite()->mutable_groups(i)->mutable_new_fragments(
               static_cast<int>(place));
       pb::DataFragment fragment = *draft.find(recorded.id());
       if (deletions.add(fragment, offsets)) {
@@ -124,27 +131,27 @@ absl::StatusOr<Change> apply_change(const Change& change, const ApplyContext& co
                  .rows = change.rows,
                  .keys = change.keys,
                  .row_maps = change.row_maps};
-  pb::Transaction& fitted = applied.transaction;
-  if (fitted.has_deletion() || fitted.has_update())
-    fit_row_change(change, fitted, draft, deletions);
-  if (fitted.has_merge()) fit_merge(change, *fitted.mutable_merge(), draft, receipt);
-  if (fitted.has_create_index() || fitted.has_rewrite()) {
-    RETURN_IF_ERROR(rebase_indices(draft, fitted, change, context));
+  pb::Transaction& adapted = applied.transaction;
+  if (adapted.has_deletion() || adapted.has_update())
+    adapt_row_change(change, adapted, draft, deletions);
+  if (adapted.has_merge()) adapt_merge(change, *adapted.mutable_merge(), draft, receipt);
+  if (adapted.has_create_index() || adapted.has_rewrite()) {
+    RETURN_IF_ERROR(rebase_indices(draft, adapted, change, context));
   }
-  RETURN_IF_ERROR(fitted.has_rewrite()
-                      ? fit_rewrite(change, fitted, context, draft, deletions, receipt)
-                      : apply(draft, fitted, context));
+  RETURN_IF_ERROR(adapted.has_rewrite() ? apply_rewrite_and_later_deletions(
+                                              change, adapted, context, draft, deletions, receipt)
+                                        : apply(draft, adapted, context));
 
-  if (fitted.has_rewrite()) {
+  if (adapted.has_rewrite()) {
     const pb::IndexMetadata* before = find_reuse_entry(draft.base().indices);
     const pb::IndexMetadata* after = find_reuse_entry(draft.indices);
     if (after != nullptr && (before == nullptr || !same(*before, *after)))
       applied.reuse_entry = *after;
   }
-  if (const std::uint32_t count = fitted.reserve_fragments().num_fragments(); count > 0) {
+  if (const std::uint32_t count = adapted.reserve_fragments().num_fragments(); count > 0) {
     receipt.reserved = {draft.header.max_fragment_id() - count + 1, count};
   }
-  for (const auto* fragment : new_fragments(std::as_const(fitted)))
+  for (const auto* fragment : new_fragments(std::as_const(adapted)))
     receipt.new_fragment_ids.push_back(fragment->id());
   receipt.crossed_compaction |= change.translated;
   return applied;

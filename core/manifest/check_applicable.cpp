@@ -1,4 +1,4 @@
-#include "core/manifest/fit_checks.h"
+#include "core/manifest/check_applicable.h"
 
 #include <algorithm>
 
@@ -44,7 +44,8 @@ absl::Status check_row_change(const Change& change, const Draft& draft,
   return absl::OkStatus();
 }
 
-/// Dropping a column takes its overlays along, which changes no value that is left.
+/// Whether the two have the same overlays, counting only fields of `schema`. Dropping a column also
+/// drops its overlays, but that changes none of the values that are left.
 bool same_overlays(const pb::DataFragment& a, const pb::DataFragment& b, const Fields& schema) {
   if (std::ranges::equal(a.overlays(), b.overlays(), same)) return true;
   const FieldTree tree(schema);
@@ -62,7 +63,8 @@ absl::Status check_rewrite_source(const Change& change, const pb::DataFragment& 
   const auto rows = change.scanned->find(id);
   const Bitmap& copied = rows == change.scanned->end() ? none : rows->second;
 
-  // The resolver let through nothing that removes a fragment, but the loss of its last row.
+  // If the fragment is gone, all its rows have been deleted: the resolver treats any other removal
+  // as a conflict.
   Bitmap live;
   if (const pb::DataFragment* current = draft.find(id)) {
     if (!same_base_values(scanned, *current, draft.header.fields()) ||
@@ -110,7 +112,8 @@ absl::Status check_merge(const Change& change, const Draft& draft) {
 
 }  // namespace
 
-absl::Status check_fit(const Change& change, const Draft& draft, const DraftDeletions& deletions) {
+absl::Status check_applicable(const Change& change, const Draft& draft,
+                              const DraftDeletions& deletions) {
   const pb::Transaction& transaction = change.transaction;
   RETURN_IF_ERROR(check_new_ids(change, draft));
   if (transaction.has_deletion() || transaction.has_update())
@@ -125,7 +128,8 @@ absl::Status check_fit(const Change& change, const Draft& draft, const DraftDele
     RETURN_IF_ERROR(check_column_target(change, group.fragment_id(), group.new_file(), draft));
   }
   for (const auto& group : transaction.data_overlay().groups()) {
-    // An overlay wins over whatever values the fragment has, so any columns will do.
+    // An overlay takes precedence over whatever values the fragment has, so it does not matter
+    // which columns were rewritten meanwhile. The empty file makes this check only the rows.
     RETURN_IF_ERROR(check_column_target(change, group.fragment_id(), {}, draft));
   }
   return absl::OkStatus();

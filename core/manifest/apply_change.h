@@ -1,5 +1,6 @@
-// Applies a change to a draft: makes the Lance transaction that has its effect there, and applies
-// that. Fragments come from the draft, and only the differences from the change.
+// Applies a change to a draft, by making the Lance transaction that has the same effect on that
+// draft, and applying it. Each fragment is taken from the draft, and the change supplies only its
+// differences, so a stale copy of a fragment cannot undo another commit.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -14,8 +15,8 @@ namespace tiltyard::core {
 /// What `apply` needs for this change, apart from external files.
 ApplyContext context_of(const Change& change);
 
-/// `check_fit` must have passed. Returns the change as applied, and adds what the submitter should
-/// know to `receipt`. After an error the draft is unusable.
+/// `check_applicable` must have passed. Returns the change as applied, and adds what the submitter
+/// should know to `receipt`. After an error the draft is unusable.
 absl::StatusOr<Change> apply_change(const Change& change, const ApplyContext& context, Draft& draft,
                                     DraftDeletions& deletions, Outcome& receipt);
 
