@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "core/base/invariant.h"
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
 #include "core/change/column_diff.h"
@@ -193,6 +194,9 @@ absl::Status finish_change(Change& change, const Intent& intent, const DiffInput
   }
   if (transaction.has_merge()) RETURN_IF_ERROR(diff_merge(change, inputs.deletions));
   if (transaction.has_rewrite()) RETURN_IF_ERROR(diff_rewrite(change, intent, inputs));
+  for (const auto& [id, offsets] : change.rows) {
+    INVARIANT(!offsets.empty() && change.seen.contains(id));
+  }
   change.restored = inputs.restored;
   record_new_files(change);
   return absl::OkStatus();

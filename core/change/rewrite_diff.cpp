@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 #include "core/change/row_proof.h"
 #include "core/change/validate/fragment_checks.h"
@@ -63,6 +64,7 @@ absl::Status diff_rewrite(Change& change, const Intent& intent, const DiffInputs
     if (!map.ok()) return about(absl::StrFormat("group %d", i), blame_caller(map.status()));
     if (*map) maps.push_back(**std::move(map));
     all_scanned.merge(scanned);
+    INVARIANT(scanned.empty());  // Validation refuses a fragment that is in two groups.
   }
   change.scanned = std::make_shared<const Rows>(std::move(all_scanned));
   if (std::ssize(maps) == groups.size())

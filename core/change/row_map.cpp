@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 
@@ -86,6 +87,7 @@ absl::Status RowMap::permute(const std::vector<RowAddress>& sources) {
       positions_[rank++] = position;
     }
   }
+  INVARIANT(move == moves.end());
   return absl::OkStatus();
 }
 
@@ -169,12 +171,16 @@ Rows RowMap::translate(std::uint32_t old_fragment, const Bitmap& offsets) const 
     const std::uint64_t rank = source.first_rank + within;
     const std::uint64_t position = keeps_order() ? rank : positions_[rank];
     const auto end = std::ranges::upper_bound(new_ends_, position);
+    INVARIANT(end != new_ends_.end());
     const std::uint64_t start = end == new_ends_.begin() ? 0 : *(end - 1);
     moved[static_cast<std::uint32_t>(end - new_ends_.begin())].push_back(
         static_cast<std::uint32_t>(position - start));
   }
   Rows rows;
-  for (const auto& [index, new_offsets] : moved) rows.emplace(index, Bitmap::of(new_offsets));
+  for (const auto& [index, new_offsets] : moved) {
+    const Bitmap& distinct = rows[index] = Bitmap::of(new_offsets);
+    INVARIANT(distinct.size() == new_offsets.size());  // No two rows went to one place.
+  }
   return rows;
 }
 

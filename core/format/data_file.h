@@ -16,7 +16,7 @@ struct DataFileVersion {
   std::uint32_t major = 0;
   std::uint32_t minor = 0;
 
-  /// As in a manifest's `data_format`: "2.0".
+  /// Written as a manifest's `data_format` writes it: "2.0".
   std::string text() const;
   friend bool operator==(const DataFileVersion&, const DataFileVersion&) = default;
 };

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 
 namespace tiltyard::core {
@@ -78,6 +79,7 @@ absl::Status withdraw_rewritten_coverage(IndexList& segments, const Lineage& lin
     const Bitmap stale = stale_fragments(segment, rewrites);
     if (stale.empty()) return;
     const Bitmap kept = still_covered(covered, stale, lineage, live);
+    INVARIANT(covered.contains_all(kept) && !kept.intersects(stale));
     if (kept == covered) return;
     warnings.push_back(coverage_warning(segment, covered - kept, kRewrittenInPlace));
     if (kept.empty()) emptied.insert(segment.uuid().uuid());

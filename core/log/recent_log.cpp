@@ -25,6 +25,7 @@ void RecentLog::add(FramePtr frame) {
 }
 
 void RecentLog::drop_oldest() {
+  INVARIANT(!frames_.empty());
   for (const auto& record : frames_.front()->records) by_uuid_.erase(record.uuid());
   frames_.pop_front();
 }

@@ -71,7 +71,13 @@ absl::Status take_record_key(std::string_view& records, pb::LogRecordKey& key) {
 absl::StatusOr<Segment> encode_segment(std::span<const FrameView> frames) {
   INVARIANT(!frames.empty());
   std::size_t size = kSegmentHeader.size();
-  for (const FrameView& frame : frames) size += frame.bytes.size();
+  std::uint64_t next = frames.front().first_offset;
+  for (const FrameView& frame : frames) {
+    // The name claims every offset from the first to the end, so a gap would pass for archived.
+    INVARIANT(frame.first_offset == next);
+    next = frame.end_offset();
+    size += frame.bytes.size();
+  }
   pb::LogRecordKey last;
   std::string_view records = frames.back().records();
   RETURN_IF_ERROR(take_record_key(records, last));

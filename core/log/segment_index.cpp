@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "core/base/bytes.h"
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 
 namespace tiltyard::core {
@@ -92,6 +93,9 @@ SegmentIndex::SegmentIndex(const SegmentName& name)
 
 absl::StatusOr<std::string> SegmentIndex::build(std::span<const FrameView> frames,
                                                 std::size_t seek_bytes) const {
+  // An index that left out a frame would let its uuids commit a second time.
+  INVARIANT(!frames.empty() && frames.front().first_offset == name_.first);
+  INVARIANT(frames.back().end_offset() == name_.end);
   std::vector<std::string> filters(buckets_, std::string(filter_size_ - kIndexChecksumSize, '\0'));
   std::vector<std::string> entries(buckets_);
   pb::SegmentDirectory directory;

@@ -145,7 +145,9 @@ std::vector<SegmentName> SegmentSet::plan_merge(const ArchiveTuning& tuning) con
 /// the segment that contains them, because a merge compares their frames before it removes
 /// anything.
 std::vector<SegmentName> SegmentSet::plan_absorbing(const ArchiveTuning& tuning) const {
-  std::vector<SegmentName> merge = {*reaching(superseded_.front().end - 1)};
+  const SegmentName* holder = reaching(superseded_.front().end - 1);
+  INVARIANT(holder != nullptr);
+  std::vector<SegmentName> merge = {*holder};
   std::uint64_t size = 0;
   for (const SegmentName& name : superseded_) {
     if (merge.size() == kMaxMergedSegments || size > tuning.max_segment_bytes) break;

@@ -30,7 +30,7 @@ struct Link {
   std::string inherited_group;
   /// The version that `inherited_group` was published as.
   std::uint64_t inherited_version = 0;
-  /// tiltyard published it.
+  /// tiltyard published the version, so it has a log frame.
   bool framed = false;
   /// The version is another writer's, and its operation may have rolled the marker back or erased
   /// it.

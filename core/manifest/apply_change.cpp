@@ -1,9 +1,11 @@
 #include "core/manifest/apply_change.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 #include "core/change/transaction_files.h"
 #include "core/index/system_entries.h"
@@ -18,14 +20,14 @@ void adapt_row_change(const Change& change, pb::Transaction& adapted, const Draf
                       DraftDeletions& deletions) {
   std::map<std::uint32_t, pb::DataFragment> updated;
   for (const auto& staged : post_images(change.transaction)) {
-    pb::DataFragment& fragment = updated[staged.id()] = *draft.find(staged.id());
+    pb::DataFragment& fragment = updated[staged.id()] = draft.at(staged.id());
     *fragment.mutable_files() = staged.files();
   }
   clear_post_images(adapted);
 
   const bool deletes = adapted.has_deletion();
   for (const auto& [id, offsets] : change.rows) {
-    pb::DataFragment& fragment = updated.try_emplace(id, *draft.find(id)).first->second;
+    pb::DataFragment& fragment = updated.try_emplace(id, draft.at(id)).first->second;
     if (deletions.add(fragment, offsets)) continue;
     updated.erase(id);
     if (deletes) {
@@ -61,6 +63,7 @@ void adapt_merge(const Change& change, pb::Merge& adapted, const Draft& draft, O
 std::vector<Rows> deletions_to_carry(const Change& change, const Draft& draft,
                                      const DraftDeletions& deletions) {
   const auto& groups = change.transaction.rewrite().groups();
+  INVARIANT(!change.row_maps || std::ssize(*change.row_maps) == groups.size());
   std::vector<Rows> carried(groups.size());
   for (int i = 0; change.row_maps && i < groups.size(); ++i) {
     const RowMap& map = (*change.row_maps)[i];
@@ -97,7 +100,7 @@ absl::Status apply_rewrite_and_later_deletions(const Change& change, pb::Transac
       pb::DataFragment& recorded =
           *adapted.mutable_rewrite()->mutable_groups(i)->mutable_new_fragments(
               static_cast<int>(place));
-      pb::DataFragment fragment = *draft.find(recorded.id());
+      pb::DataFragment fragment = draft.at(recorded.id());
       if (deletions.add(fragment, offsets)) {
         recorded = fragment;
         draft.put(std::move(fragment));
@@ -127,6 +130,7 @@ ApplyContext context_of(const Change& change) {
 
 absl::StatusOr<Change> apply_change(const Change& change, const ApplyContext& context, Draft& draft,
                                     DraftDeletions& deletions, Outcome& receipt) {
+  INVARIANT(!change.provisional);
   Change applied{.transaction = change.transaction,
                  .rows = change.rows,
                  .keys = change.keys,

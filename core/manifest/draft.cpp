@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/uuid.h"
 
@@ -30,6 +31,12 @@ const pb::DataFragment* Draft::find(std::uint64_t id) const {
   return fragment ? &decoded_.emplace(id, *std::move(fragment)).first->second : nullptr;
 }
 
+const pb::DataFragment& Draft::at(std::uint64_t id) const {
+  const pb::DataFragment* fragment = find(id);
+  INVARIANT(fragment != nullptr);
+  return *fragment;
+}
+
 void Draft::put(pb::DataFragment fragment) {
   INVARIANT(fragment.id() <= kMaxFragmentId);
   const auto id = static_cast<std::uint32_t>(fragment.id());
@@ -37,7 +44,10 @@ void Draft::put(pb::DataFragment fragment) {
   edits_.insert_or_assign(id, std::move(fragment));
 }
 
-void Draft::remove(std::uint32_t id) { edits_.insert_or_assign(id, std::nullopt); }
+void Draft::remove(std::uint32_t id) {
+  INVARIANT(find(id) != nullptr);
+  edits_.insert_or_assign(id, std::nullopt);
+}
 
 void Draft::replace_fragments(FragmentList fragments) {
   unedited_ = std::move(fragments);

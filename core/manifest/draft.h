@@ -22,8 +22,11 @@ class Draft {
 
   /// Null if there is no such fragment. Valid until the next edit of that fragment.
   const pb::DataFragment* find(std::uint64_t id) const;
+  /// Like `find`, for a fragment that must exist.
+  const pb::DataFragment& at(std::uint64_t id) const;
   /// Adds or replaces by id, and raises `max_fragment_id` to match.
   void put(pb::DataFragment fragment);
+  /// The fragment must exist.
   void remove(std::uint32_t id);
   void replace_fragments(FragmentList fragments);
   /// The fragments as they now stand.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/invariant.h"
 #include "core/format/paths.h"
 
 namespace tiltyard::core {
@@ -16,6 +17,8 @@ bool DraftDeletions::add(pb::DataFragment& fragment, const Bitmap& offsets) {
   if (grown == grown_.end())
     grown = grown_.emplace(fragment.id(), *stored_->of(fragment).value()).first;
   Bitmap& deleted = grown->second;
+  // If two Updates both moved one row, the table would hold it twice.
+  INVARIANT(!deleted.intersects(offsets));
   deleted |= offsets;
   INVARIANT(deleted.all_below(fragment.physical_rows()));
 

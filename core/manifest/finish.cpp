@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 #include "core/format/feature_flags.h"
 #include "core/index/system_entries.h"
@@ -62,15 +63,26 @@ absl::Status check_inherited_fragments(const TableState& state) {
   return absl::OkStatus();
 }
 
+/// Indices, deletion files and readers refer to fragments and rows by id, so an id must never be
+/// issued twice. No operation may lower the counters, not even an Overwrite or a Restore.
+void assert_ids_only_grow(const TableState& base, const TableState& next) {
+  INVARIANT(next.next_fragment_id() >= base.next_fragment_id());
+  INVARIANT(next.fragments.max_id().value_or(0) <= next.header.max_fragment_id());
+  INVARIANT(next.header.next_row_id() >= base.header.next_row_id());
+  INVARIANT(next.stable_row_ids() || !base.stable_row_ids());
+}
+
 }  // namespace
 
 absl::StatusOr<TableState> finish(const Draft& draft, const Provenance& provenance) {
+  INVARIANT(draft.header.version() == draft.base().header.version());
   TableState state{
       .header = draft.header, .fragments = draft.fragments(), .indices = draft.indices};
   state.header.set_version(draft.version());
   state.header.clear_version_aux_data();
   set_provenance(state.header, provenance);
   set_feature_flags(state);
+  assert_ids_only_grow(draft.base(), state);
   RETURN_IF_ERROR(check_inherited_fragments(state));
   return state;
 }

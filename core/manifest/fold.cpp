@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_join.h>
 
+#include "core/base/invariant.h"
 #include "core/change/transaction_files.h"
 #include "core/resolve/prepared_commit.h"
 
@@ -72,6 +73,7 @@ void record_changed_fields(std::span<const Change> applied, const Draft& draft,
 }  // namespace
 
 pb::Transaction folded_record(std::span<const Change> applied, const Draft& draft) {
+  INVARIANT(!applied.empty());
   if (!folds(applied.front())) {
     INVARIANT(applied.size() == 1);
     pb::Transaction record = applied.front().transaction;
@@ -86,6 +88,8 @@ pb::Transaction folded_record(std::span<const Change> applied, const Draft& draf
     return record;
   }
 
+  // The record below could not show Lance's writers what any other operation did.
+  INVARIANT(std::ranges::all_of(applied, folds));
   const auto all_are = [&](Kind kind) {
     return std::ranges::all_of(applied,
                                [kind](const Change& change) { return change.kind() == kind; });
@@ -96,6 +100,7 @@ pb::Transaction folded_record(std::span<const Change> applied, const Draft& draf
   if (all_are(pb::Transaction::kAppend)) {
     record.mutable_append()->mutable_fragments()->Swap(update.mutable_new_fragments());
   } else if (all_are(pb::Transaction::kDeletion)) {
+    INVARIANT(update.new_fragments().empty());
     pb::Delete& deletion = *record.mutable_deletion();
     deletion.mutable_updated_fragments()->Swap(update.mutable_updated_fragments());
     deletion.mutable_deleted_fragment_ids()->Swap(update.mutable_removed_fragment_ids());

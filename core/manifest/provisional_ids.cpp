@@ -30,10 +30,10 @@ NextIds next_ids(const Draft& draft) {
 Change with_final_ids(Change staged, NextIds first, const Draft& draft) {
   const ProvisionalIds provisional = std::exchange(staged.provisional, std::nullopt).value();
   for (const auto& [id, offsets] : provisional.rows) {
-    const pb::DataFragment* fragment = draft.find(id - provisional.first.fragment + first.fragment);
-    INVARIANT(fragment != nullptr);
-    staged.rows[fragment->id()] = offsets;
-    staged.seen[fragment->id()] = *fragment;
+    INVARIANT(id >= provisional.first.fragment);
+    const pb::DataFragment& fragment = draft.at(id - provisional.first.fragment + first.fragment);
+    staged.rows[fragment.id()] = offsets;
+    staged.seen[fragment.id()] = fragment;
   }
   if (!staged.transaction.has_update() || !has_stable_row_ids(draft)) return staged;
   for (auto& fragment : *staged.transaction.mutable_update()->mutable_new_fragments()) {

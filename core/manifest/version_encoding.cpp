@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_join.h>
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/base/uuid.h"
@@ -69,6 +70,7 @@ FramePtr log_frame(const Group& group, std::span<const Change> applied,
     receipt.offset = group.base.tip.next_offset() + records.size();
     receipt.epoch = tip.epoch();
 
+    INVARIANT(!steps.empty() && steps.size() <= applied.size());
     pb::LogRecord& record =
         records.emplace_back(log_record(*member, applied.first(steps.size()), receipt));
     applied = applied.subspan(steps.size());
@@ -77,6 +79,7 @@ FramePtr log_frame(const Group& group, std::span<const Change> applied,
       record.set_applied_file(candidate.files.back().path);
     }
   }
+  INVARIANT(applied.empty());
   pb::FrameHeader& header = *records.front().mutable_frame();
   header.set_group(tip.group());
   header.set_fingerprint(candidate.head.state->version().fingerprint);
@@ -85,10 +88,33 @@ FramePtr log_frame(const Group& group, std::span<const Change> applied,
       Frame::make(group.base.tip.next_offset(), tip.epoch(), std::move(records)));
 }
 
+/// A version has one tag and one epoch, so a member that sets either must be alone in it.
+void assert_members_may_share(const Group& group) {
+  INVARIANT(!group.admitted.empty());
+  if (group.admitted.size() == 1) return;
+  for (const Admitted& admitted : group.admitted) {
+    INVARIANT(admitted.member->tag.empty() && !admitted.member->take_over);
+  }
+}
+
+/// Exactly-once commits rest on the log having one record for each member, with no offset skipped
+/// or repeated, and on each frame and marker naming the ones before.
+void assert_continues_log(const Group& group, const Head& head, const Frame& frame) {
+  INVARIANT(head.version() == group.base.version() + 1);
+  INVARIANT(frame.version() == head.version());
+  INVARIANT(frame.first_offset == group.base.tip.next_offset());
+  INVARIANT(frame.records.size() == group.admitted.size());
+  INVARIANT(frame.header().previous().version() == group.base.tip.version());
+  INVARIANT(same(frame.marker(), head.tip));
+}
+
 }  // namespace
 
 absl::Status encode_version(const Group& group, std::vector<Change> applied, Draft& draft,
                             const EncodingOptions& options, Candidate& candidate) {
+  INVARIANT(&draft.base() == group.base.state.get());
+  INVARIANT(candidate.receipts.size() == group.admitted.size());
+  assert_members_may_share(group);
   const pb::Transaction record = lance_transaction(group, applied, draft);
   Head& head = candidate.head;
   head.tip = next_tip(group, record.uuid());
@@ -105,6 +131,7 @@ absl::Status encode_version(const Group& group, std::vector<Change> applied, Dra
   }
   candidate.files = std::move(draft.new_files);
   candidate.frame = log_frame(group, applied, options, candidate);
+  assert_continues_log(group, head, *candidate.frame);
   candidate.files.push_back({transaction_path(name), encode(record)});
   candidate.manifest =
       encode_manifest_file(*head.state, candidate.files.back().bytes, candidate.frame->bytes);

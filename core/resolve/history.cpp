@@ -50,7 +50,9 @@ void History::Record::add(Change change) {
 
 const History::Record* History::find(std::uint64_t version) const {
   if (empty() || version < oldest().link.version || version > newest().link.version) return nullptr;
-  return &records_[version - oldest().link.version];
+  const Record& record = records_[version - oldest().link.version];
+  INVARIANT(record.link.version == version);
+  return &record;
 }
 
 bool History::reaches(std::uint64_t read_version) const {
@@ -74,6 +76,7 @@ void History::push_newest(Record record) {
 }
 
 void History::add(ChangePtr change) {
+  INVARIANT(!empty());
   Record& record = records_.back();
   if (repeats_an_append(*change, record.changes)) return;
   index({record.link.version, static_cast<std::uint32_t>(record.changes.size())}, change);
@@ -150,7 +153,8 @@ void History::index(Position position, const ChangePtr& change) {
     inserting_.emplace(position, change);
   }
   for (const std::uint32_t id : indexed_fragments(*change)) {
-    by_fragment_.emplace(std::pair(id, position), change);
+    const bool is_new = by_fragment_.emplace(std::pair(id, position), change).second;
+    INVARIANT(is_new);
   }
   bytes_ += memory_of(*change);
 }
@@ -159,7 +163,9 @@ void History::unindex(Position position, const Change& change) {
   structural_.erase(position);
   inserting_.erase(position);
   for (const std::uint32_t id : indexed_fragments(change)) by_fragment_.erase({id, position});
-  bytes_ -= memory_of(change);
+  const std::size_t bytes = memory_of(change);
+  INVARIANT(bytes <= bytes_);
+  bytes_ -= bytes;
 }
 
 }  // namespace tiltyard::core

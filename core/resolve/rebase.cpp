@@ -1,11 +1,13 @@
 #include "core/resolve/rebase.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <utility>
 
 #include <absl/strings/str_format.h>
 
+#include "core/base/invariant.h"
 #include "core/change/transaction_files.h"
 #include "core/resolve/matrix.h"
 
@@ -63,6 +65,8 @@ bool follow_rewrite(CopyOnWriteChange& mine, const Change& rewrite) {
   for (int i = 0; i < groups.size(); ++i) {
     for (const auto& source : groups[i].old_fragments()) {
       if (!mine.current()->rows.contains(source.id())) continue;
+      // The conflict rules let rows follow a Rewrite only if it is proved where they went.
+      INVARIANT(rewrite.row_maps && std::ssize(*rewrite.row_maps) == groups.size());
       Change& change = mine.edit();
       const auto rows = change.rows.extract(source.id());
       change.seen.erase(rows.key());
@@ -111,7 +115,10 @@ std::optional<Outcome> reused_fragment_id(const Change& change, const History& h
 
 std::variant<ChangePtr, Outcome> rebase(const ChangePtr& change, const History& history,
                                         const TableState& head) {
-  const History::Position since{change->transaction.read_version() + 1, 0};
+  // Over a gap in the history, a conflict would go unnoticed.
+  const std::uint64_t read_version = change->transaction.read_version();
+  INVARIANT(read_version == 0 || history.reaches(read_version));
+  const History::Position since{read_version + 1, 0};
   CopyOnWriteChange mine(change);
   std::vector<History::Entry> missed = history.concerning(*change, since);
   for (std::size_t next = 0; next < missed.size();) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 #include "core/change/diff.h"
 #include "core/change/named_files.h"
@@ -79,6 +80,7 @@ Stages::Stages(StatePtr pinned, std::string seed)
     : seed_(std::move(seed)), views_{View{.state = std::move(pinned)}} {}
 
 absl::StatusOr<StagedWrite> Stages::add(Transaction transaction, const DeletionReader& read) {
+  INVARIANT(transactions_.size() == changes_.size() && views_.size() == changes_.size() + 1);
   if (changes_.size() == kMaxStages) return invalid("an area holds at most %d stages", kMaxStages);
   RETURN_IF_ERROR(check_stageable(transaction));
   ASSIGN_OR_RETURN(const std::size_t depth, depth_of(transaction.read_version()));
@@ -161,6 +163,7 @@ std::vector<Transaction> Stages::transactions() const {
 }
 
 std::vector<ChangePtr> Stages::steps() const {
+  INVARIANT(transactions_.size() == changes_.size() && views_.size() == changes_.size() + 1);
   const NextIds first{.fragment = pinned().next_fragment_id(),
                       .row = pinned().header.next_row_id()};
   std::vector<ChangePtr> steps;

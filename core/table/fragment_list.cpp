@@ -7,6 +7,7 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 
@@ -72,6 +73,7 @@ class FragmentList::Chunk {
   /// Ids must come in ascending order.
   void add(std::uint32_t id, std::string_view encoded, const FragmentTotals& totals) {
     INVARIANT(entries_.empty() || entries_.back().id < id);
+    INVARIANT(entries_.empty() || chunk_key(id) == key());
     std::array<std::uint8_t, 6> prefix{(pb::Manifest::kFragmentsFieldNumber << 3) | 2};
     const auto length = static_cast<std::uint32_t>(encoded.size());
     bytes_.append(prefix.data(), google::protobuf::io::CodedOutputStream::WriteVarint32ToArray(
@@ -204,6 +206,7 @@ FragmentList FragmentList::edited(const FragmentEdits& edits) const {
     const auto end =
         std::find_if(edit, edits.end(), [key](auto& e) { return chunk_key(e.first) != key; });
     while (kept != chunks_.end() && (*kept)->key() < key) next.push_back(*kept++);
+    INVARIANT(next.chunks_.empty() || next.chunks_.back()->key() < key);
     const bool exists = kept != chunks_.end() && (*kept)->key() == key;
     Chunk chunk = exists ? (*kept++)->edited(edit, end) : Chunk().edited(edit, end);
     if (!chunk.entries().empty()) next.push_back(std::move(chunk).frozen());

@@ -6,6 +6,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 
@@ -108,6 +109,9 @@ absl::StatusOr<ManifestFile> parse_manifest_file(std::string_view bytes,
 
 Pieces encode_manifest_file(const TableState& state, std::string_view transaction,
                             std::string_view prefix) {
+  // Readers would see such fragments twice, and follow such positions into other bytes.
+  INVARIANT(state.header.fragments().empty());
+  INVARIANT(!state.header.has_index_section() && !state.header.has_transaction_section());
   pb::Manifest header = state.header;
   std::string front(prefix);
   if (!state.indices.empty()) {

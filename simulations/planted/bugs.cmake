@@ -65,8 +65,10 @@ plant(failure_is_told_twice one_outcome 100 core/resolve/ticket.cpp
     if (PLANTED && outcome.status == Outcome::Status::kFailed) done_(outcome);]])
 
 plant(offsets_start_again offsets 20 core/manifest/version_encoding.cpp
-  [[Frame::make(group.base.tip.next_offset(),]]
-  [[Frame::make(PLANTED ? 0 : group.base.tip.next_offset(),]])
+  [[assert_continues_log(group, head, *candidate.frame);]]
+  [[assert_continues_log(group, head, *candidate.frame);
+    if (PLANTED) candidate.frame = std::make_shared<const Frame>(
+        Frame::make(0, candidate.frame->epoch, candidate.frame->records));]])
 plant(deletion_files_are_not_written readable 20 core/manifest/version_encoding.cpp
   [[candidate.files = std::move(draft.new_files);]]
   [[if (!PLANTED) candidate.files = std::move(draft.new_files);]])

@@ -1,5 +1,6 @@
 #include "core/manifest/operations/fragment_edits.h"
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/table/fragment_files.h"
@@ -21,6 +22,7 @@ absl::Status add_fragment(Draft& draft, pb::DataFragment& fragment) {
   } else if (draft.find(fragment.id()) != nullptr) {
     return stale("fragment id %d is in use", fragment.id());
   }
+  INVARIANT(draft.find(fragment.id()) == nullptr);
   drop_superseded_files(fragment);
   draft.put(fragment);
   return absl::OkStatus();

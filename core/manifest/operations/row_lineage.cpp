@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/format/feature_flags.h"
@@ -82,6 +83,7 @@ absl::Status complete_lineage(Draft& draft, pb::DataFragment& fragment, RowIds i
   draft.header.set_next_row_id(next + inserted);
   ids.append(next, inserted);
   created.append(draft.version(), inserted);
+  INVARIANT(ids.size() == fragment.physical_rows() && created.size() == ids.size());
   fragment.set_inline_row_ids(serialize(ids));
   fragment.set_inline_created_at_versions(serialize(created));
   return stamp_updated(draft, fragment, nullptr);
@@ -139,6 +141,7 @@ absl::Status stamp_updated(const Draft& draft, pb::DataFragment& fragment, const
     ASSIGN_OR_RETURN(const RowVersions earlier, last_updated_at_of(fragment));
     ASSIGN_OR_RETURN(stamps, earlier.with(*offsets, draft.version()));
   }
+  INVARIANT(stamps.size() == fragment.physical_rows());
   fragment.set_inline_last_updated_at_versions(serialize(stamps));
   return absl::OkStatus();
 }

@@ -26,7 +26,7 @@ class FileVerifier {
       : files_(std::move(files)),
         state_(std::move(state)),
         findings_(&findings),
-        census_(state_->header) {}
+        row_ids_(state_->header) {}
 
   Task<std::uint64_t> run() {
     // Findings are taken in order, so that a table always gets the same report.
@@ -41,7 +41,7 @@ class FileVerifier {
       running.pop_front();
       if (!findings_->failure().ok()) co_return count_;
     }
-    census_.finish(*findings_);
+    row_ids_.finish(*findings_);
     for (const pb::IndexMetadata& segment : state_->indices) {
       for (const pb::IndexFile& file : segment.files()) {
         findings_->passes(co_await check_size(
@@ -66,7 +66,7 @@ class FileVerifier {
       CO_ASSIGN_OR_RETURN(const auto offsets, co_await read_deletions(files_, state_, fragment));
       deleted = *offsets;
     }
-    co_return state_->stable_row_ids() ? census_.add(fragment, deleted) : absl::OkStatus();
+    co_return state_->stable_row_ids() ? row_ids_.add(fragment, deleted) : absl::OkStatus();
   }
 
   Task<absl::Status> check_data_file(const pb::DataFile& file, std::uint64_t rows) {
@@ -110,7 +110,7 @@ class FileVerifier {
   Files files_;
   core::StatePtr state_;
   core::Findings* findings_;
-  core::RowIdChecker census_;
+  core::RowIdChecker row_ids_;
   std::uint64_t count_ = 0;
 };
 
