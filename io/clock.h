@@ -11,9 +11,10 @@ class Clock {
  public:
   virtual ~Clock() = default;
 
-  /// Since the Unix epoch. It may jump either way, so it only labels things.
+  /// The time since the Unix epoch. It can jump in either direction, so use it only for timestamps,
+  /// and never to order events or measure durations.
   virtual std::chrono::nanoseconds wall() const = 0;
-  /// Since some fixed moment. It never goes back.
+  /// The time since some fixed moment. It never goes back.
   virtual std::chrono::nanoseconds steady() const = 0;
 };
 
@@ -26,7 +27,7 @@ class Entropy {
 };
 
 const Clock& system_clock();
-/// Differs between a parent and its forked child.
+/// Random numbers from the kernel. They differ even between a parent and its forked child.
 Entropy& system_entropy();
 
 }  // namespace tiltyard::io

@@ -46,12 +46,12 @@ absl::StatusOr<std::string> canonical_object_uri(const std::string& scheme, std:
   const auto fits_bucket = [](char c) {
     return absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_';
   };
-  // The text is left out of this message, since "key:secret@bucket" would end up here.
+  // The message does not repeat the text, since a URI of the form "key:secret@bucket" ends up here.
   if (bucket.empty() || (scheme == "s3" && !std::ranges::all_of(bucket, fits_bucket))) {
     return core::invalid("%s:// must be followed by a name of letters, digits, '-', '.' and '_'",
                          scheme);
   }
-  // Lance would silently drop what follows either.
+  // Lance would silently drop whatever follows a '?' or a '#', and so open another location.
   if (const std::size_t end = rest.find_first_of("?#"); end != std::string_view::npos) {
     return core::invalid("%s://%s: write '?' as %%3F and '#' as %%23", scheme,
                          rest.substr(0, end + 1));

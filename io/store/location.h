@@ -8,23 +8,26 @@
 
 namespace tiltyard::io {
 
-/// One spelling for each place: an absolute path, or a URI, with no slash at the end.
+/// Returns the one canonical spelling of a location: an absolute path, or a URI, with no slash at
+/// the end.
 absl::StatusOr<std::string> canonical_location(std::string_view location);
 
-/// What stands before "://", in lower case. Empty for a plain path.
+/// The part before "://", in lower case. Empty for a plain path.
 std::string scheme_of(std::string_view location);
 
 /// Whether `path` is an absolute path or a URI, and so not relative to a store's root.
 bool is_absolute(std::string_view path);
 
-/// Refuses a path that could name anything but a place under the root.
+/// Refuses any path that could lead outside the root: one that is absolute, or has a NUL or an
+/// empty, "." or ".." part.
 absl::Status check_under_root(std::string_view path);
 
-/// `canonical_location`, for a place that must lie in the same kind of store as `root`.
+/// Returns `canonical_location(location)`, but refuses a location whose scheme differs from that of
+/// `root`.
 absl::StatusOr<std::string> canonical_location_like(std::string_view root,
                                                     std::string_view location);
 
-/// Nothing is decoded twice, and "+" stays as it is.
+/// Decodes each %XX once. Unlike the decoding of forms, it leaves "+" as it is.
 absl::StatusOr<std::string> percent_decode(std::string_view text);
 
 }  // namespace tiltyard::io

@@ -10,8 +10,8 @@
 
 namespace tiltyard::io {
 
-/// Answers before each call returns. Like an object store, it tags its files and pins no folder;
-/// unlike one, it keeps hints.
+/// Every callback runs before its call returns. Like an object store, it tags its files and pins no
+/// folder. Unlike one, it stores the files that are given to `hint`.
 class MemoryStore final : public Store {
  public:
   /// An empty store, rooted at `memory://store`.

@@ -15,7 +15,7 @@
 namespace tiltyard::io {
 
 struct Storage::Shared {
-  /// Only those who use S3 pay for its thread.
+  /// Starts the HTTP thread on first use, so that a process that never uses S3 does not have one.
   absl::StatusOr<std::shared_ptr<s3::HttpLoop>> start_http() {
     const std::scoped_lock lock(mutex);
     if (http == nullptr) {
@@ -48,7 +48,7 @@ absl::StatusOr<std::shared_ptr<Store>> Storage::open(std::string_view location,
     ASSIGN_OR_RETURN(std::shared_ptr<s3::HttpLoop> http, shared_->start_http());
     return s3::open_store(root, options, std::move(http), shared_->pool);
   }
-  // No setting applies here, but a misspelt one is a mistake anywhere.
+  // The settings have no effect on other stores, but a misspelt key is still reported.
   RETURN_IF_ERROR(s3::normalize(options.settings).status());
   if (scheme == "memory") return std::make_shared<MemoryStore>(shared_->memory, std::move(root));
   return local::open_store(std::move(root), options, shared_->pool, shared_->watcher);

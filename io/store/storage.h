@@ -23,8 +23,9 @@ struct StoreOptions {
   std::map<std::string, std::string> settings;
   /// False skips all syncing.
   bool sync = true;
-  /// A folder that is listed often. A local store watches it, so that listing it is cheap, and
-  /// holds on to it once it exists, so that it never mistakes another of that name for it.
+  /// A folder that is listed often, such as `_versions`. A local store watches it, so that listing
+  /// it is cheap. It also holds the folder open once it exists, so that it notices if the folder is
+  /// replaced by another of the same name.
   std::string pinned_folder;
   RefreshCredentials refresh_credentials;
 };
@@ -37,8 +38,8 @@ class Storage {
   Storage(Storage&&) = delete;
   Storage& operator=(const Storage&) = delete;
   Storage& operator=(Storage&&) = delete;
-  /// Ends its threads, once every call in flight is answered. Those that wait for the network are
-  /// answered Cancelled, as are later calls that need a thread.
+  /// Ends the threads once every call in flight has been answered. Calls that are waiting for the
+  /// network get Cancelled, as do later calls that need a thread.
   ~Storage();
 
   /// A store rooted at a path or a URI, which need not exist yet. Nothing is written.

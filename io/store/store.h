@@ -62,7 +62,7 @@ struct Listing {
 
 struct Entry {
   std::string name;
-  /// Differs if the file is replaced by other bytes. It may be empty, which says nothing.
+  /// Changes when the file is replaced by other bytes. An empty tag means that it is not known.
   std::string tag;
 };
 
@@ -99,26 +99,28 @@ class Store {
   /// every change that finished before the call, by any process.
   virtual void list(Listing listing, Done<absl::StatusOr<std::vector<Entry>>> done) = 0;
 
-  /// Makes files that others wrote durable, names included, all together. A folder stands for
-  /// everything under it. Gives a status for each path, in order. A store with nothing to do
-  /// does not look for the files.
+  /// Makes files that others wrote durable, along with their names. A folder stands for everything
+  /// under it. Gives a status for each path, in order. A store that has nothing to sync, such as
+  /// S3, does not check that the files exist.
   virtual void sync(std::vector<std::string> paths, Done<std::vector<absl::Status>> done) = 0;
 
   /// Writes files that nobody reads until this succeeds, and makes them durable together. After any
   /// error, some of them may remain.
   virtual void write(std::vector<File> files, Done<absl::Status> done) = 0;
 
-  /// Says that `create` will probably be given these very pieces, so that a store can start on
-  /// whatever nobody sees. Each such file makes the ones before it unlikely to be read. It has no
-  /// answer.
+  /// Announces that `create` will probably be called with this path and these very pieces, so that
+  /// the store can begin any work that no reader can see, such as writing a temporary file. The
+  /// store may also assume that the files announced earlier are superseded, and drop them from its
+  /// cache.
   virtual void prepare(const File& /*file*/) {}
 
   /// Put-if-absent: the file appears whole or not at all, and success means that it is durable.
   /// AlreadyExists means that the name is taken, perhaps by an earlier try of this very call.
   virtual void create(File file, Done<absl::Status> done) = 0;
 
-  /// Replaces a small file, without making it durable. No reader sees it half written, though two
-  /// calls at once may leave one byte of each. Object stores ignore it.
+  /// Replaces a small advisory file, such as Lance's version hint, without making it durable. No
+  /// reader sees it half written, though two calls at once may leave one byte of each. Object
+  /// stores ignore the call.
   virtual void hint(File file, Done<absl::Status> done) = 0;
 
   /// Removes files durably. One that is already gone is no error.

@@ -18,11 +18,11 @@ ThreadPool::ThreadPool(std::size_t threads) {
   }
 }
 
-void ThreadPool::run(std::function<void(bool)> job) {
+void ThreadPool::run(Job job) {
   std::unique_lock lock(mutex_);
   if (stopped_) {
     lock.unlock();
-    job(false);
+    job(Dispatch::kPoolStopped);
     return;
   }
   jobs_.push_back(std::move(job));
@@ -50,7 +50,7 @@ void ThreadPool::work() {
     const auto job = std::move(jobs_.front());
     jobs_.pop_front();
     lock.unlock();
-    job(true);
+    job(Dispatch::kAccepted);
   }
 }
 

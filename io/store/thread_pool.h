@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -14,6 +15,9 @@ namespace tiltyard::io {
 /// Starts jobs in order of arrival. Safe on any thread.
 class ThreadPool {
  public:
+  enum class Dispatch : std::uint8_t { kAccepted, kPoolStopped };
+  using Job = std::function<void(Dispatch)>;
+
   /// At least one thread is started.
   explicit ThreadPool(std::size_t threads);
   ThreadPool(const ThreadPool&) = delete;
@@ -22,8 +26,9 @@ class ThreadPool {
   ThreadPool& operator=(ThreadPool&&) = delete;
   ~ThreadPool() { stop(); }
 
-  /// Calls `job(true)` on one of the threads, or `job(false)` at once if the pool has stopped.
-  void run(std::function<void(bool accepted)> job);
+  /// Calls `job(kAccepted)` on one of the threads. If the pool has stopped, it calls
+  /// `job(kPoolStopped)` at once instead, so that the job can still answer its caller.
+  void run(Job job);
 
   /// Finishes the accepted jobs and ends the threads. Not to be called from a job.
   void stop();
@@ -33,7 +38,7 @@ class ThreadPool {
 
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::deque<std::function<void(bool)>> jobs_;
+  std::deque<Job> jobs_;
   bool stopped_ = false;
   std::vector<std::thread> threads_;
 };

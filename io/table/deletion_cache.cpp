@@ -44,7 +44,7 @@ Task<core::Deletions> DeletionCache::load(std::vector<Wanted> wanted, core::Dele
     auto& [state, fragment] = *next++;
     const core::Deletions::Key key = core::Deletions::key_of(fragment);
     if (!fragment.has_deletion_file() || known.all().contains(key)) continue;
-    if (auto offsets = recall(key)) {
+    if (auto offsets = lookup(key)) {
       known.add(key, std::move(offsets));
     } else if (asked.insert(key).second) {
       reads.emplace_back(key, read_deletions(*files_, state, std::move(fragment)));
@@ -66,7 +66,7 @@ void DeletionCache::remember(const core::Deletions::Key& key,
   young_bytes_ = 0;
 }
 
-std::shared_ptr<const core::Bitmap> DeletionCache::recall(const core::Deletions::Key& key) {
+std::shared_ptr<const core::Bitmap> DeletionCache::lookup(const core::Deletions::Key& key) {
   if (const auto found = young_.find(key); found != young_.end()) return found->second;
   const auto found = old_.find(key);
   if (found == old_.end()) return nullptr;

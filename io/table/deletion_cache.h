@@ -27,7 +27,8 @@ class DeletionCache {
   DeletionCache(const Files& files, std::size_t max_bytes)
       : files_(&files), max_bytes_(max_bytes) {}
 
-  /// `known` plus the fragments' deletion files, read together.
+  /// Returns `known` together with the fragments' deletion files. Those that are not cached are
+  /// read concurrently.
   Task<core::Deletions> load(std::vector<Wanted> wanted, core::Deletions known = {});
   void remember(const core::Deletions& deletions);
 
@@ -35,11 +36,13 @@ class DeletionCache {
   using Generation = std::map<core::Deletions::Key, std::shared_ptr<const core::Bitmap>>;
 
   void remember(const core::Deletions::Key& key, std::shared_ptr<const core::Bitmap> offsets);
-  std::shared_ptr<const core::Bitmap> recall(const core::Deletions::Key& key);
+  std::shared_ptr<const core::Bitmap> lookup(const core::Deletions::Key& key);
 
   const Files* files_;
   std::size_t max_bytes_;
-  // When the young are half the limit they grow old, and the old that were not used are dropped.
+  // The cache has two generations, which approximates least-recently-used eviction. A hit in `old_`
+  // is copied to `young_`. When `young_` reaches half the limit it becomes `old_`, and the previous
+  // `old_` is dropped.
   Generation young_;
   Generation old_;
   std::size_t young_bytes_ = 0;

@@ -23,13 +23,15 @@ class LogView {
   Task<absl::Status> advance();
 
   const core::Head& head() const { return head_; }
-  /// The head may have lost track of some frames, which no gap shows.
+  /// Whether frames may be missing from the end of the log without a gap to show it. That happens
+  /// when another writer has rolled the marker back, and cleanup has removed the version before.
   bool may_hide_frames() const { return may_hide_frames_; }
 
-  /// Some consecutive frames, from the one that holds `offset`, or else the first after the gap
-  /// that does. None if the head's log has no more.
+  /// Reads some consecutive frames, starting with the one that holds `offset`, or with the next one
+  /// if `offset` is in a gap. The result is empty if the log has no more, as of `head()`.
   Task<absl::StatusOr<std::vector<core::FramePtr>>> read(std::uint64_t offset);
-  /// Unknown if the uuid is not found, but may have been in a frame that is lost.
+  /// Returns the uuid's record, if it has one. The error is Unknown if it is not found, but may
+  /// have been in a frame that is lost.
   Task<absl::StatusOr<std::optional<LoggedRecord>>> find(std::string uuid);
 
  private:

@@ -357,7 +357,8 @@ std::string generate_s3_reply(RandomInput& random) {
 
 Encoded reencode_s3_reply(std::string_view bytes) {
   const std::string text(bytes);
-  io::s3::diagnose({.status = 403, .headers = {{"date", text}}, .body = text}, false);
+  io::s3::diagnose({.status = 403, .headers = {{"date", text}}, .body = text},
+                   io::s3::BodyKind::kXml);
   const io::s3::HttpReply part{.status = 206, .headers = {{"content-range", text}}, .body = text};
   io::s3::parse_contents(part, io::Range::last(8), "uri").IgnoreError();
   ASSIGN_OR_RETURN(const io::s3::Page page, io::s3::parse_page(text));

@@ -14,12 +14,12 @@
 namespace tiltyard::io::local {
 namespace {
 
-/// One manifest is being put while the next is made ready.
+/// One manifest can be being put while the next is prepared.
 constexpr std::size_t kMaxPrepared = 2;
-/// Each manifest supersedes the last. Left alone they would push all else out of the page cache,
-/// and writing into pages that were just freed is several times quicker.
-constexpr std::size_t kCachedKept = 2;
-constexpr std::uint64_t kBytesWorthDropping = 16 << 10;
+/// Only the newest manifests are left in the page cache. Older ones are rarely read, and would push
+/// everything else out. Writing into pages that were just freed is also several times quicker.
+constexpr std::size_t kManifestsKeptCached = 2;
+constexpr std::uint64_t kMinBytesToDropFromCache = 16 << 10;
 
 void discard(const Place& file) { unlinkat(file.base, file.path.c_str(), 0); }
 
@@ -29,16 +29,18 @@ absl::Status link_if_absent(const Place& from, const Place& to) {
   }
   if (errno == EEXIST) return absl::AlreadyExistsError(describe(to) + ": the name is taken");
   const absl::Status status = last_error("link", to);
-  // Someone's cleanup took the temporary file, and another try will do.
+  // A cleanup has removed the temporary file. Report that as transient, since another try will
+  // work.
   return absl::IsNotFound(status) ? absl::UnavailableError(status.message()) : status;
 }
 
 }  // namespace
 
 Disk::Disk(std::string root, const StoreOptions& options, std::shared_ptr<Watcher> watcher)
-    : root_(std::move(root), options.pinned_folder, std::move(watcher)), syncs_(options.sync) {}
+    : root_(std::move(root), options.pinned_folder, std::move(watcher)),
+      sync_enabled_(options.sync) {}
 
-absl::Status Disk::explain(const absl::Status& status) {
+absl::Status Disk::explain_failure(const absl::Status& status) {
   if (status.ok()) return status;
   const absl::Status root = root_.check();
   return absl::IsFailedPrecondition(root) ? root : status;
@@ -46,7 +48,7 @@ absl::Status Disk::explain(const absl::Status& status) {
 
 absl::StatusOr<Contents> Disk::read(const std::string& path, Range range) {
   RETURN_IF_ERROR(root_.check());
-  ASSIGN_OR_RETURN(const Place place, root_.anywhere(path));
+  ASSIGN_OR_RETURN(const Place place, root_.resolve(path));
   return read_file(place, range);
 }
 
@@ -55,7 +57,7 @@ std::vector<absl::StatusOr<std::uint64_t>> Disk::measure(const std::vector<std::
   std::vector<absl::StatusOr<std::uint64_t>> sizes;
   sizes.reserve(paths.size());
   for (const std::string& path : paths) {
-    const absl::StatusOr<Place> place = root.ok() ? root_.anywhere(path) : root;
+    const absl::StatusOr<Place> place = root.ok() ? root_.resolve(path) : root;
     sizes.push_back(place.ok() ? measure_file(*place) : place.status());
   }
   return sizes;
@@ -69,11 +71,11 @@ absl::StatusOr<std::vector<Entry>> Disk::list(const Listing& listing) {
 std::vector<absl::Status> Disk::sync(const std::vector<std::string>& paths) {
   const absl::Status root = root_.check();
   std::vector<absl::Status> statuses(paths.size(), root);
-  if (!root.ok() || !syncs_) return statuses;
+  if (!root.ok() || !sync_enabled_) return statuses;
   std::vector<Place> places;
   places.reserve(paths.size());
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    absl::StatusOr<Place> place = root_.anywhere(paths[i]);
+    absl::StatusOr<Place> place = root_.resolve(paths[i]);
     statuses[i] = place.status();
     if (place.ok()) places.push_back(*std::move(place));
   }
@@ -92,27 +94,27 @@ absl::Status Disk::write(const std::vector<File>& files) {
   if (!status.ok()) {
     for (const Place& file : made) discard(file);
   }
-  return explain(status);
+  return explain_failure(status);
 }
 
 absl::Status Disk::write_and_sync(const std::vector<File>& files, std::vector<Place>& made) {
   for (const File& file : files) {
-    ASSIGN_OR_RETURN(const Place place, root_.inside(file.path));
+    ASSIGN_OR_RETURN(const Place place, root_.resolve_inside(file.path));
     ASSIGN_OR_RETURN(Descriptor opened, make_file(place, O_TRUNC | O_NOFOLLOW));
     made.push_back(place);
     RETURN_IF_ERROR(write_pieces(opened, file.contents, place));
     RETURN_IF_ERROR(close_written(std::move(opened), place));
   }
-  if (!syncs_) return absl::OkStatus();
+  if (!sync_enabled_) return absl::OkStatus();
   for (const absl::Status& status : syncer_.sync(made)) RETURN_IF_ERROR(status);
   return absl::OkStatus();
 }
 
 std::function<void()> Disk::prepare(const File& file) {
-  const auto temporary = std::make_shared<Temporary>(root_, file, syncs_);
+  const auto temporary = std::make_shared<TemporaryFile>(root_, file, sync_enabled_);
   const std::scoped_lock lock(prepared_mutex_);
-  // Removing these blocks too, so that is left to the same thread.
-  std::vector<std::shared_ptr<Temporary>> unwanted;
+  // Removing a temporary file blocks too, so that is left to the function that is returned.
+  std::vector<std::shared_ptr<TemporaryFile>> unwanted;
   while (prepared_.size() >= kMaxPrepared ||
          (!prepared_.empty() && prepared_.front()->path() == file.path)) {
     unwanted.push_back(std::move(prepared_.front()));
@@ -120,7 +122,7 @@ std::function<void()> Disk::prepare(const File& file) {
   }
   prepared_.push_back(temporary);
   std::optional<Place> superseded;
-  if (cached_.size() > kCachedKept) {
+  if (cached_.size() > kManifestsKeptCached) {
     superseded = std::move(cached_.front());
     cached_.pop_front();
   }
@@ -131,13 +133,13 @@ std::function<void()> Disk::prepare(const File& file) {
   };
 }
 
-std::shared_ptr<Temporary> Disk::take_temporary(const File& file) {
+std::shared_ptr<TemporaryFile> Disk::take_temporary(const File& file) {
   const std::scoped_lock lock(prepared_mutex_);
   const auto found =
-      std::ranges::find_if(prepared_, [&](const auto& ready) { return ready->stands_for(file); });
-  if (found == prepared_.end()) return std::make_shared<Temporary>(root_, file, syncs_);
-  if (auto place = root_.inside(file.path);
-      place.ok() && syncs_ && size_of(file.contents) >= kBytesWorthDropping)
+      std::ranges::find_if(prepared_, [&](const auto& ready) { return ready->matches(file); });
+  if (found == prepared_.end()) return std::make_shared<TemporaryFile>(root_, file, sync_enabled_);
+  if (auto place = root_.resolve_inside(file.path);
+      place.ok() && sync_enabled_ && size_of(file.contents) >= kMinBytesToDropFromCache)
     cached_.push_back(*std::move(place));
   auto temporary = std::move(*found);
   prepared_.erase(found);
@@ -145,18 +147,21 @@ std::shared_ptr<Temporary> Disk::take_temporary(const File& file) {
 }
 
 absl::Status Disk::create(const File& file) {
-  const std::shared_ptr<Temporary> written = take_temporary(file);
+  const std::shared_ptr<TemporaryFile> written = take_temporary(file);
   RETURN_IF_ERROR(root_.check());
-  ASSIGN_OR_RETURN(const Place target, root_.inside(file.path));
+  ASSIGN_OR_RETURN(const Place target, root_.resolve_inside(file.path));
   const absl::StatusOr<Place> temporary = written->write();
-  RETURN_IF_ERROR(explain(temporary.status()));
-  // Writing took a while, and may itself have made the folder that is to be pinned.
+  RETURN_IF_ERROR(explain_failure(temporary.status()));
+  // Check the pinned folder again: it may have gone during the write, or the write may have created
+  // it.
   absl::Status linked = root_.check();
   if (linked.ok()) linked = link_if_absent(*temporary, target);
   written->remove();
-  if (!linked.ok() && !absl::IsAlreadyExists(linked)) return explain(linked);
-  // A taken name is synced too: it may be from an earlier try that failed just here.
-  const absl::Status synced = syncs_ ? syncer_.sync_names(target.parent()) : absl::OkStatus();
+  if (!linked.ok() && !absl::IsAlreadyExists(linked)) return explain_failure(linked);
+  // Sync the folder even if the name was taken. The file may be ours, from an earlier try that
+  // linked it and then failed to sync.
+  const absl::Status synced =
+      sync_enabled_ ? syncer_.sync_names(target.parent()) : absl::OkStatus();
   if (synced.ok()) return linked;
   return absl::UnavailableError(
       absl::StrFormat("%s exists but may not be durable: %s", describe(target), synced.message()));
@@ -164,18 +169,18 @@ absl::Status Disk::create(const File& file) {
 
 absl::Status Disk::hint(const File& file) {
   RETURN_IF_ERROR(root_.check());
-  ASSIGN_OR_RETURN(const Place target, root_.inside(file.path));
-  // Replacing it frees an inode, and ext4 without a journal searches past every inode that was
-  // lately freed whenever it makes a file.
+  ASSIGN_OR_RETURN(const Place target, root_.resolve_inside(file.path));
+  // Prefer to patch the file in place. Replacing it frees an inode, and whenever ext4 without a
+  // journal creates a file, it searches past every inode that was recently freed.
   if (file.contents.size() == 1 && patch_one_byte(target, *file.contents.front()))
     return absl::OkStatus();
-  Temporary written(root_, file, /*durable=*/false);
+  TemporaryFile written(root_, file, /*durable=*/false);
   const absl::StatusOr<Place> temporary = written.write();
-  RETURN_IF_ERROR(explain(temporary.status()));
+  RETURN_IF_ERROR(explain_failure(temporary.status()));
   if (renameat(temporary->base, temporary->path.c_str(), target.base, target.path.c_str()) == 0) {
     return absl::OkStatus();
   }
-  return explain(last_error("replace", target));
+  return explain_failure(last_error("replace", target));
 }
 
 absl::Status Disk::remove(const std::vector<std::string>& paths) {
@@ -187,11 +192,12 @@ absl::Status Disk::remove(const std::vector<std::string>& paths) {
   std::vector<Place> folders;
   std::set<std::string> seen;
   for (const std::string& path : paths) {
-    const absl::StatusOr<Place> file = root_.inside(path);
+    const absl::StatusOr<Place> file = root_.resolve_inside(path);
     note(file.status());
     if (!file.ok()) continue;
     if (unlinkat(file->base, file->path.c_str(), 0) != 0) note(last_error("remove", *file));
-    if (syncs_ && seen.insert(describe(file->parent())).second) folders.push_back(file->parent());
+    if (sync_enabled_ && seen.insert(describe(file->parent())).second)
+      folders.push_back(file->parent());
   }
   for (const Place& folder : folders) note(syncer_.sync_names(folder));
   return result;

@@ -11,7 +11,7 @@
 namespace tiltyard::io::local {
 namespace {
 
-/// The answer of a call that failed as a whole.
+/// The result of a call that failed as a whole: `status`, or one copy of it for each path.
 template <class Result, class Subject>
 Result failed_call(const absl::Status& status, const Subject& subject) {
   if constexpr (std::is_convertible_v<absl::Status, Result>) {
@@ -34,8 +34,9 @@ class LocalStore final : public Store {
     run(std::move(done), &Disk::measure, std::move(paths));
   }
   void list(Listing listing, Done<absl::StatusOr<std::vector<Entry>>> done) override {
-    // One follows every put, and takes less time than waking a thread.
-    if (auto entries = disk_->list_at_once(listing)) {
+    // A listing follows every put, and answering it from memory takes less time than waking a
+    // thread.
+    if (auto entries = disk_->try_list_cached(listing)) {
       done(*std::move(entries));
     } else {
       run(std::move(done), &Disk::list, std::move(listing));
@@ -48,9 +49,9 @@ class LocalStore final : public Store {
     run(std::move(done), &Disk::write, std::move(files));
   }
   void prepare(const File& file) override {
-    pool_->run([disk = disk_, work = disk_->prepare(file)](bool accepted) {
+    pool_->run([disk = disk_, work = disk_->prepare(file)](ThreadPool::Dispatch dispatch) {
       try {
-        if (accepted) work();
+        if (dispatch == ThreadPool::Dispatch::kAccepted) work();
       } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `create` will say so.
       }
     });
@@ -68,16 +69,20 @@ class LocalStore final : public Store {
  private:
   template <class Result, class Method, class Subject, class... More>
   void run(Done<Result> done, Method method, Subject subject, More... more) {
-    auto call = [disk = disk_, method, subject = std::move(subject), more...](bool accepted) {
-      if (!accepted) return failed_call<Result>(absl::CancelledError("storage is closed"), subject);
+    auto call = [disk = disk_, method, subject = std::move(subject),
+                 more...](ThreadPool::Dispatch dispatch) {
+      if (dispatch == ThreadPool::Dispatch::kPoolStopped) {
+        return failed_call<Result>(absl::CancelledError("storage is closed"), subject);
+      }
       try {
         return std::invoke(method, *disk, subject, more...);
-      } catch (const std::exception& error) {  // Out of memory, above all.
+      } catch (const std::exception& error) {  // Most likely out of memory.
         return failed_call<Result>(absl::InternalError(error.what()), subject);
       }
     };
-    pool_->run(
-        [call = std::move(call), done = std::move(done)](bool accepted) { done(call(accepted)); });
+    pool_->run([call = std::move(call), done = std::move(done)](ThreadPool::Dispatch dispatch) {
+      done(call(dispatch));
+    });
   }
 
   std::shared_ptr<Disk> disk_;

@@ -60,16 +60,16 @@ absl::Status make_folders(const Place& folder) {
   return last_error("make the folder", folder);
 }
 
-absl::StatusOr<std::uint64_t> size_if_regular(const struct stat& facts, const Place& place) {
-  if (!S_ISREG(facts.st_mode)) return core::invalid("%s: not a regular file", describe(place));
-  return facts.st_size;
+absl::StatusOr<std::uint64_t> size_if_regular(const struct stat& info, const Place& place) {
+  if (!S_ISREG(info.st_mode)) return core::invalid("%s: not a regular file", describe(place));
+  return info.st_size;
 }
 
 bool is_folder_entry(DIR* folder, const dirent& entry) {
   if (entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
-  struct stat facts{};
-  return fstatat(dirfd(folder), entry.d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
-         S_ISDIR(facts.st_mode);
+  struct stat info{};
+  return fstatat(dirfd(folder), entry.d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+         S_ISDIR(info.st_mode);
 }
 
 }  // namespace
@@ -113,23 +113,23 @@ absl::StatusOr<Descriptor> make_file(const Place& place, int flags) {
   if (!absl::IsNotFound(file.status())) return file;
   const absl::Status made = make_folders(place.parent());
   file = made.ok() ? open_at(place, flags) : made;
-  // Something that is no folder stands in the way.
+  // The folders have been made, so NotFound now means that a part of the path is not a folder.
   if (absl::IsNotFound(file.status())) return absl::InvalidArgumentError(file.status().message());
   return file;
 }
 
 absl::StatusOr<std::uint64_t> measure_file(const Place& place) {
-  struct stat facts{};
-  if (fstatat(place.base, place.path.c_str(), &facts, 0) != 0) return last_error("find", place);
-  return size_if_regular(facts, place);
+  struct stat info{};
+  if (fstatat(place.base, place.path.c_str(), &info, 0) != 0) return last_error("find", place);
+  return size_if_regular(info, place);
 }
 
 absl::StatusOr<Contents> read_file(const Place& place, Range range) {
   ASSIGN_OR_RETURN(const Descriptor file, open_at(place, O_RDONLY));
-  struct stat facts{};
-  if (fstat(file.get(), &facts) != 0) return last_error("measure", place);
+  struct stat info{};
+  if (fstat(file.get(), &info) != 0) return last_error("measure", place);
   Contents contents;
-  ASSIGN_OR_RETURN(contents.file_size, size_if_regular(facts, place));
+  ASSIGN_OR_RETURN(contents.file_size, size_if_regular(info, place));
   ASSIGN_OR_RETURN(range, range.within(contents.file_size, describe(place)));
   contents.bytes.resize(range.length);
   for (std::uint64_t done = 0; done < range.length;) {
@@ -172,10 +172,11 @@ absl::Status close_written(Descriptor file, const Place& place) {
 
 bool patch_one_byte(const Place& place, std::string_view contents) {
   const absl::StatusOr<Descriptor> file = open_at(place, O_RDWR | O_NOFOLLOW);
-  struct stat facts{};
-  // A second name may be that of another table's file, in a copy made with hard links.
-  if (!file.ok() || fstat(file->get(), &facts) != 0 || !S_ISREG(facts.st_mode) ||
-      facts.st_nlink != 1 || facts.st_size != std::ssize(contents)) {
+  struct stat info{};
+  // A file with several links is not patched: it may be shared with a copy of the table that was
+  // made with hard links.
+  if (!file.ok() || fstat(file->get(), &info) != 0 || !S_ISREG(info.st_mode) ||
+      info.st_nlink != 1 || info.st_size != std::ssize(contents)) {
     return false;
   }
   std::string stored(contents.size(), '\0');
@@ -208,12 +209,12 @@ absl::StatusOr<Children> scan_folder(const Place& place) {
   }
 }
 
-bool is_on_plain_filesystem(const Descriptor& file) {
-  constexpr std::array<std::uint32_t, 5> kPlain = {
+bool is_on_local_filesystem(const Descriptor& file) {
+  constexpr std::array<std::uint32_t, 5> kLocalTypes = {
       EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC};
-  struct statfs facts{};
-  return fstatfs(file.get(), &facts) == 0 &&
-         std::ranges::count(kPlain, static_cast<std::uint32_t>(facts.f_type)) > 0;
+  struct statfs info{};
+  return fstatfs(file.get(), &info) == 0 &&
+         std::ranges::count(kLocalTypes, static_cast<std::uint32_t>(info.f_type)) > 0;
 }
 
 }  // namespace tiltyard::io::local

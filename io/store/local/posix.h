@@ -14,8 +14,8 @@
 
 namespace tiltyard::io::local {
 
-/// Files are written under such a name before they get their own. Listings leave them out, and
-/// Lance's cleanup removes those that a crash left in `_versions/`.
+/// A file is written under a name with this prefix, and then linked or renamed into place. Listings
+/// leave such names out, and Lance's cleanup removes those that a crash left in `_versions/`.
 inline constexpr std::string_view kTemporaryPrefix = ".tmp";
 
 /// Owns a file descriptor.
@@ -40,15 +40,15 @@ class Descriptor {
   int number_ = -1;
 };
 
-/// A file or folder, as the `*at` calls reach it.
+/// A file or folder, named as `openat` and its relatives need it: by an open folder and a path.
 struct Place {
-  /// The folder that holds it. That of `base` itself is `base`.
+  /// The folder that holds this one. The parent of `base` is taken to be `base` itself.
   Place parent() const;
   Place child(std::string_view name) const;
 
   /// An open folder, which someone else owns.
   int base = AT_FDCWD;
-  /// From `base`, unless it is absolute.
+  /// Relative to `base`, unless it is absolute.
   std::string path;
   /// The path of `base`, for messages.
   std::string_view base_path;
@@ -59,7 +59,7 @@ std::string describe(const Place& place);
 /// The status for what `errno` holds now.
 absl::Status last_error(std::string_view action, const Place& place);
 
-/// Never waits for the other end of a pipe.
+/// Opens without blocking, so that a named pipe in a file's place cannot hang the thread.
 absl::StatusOr<Descriptor> open_at(const Place& place, int flags);
 /// Opens a file for writing, and makes the folders above it as needed.
 absl::StatusOr<Descriptor> make_file(const Place& place, int flags);
@@ -67,13 +67,14 @@ absl::StatusOr<Descriptor> make_file(const Place& place, int flags);
 absl::StatusOr<std::uint64_t> measure_file(const Place& place);
 absl::StatusOr<Contents> read_file(const Place& place, Range range);
 absl::Status write_pieces(const Descriptor& file, const Pieces& pieces, const Place& place);
-/// A network filesystem may report a failed write no earlier than this.
+/// Closes a file and checks the result, since a network filesystem may report a failed write only
+/// then.
 absl::Status close_written(Descriptor file, const Place& place);
 
-/// Gives a small file the new contents if that takes writing one byte, which no reader can see half
-/// done. False, with the file as it was, if it does not.
+/// Gives a small file the new contents if they differ in at most one byte, since no reader can see
+/// such a write half done. Otherwise it returns false, and leaves the file as it was.
 bool patch_one_byte(const Place& place, std::string_view contents);
-/// Lets the kernel reuse the memory that caches a file, as far as that is on the disk.
+/// Lets the kernel drop a file from the page cache, apart from pages that are not yet on the disk.
 void drop_from_cache(const Place& place);
 
 /// What a folder holds, in no order, and without temporary files.
@@ -83,8 +84,8 @@ struct Children {
 };
 absl::StatusOr<Children> scan_folder(const Place& place);
 
-/// Whether this kernel makes every change to the filesystem that holds `file`, so that inotify
-/// misses none and `syncfs` reaches all.
-bool is_on_plain_filesystem(const Descriptor& file);
+/// Whether `file` is on a filesystem that only this kernel changes, unlike a network or FUSE one.
+/// Only there does inotify see every change, and `syncfs` reach every file.
+bool is_on_local_filesystem(const Descriptor& file);
 
 }  // namespace tiltyard::io::local

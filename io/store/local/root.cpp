@@ -10,7 +10,7 @@
 namespace tiltyard::io::local {
 namespace {
 
-/// A tag costs a system call, so a long listing has none.
+/// Each tag costs a system call, so listings with more entries than this have no tags.
 constexpr std::size_t kMaxTaggedEntries = 16;
 
 absl::StatusOr<std::vector<Entry>> scan(const Place& folder, const Listing& listing) {
@@ -25,10 +25,10 @@ absl::StatusOr<std::vector<Entry>> scan(const Place& folder, const Listing& list
 void add_tags(const Place& folder, std::vector<Entry>& entries) {
   for (Entry& entry : entries) {
     const Place file = folder.child(entry.name);
-    struct stat facts{};
-    if (fstatat(file.base, file.path.c_str(), &facts, 0) != 0) continue;
-    entry.tag = absl::StrFormat("%x-%x-%x.%x", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
-                                facts.st_mtim.tv_nsec);
+    struct stat info{};
+    if (fstatat(file.base, file.path.c_str(), &info, 0) != 0) continue;
+    entry.tag = absl::StrFormat("%x-%x-%x.%x", info.st_ino, info.st_size, info.st_mtim.tv_sec,
+                                info.st_mtim.tv_nsec);
   }
 }
 
@@ -54,7 +54,7 @@ absl::Status Root::check() {
   if (stat(pinned_path_.c_str(), &now) != 0) {
     if (errno != ENOENT && errno != ENOTDIR) return last_error("find", {.path = pinned_path_});
     lost_ = true;
-  } else if (now.st_dev != pinned_facts_.st_dev || now.st_ino != pinned_facts_.st_ino) {
+  } else if (now.st_dev != pinned_info_.st_dev || now.st_ino != pinned_info_.st_ino) {
     lost_ = true;
   }
   if (lost_) return absl::FailedPreconditionError(pinned_path_ + " was removed or replaced");
@@ -67,7 +67,7 @@ absl::Status Root::pin() {
   ASSIGN_OR_RETURN(Descriptor root, open_at({.path = path_}, O_PATH | O_DIRECTORY));
   const Place folder{root.get(), pinned_name_, path_};
   ASSIGN_OR_RETURN(pinned_, open_at(folder, O_RDONLY | O_DIRECTORY));
-  if (fstat(pinned_.get(), &pinned_facts_) != 0) return last_error("measure", folder);
+  if (fstat(pinned_.get(), &pinned_info_) != 0) return last_error("measure", folder);
   root_ = std::move(root);
   watch_ = watcher_->watch(pinned_);
   is_pinned_ = true;
@@ -83,13 +83,13 @@ Place Root::place_of(std::string_view path) const {
   return {root_.get(), std::string(path), path_};
 }
 
-absl::StatusOr<Place> Root::inside(std::string_view path) const {
+absl::StatusOr<Place> Root::resolve_inside(std::string_view path) const {
   RETURN_IF_ERROR(check_under_root(path));
   return place_of(path);
 }
 
-absl::StatusOr<Place> Root::anywhere(std::string_view path) const {
-  if (!is_absolute(path)) return inside(path);
+absl::StatusOr<Place> Root::resolve(std::string_view path) const {
+  if (!is_absolute(path)) return resolve_inside(path);
   ASSIGN_OR_RETURN(std::string location, canonical_location_like(path_, path));
   return Place{.path = std::move(location)};
 }
@@ -100,7 +100,7 @@ bool Root::is_watched(const Listing& listing) const {
 
 absl::StatusOr<std::vector<Entry>> Root::list(const Listing& listing) const {
   ASSIGN_OR_RETURN(const Place folder,
-                   listing.folder.empty() ? place_of(".") : inside(listing.folder));
+                   listing.folder.empty() ? place_of(".") : resolve_inside(listing.folder));
   ASSIGN_OR_RETURN(std::vector<Entry> entries, is_watched(listing)
                                                    ? watcher_->list(*watch_, folder, listing)
                                                    : scan(folder, listing));
@@ -108,10 +108,10 @@ absl::StatusOr<std::vector<Entry>> Root::list(const Listing& listing) const {
   return entries;
 }
 
-std::optional<std::vector<Entry>> Root::list_at_once(const Listing& listing) {
+std::optional<std::vector<Entry>> Root::try_list_cached(const Listing& listing) {
   if (!is_watched(listing) || listing.limit > kMaxTaggedEntries || !check().ok())
     return std::nullopt;
-  std::optional<std::vector<Entry>> entries = watcher_->list_at_once(*watch_, listing);
+  std::optional<std::vector<Entry>> entries = watcher_->try_list_cached(*watch_, listing);
   if (entries) add_tags(place_of(pinned_name_), *entries);
   return entries;
 }

@@ -1,4 +1,4 @@
-// Finds a local store's files, and never those of another store that took its path.
+// Resolves a local store's paths, and notices when its folder is removed or replaced.
 #pragma once
 
 #include <atomic>
@@ -18,8 +18,8 @@
 namespace tiltyard::io::local {
 
 /// Until the pinned folder exists, files are reached by path. From then on they are reached through
-/// the open root and the open pinned folder, so nothing can revive a root that was removed.
-/// Safe on any thread.
+/// descriptors of the root and the pinned folder, so a late write can neither recreate a table that
+/// was dropped nor land in its replacement. Safe on any thread.
 class Root {
  public:
   Root(std::string path, std::string pinned_folder, std::shared_ptr<Watcher> watcher);
@@ -29,17 +29,19 @@ class Root {
   Root& operator=(Root&&) = delete;
   ~Root();
 
-  /// Pins the folder if it has appeared. FailedPrecondition, for good, once it has gone.
+  /// Pins the folder if it has appeared. Once a pinned folder has been removed or replaced, this
+  /// and every later call fail with FailedPrecondition.
   absl::Status check();
 
-  /// The place of a path under the root.
-  absl::StatusOr<Place> inside(std::string_view path) const;
-  /// The same, but an absolute path or a file URI will do too.
-  absl::StatusOr<Place> anywhere(std::string_view path) const;
+  /// Resolves a relative path, which must stay under the root.
+  absl::StatusOr<Place> resolve_inside(std::string_view path) const;
+  /// Resolves a relative path, an absolute path or a file URI.
+  absl::StatusOr<Place> resolve(std::string_view path) const;
 
   absl::StatusOr<std::vector<Entry>> list(const Listing& listing) const;
-  /// A few names of the pinned folder, if the kernel has them in memory. It includes `check`.
-  std::optional<std::vector<Entry>> list_at_once(const Listing& listing);
+  /// Answers a short listing of the pinned folder from memory, after calling `check`. Returns
+  /// nothing if it cannot, and the caller should then use `list`.
+  std::optional<std::vector<Entry>> try_list_cached(const Listing& listing);
 
  private:
   bool is_watched(const Listing& listing) const;
@@ -56,9 +58,10 @@ class Root {
   /// The members below never change once this is set.
   std::atomic<bool> is_pinned_ = false;
   Descriptor root_;
-  /// Being open, it keeps its inode number from being used again.
+  /// Holding the folder open keeps its inode number from being reused, so `check` can compare by
+  /// it.
   Descriptor pinned_;
-  struct stat pinned_facts_{};
+  struct stat pinned_info_{};
   std::optional<int> watch_;
 };
 

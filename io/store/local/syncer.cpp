@@ -15,25 +15,27 @@
 namespace tiltyard::io::local {
 namespace {
 
-/// From this many files on, one `syncfs` beats a wait for each, though it also writes whatever
-/// else is dirty on that filesystem.
-constexpr std::size_t kManyFiles = 8;
+/// With this many files or more, one `syncfs` is quicker than a sync of each, even though it also
+/// writes everything else that is dirty on the filesystem.
+constexpr std::size_t kMinFilesForSyncfs = 8;
 constexpr std::size_t kMaxKnownFolders = 1024;
 
-/// The device whose filesystem is now durable as a whole, if that worked.
+/// Syncs the whole filesystem that holds `place`, and returns its device. Returns nothing if that
+/// is not possible.
 std::optional<dev_t> sync_filesystem_of(const Place& place) {
   const absl::StatusOr<Descriptor> folder = open_at(place.parent(), O_RDONLY | O_DIRECTORY);
-  struct stat facts{};
-  if (!folder.ok() || !is_on_plain_filesystem(*folder) || fstat(folder->get(), &facts) != 0 ||
+  struct stat info{};
+  if (!folder.ok() || !is_on_local_filesystem(*folder) || fstat(folder->get(), &info) != 0 ||
       syncfs(folder->get()) != 0) {
     return std::nullopt;
   }
-  return facts.st_dev;
+  return info.st_dev;
 }
 
-/// Gets the disk working on all the files. Errors are left for `finish_file` to find.
+/// Starts writing all the files out, so that their waits overlap. Returns a device if its whole
+/// filesystem was synced instead. Errors are left for `wait_until_durable` to find.
 std::optional<dev_t> start_writeback(std::span<const Place> places) {
-  if (places.size() >= kManyFiles) {
+  if (places.size() >= kMinFilesForSyncfs) {
     if (const auto device = sync_filesystem_of(places.front())) return device;
   }
   if (places.size() == 1) return std::nullopt;
@@ -44,16 +46,17 @@ std::optional<dev_t> start_writeback(std::span<const Place> places) {
   return std::nullopt;
 }
 
-/// Waits until the file's bytes are durable. False, having done nothing, if it is a folder.
-absl::StatusOr<bool> finish_file(const Place& place, std::optional<dev_t> synced_device) {
+/// Waits until the file's bytes are durable. If it is a folder, this does nothing and returns
+/// false.
+absl::StatusOr<bool> wait_until_durable(const Place& place, std::optional<dev_t> synced_device) {
   ASSIGN_OR_RETURN(const Descriptor file, open_at(place, O_RDONLY));
-  struct stat facts{};
-  if (fstat(file.get(), &facts) != 0) return last_error("measure", place);
-  if (S_ISDIR(facts.st_mode)) return false;
-  if (!S_ISREG(facts.st_mode)) return core::invalid("%s: not a regular file", describe(place));
+  struct stat info{};
+  if (fstat(file.get(), &info) != 0) return last_error("measure", place);
+  if (S_ISDIR(info.st_mode)) return false;
+  if (!S_ISREG(info.st_mode)) return core::invalid("%s: not a regular file", describe(place));
   // `syncfs` reports a lost write only once, to whoever asks first, and before Linux 5.8 never.
   // So each file is asked too, in a way that costs no I/O.
-  const long result = facts.st_dev == synced_device
+  const long result = info.st_dev == synced_device
                           ? sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE)
                           : TEMP_FAILURE_RETRY(fdatasync(file.get()));
   if (result != 0) return last_error("sync", place);
@@ -73,7 +76,7 @@ std::vector<absl::Status> Syncer::sync(std::span<const Place> places) {
   std::vector<absl::Status> statuses;
   statuses.reserve(places.size());
   for (const Place& place : places) {
-    const absl::StatusOr<bool> is_file = finish_file(place, synced_device);
+    const absl::StatusOr<bool> is_file = wait_until_durable(place, synced_device);
     statuses.push_back(is_file.ok() && !*is_file ? sync_tree(place) : is_file.status());
   }
   std::map<std::pair<int, std::string>, absl::Status> folders;
@@ -95,7 +98,7 @@ absl::Status Syncer::sync_tree(const Place& folder) {
   const std::optional<dev_t> synced_device = start_writeback(files);
   for (const Place& file : files) {
     // Links to folders are not followed, and a file that has gone meanwhile needs no syncing.
-    const absl::Status status = finish_file(file, synced_device).status();
+    const absl::Status status = wait_until_durable(file, synced_device).status();
     if (!absl::IsNotFound(status)) RETURN_IF_ERROR(status);
   }
   for (const std::string& name : children.folders) RETURN_IF_ERROR(sync_tree(folder.child(name)));
@@ -105,28 +108,28 @@ absl::Status Syncer::sync_tree(const Place& folder) {
 absl::Status Syncer::sync_names(const Place& folder) {
   ASSIGN_OR_RETURN(const Descriptor opened, open_at(folder, O_RDONLY | O_DIRECTORY));
   RETURN_IF_ERROR(sync_open_folder(opened, folder));
-  return sync_way_to(opened, folder);
+  return sync_ancestors(opened, folder);
 }
 
-absl::Status Syncer::sync_way_to(const Descriptor& folder, const Place& place) {
-  struct statx facts{};
-  if (statx(folder.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &facts) != 0) {
+absl::Status Syncer::sync_ancestors(const Descriptor& folder, const Place& place) {
+  struct statx info{};
+  if (statx(folder.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info) != 0) {
     return last_error("measure", place);
   }
-  const dev_t device = makedev(facts.stx_dev_major, facts.stx_dev_minor);
-  const FolderId id{device, facts.stx_ino, facts.stx_btime.tv_sec, facts.stx_btime.tv_nsec};
+  const dev_t device = makedev(info.stx_dev_major, info.stx_dev_minor);
+  const FolderId id{device, info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec};
   if (const std::scoped_lock lock(mutex_); reachable_.contains(id)) return absl::OkStatus();
 
-  // The way ends at the top of the filesystem, or at a folder that is not ours to read.
+  // Stop at the top of the filesystem, or at a folder that we are not allowed to read.
   const Place above = place.child("..");
   const absl::StatusOr<Descriptor> parent = open_at(above, O_RDONLY | O_DIRECTORY);
   if (!absl::IsPermissionDenied(parent.status())) {
     RETURN_IF_ERROR(parent.status());
-    struct stat parent_facts{};
-    if (fstat(parent->get(), &parent_facts) != 0) return last_error("measure", above);
-    if (parent_facts.st_dev == device && parent_facts.st_ino != facts.stx_ino) {
+    struct stat parent_info{};
+    if (fstat(parent->get(), &parent_info) != 0) return last_error("measure", above);
+    if (parent_info.st_dev == device && parent_info.st_ino != info.stx_ino) {
       RETURN_IF_ERROR(sync_open_folder(*parent, above));
-      RETURN_IF_ERROR(sync_way_to(*parent, above));
+      RETURN_IF_ERROR(sync_ancestors(*parent, above));
     }
   }
   const std::scoped_lock lock(mutex_);

@@ -19,21 +19,23 @@ namespace tiltyard::io::local {
 /// Safe on any thread.
 class Syncer {
  public:
-  /// A status for each place, in order. A folder stands for everything under it.
+  /// Makes the files and their names durable, and returns a status for each, in order. A folder
+  /// stands for everything under it.
   std::vector<absl::Status> sync(std::span<const Place> places);
 
   /// Makes durable the names in a folder, and those that lead to it, whoever made them.
   absl::Status sync_names(const Place& folder);
 
  private:
-  /// Device, inode, and time of birth, since inode numbers are used again.
+  /// A folder's device, inode and creation time. The time is needed because inode numbers are
+  /// reused.
   using FolderId = std::tuple<dev_t, std::uint64_t, std::int64_t, std::uint32_t>;
 
   absl::Status sync_tree(const Place& folder);
-  absl::Status sync_way_to(const Descriptor& folder, const Place& place);
+  absl::Status sync_ancestors(const Descriptor& folder, const Place& place);
 
   std::mutex mutex_;
-  /// Folders that are known to be reachable after a power cut.
+  /// Folders whose ancestors have been synced, so that they can still be reached after a power cut.
   std::set<FolderId> reachable_;
 };
 

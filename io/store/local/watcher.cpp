@@ -24,7 +24,7 @@ std::vector<Entry> select_entries(const Names& names, const Listing& listing) {
 }
 
 std::optional<int> Watcher::watch(const Descriptor& folder) {
-  if (!is_on_plain_filesystem(folder)) return std::nullopt;
+  if (!is_on_local_filesystem(folder)) return std::nullopt;
   const std::scoped_lock lock(mutex_);
   if (!events_.is_open()) events_ = Descriptor(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   // The folder's own path may lead to another one by now.
@@ -65,7 +65,7 @@ absl::StatusOr<std::vector<Entry>> Watcher::list(int watch, const Place& folder,
   return entries;
 }
 
-std::optional<std::vector<Entry>> Watcher::list_at_once(int watch, const Listing& listing) {
+std::optional<std::vector<Entry>> Watcher::try_list_cached(int watch, const Listing& listing) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return std::nullopt;
   read_events();

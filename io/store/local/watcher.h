@@ -17,7 +17,7 @@ namespace tiltyard::io::local {
 
 using Names = std::set<std::string>;
 
-/// Those of `names` that `listing` asks for.
+/// The entries of `names` that `listing` asks for.
 std::vector<Entry> select_entries(const Names& names, const Listing& listing);
 
 /// One inotify instance for any number of folders. It needs no thread: the kernel queues an event
@@ -25,19 +25,21 @@ std::vector<Entry> select_entries(const Names& names, const Listing& listing);
 /// Safe on any thread.
 class Watcher {
  public:
-  /// Nothing if the folder cannot be watched reliably, or the kernel's limits are used up.
+  /// Starts watching a folder, and returns the id of the watch. Returns nothing if the folder
+  /// cannot be watched reliably, or the kernel's limits are used up.
   std::optional<int> watch(const Descriptor& folder);
   /// Undoes one `watch`.
   void unwatch(int watch);
 
   /// Lists `folder`, which `watch` watches. It is scanned the first time, and if events were lost.
   absl::StatusOr<std::vector<Entry>> list(int watch, const Place& folder, const Listing& listing);
-  /// The same, but nothing if that would take a scan, or a wait for another thread's.
-  std::optional<std::vector<Entry>> list_at_once(int watch, const Listing& listing);
+  /// Lists from memory. Returns nothing if the folder needs a scan, or another thread holds the
+  /// lock.
+  std::optional<std::vector<Entry>> try_list_cached(int watch, const Listing& listing);
 
  private:
   struct Watched {
-    /// The kernel gives all who watch one folder the same number.
+    /// The kernel returns the same id each time that a folder is watched, so its users are counted.
     int users = 0;
     /// The kernel ended the watch.
     bool ended = false;

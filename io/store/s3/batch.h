@@ -22,8 +22,9 @@ class Batch : public std::enable_shared_from_this<Batch<Result>> {
  public:
   using Start = std::function<void(std::size_t index, const Store::Done<Result>& done)>;
 
-  /// Calls `start` for each index below `count`, with a bounded number in flight. Once one has
-  /// given up on the server, those not yet started share its error rather than each wait as long.
+  /// Calls `start` for each index below `count`, with a bounded number in flight. Once one request
+  /// has run out of retries, those not yet started fail with the same error, rather than each
+  /// waiting just as long.
   static void run(std::size_t count, Start start, Store::Done<std::vector<Result>> done) {
     const auto batch = std::make_shared<Batch>();
     batch->results_.resize(count);

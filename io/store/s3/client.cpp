@@ -18,7 +18,8 @@ namespace {
 /// Hashing more than this would hold up the caller's thread.
 constexpr std::uint64_t kMaxBytesHashedInline = 128 << 10;
 
-/// Doubles from 25 ms up to 5 s. A random half is taken off, so that callers spread out.
+/// The pause doubles from 25 ms up to 5 s. Up to half is taken off at random, so that callers
+/// spread out.
 std::chrono::nanoseconds pause_before_retry(unsigned retries) {
   using std::chrono::nanoseconds;
   const nanoseconds ceiling = std::min<nanoseconds>(
@@ -26,7 +27,7 @@ std::chrono::nanoseconds pause_before_retry(unsigned retries) {
   return ceiling - nanoseconds(system_entropy().next() % (ceiling.count() / 2));
 }
 
-/// A server's words, made fit for a log. Some servers quote the request.
+/// Makes a server's error text safe to log. Some servers quote the request, secrets included.
 std::string without_secrets(std::string text, const Credentials* credentials) {
   constexpr std::size_t kMaxLength = 400;
   if (credentials != nullptr) {
@@ -63,7 +64,7 @@ struct Client::Call {
   std::string region;
   unsigned retries = 0;
   bool may_have_changed_something = false;
-  /// Each is put right only once.
+  /// Each correction is made at most once in a call, so that a call cannot loop for ever.
   bool changed_region = false;
   bool changed_clock = false;
   bool changed_credentials = false;
@@ -80,11 +81,11 @@ void Client::call(Operation operation, Done done) {
   const bool is_large = size_of(operation.body) > kMaxBytesHashedInline;
   const auto call = std::make_shared<Call>(Call{std::move(operation), std::move(done),
                                                 system_clock().steady() + settings_.retry_timeout});
-  const auto begin = [self = shared_from_this(), call](bool /*accepted*/) {
+  const auto begin = [self = shared_from_this(), call] {
     call->payload_sha256 = sha256_of(call->operation.body);
     self->attempt(call);
   };
-  is_large ? pool_->run(begin) : begin(true);
+  is_large ? pool_->run([begin](ThreadPool::Dispatch /*dispatch*/) { begin(); }) : begin();
 }
 
 void Client::attempt(const CallPointer& call) {
@@ -92,7 +93,8 @@ void Client::attempt(const CallPointer& call) {
     if (absl::IsCancelled(credentials.status())) {
       call->fail(credentials.status());
     } else if (!credentials.ok()) {
-      // The source's own code, such as NotFound, would be taken for news of the file.
+      // Do not pass the source's status code on: a NotFound would be taken to mean that the file is
+      // missing.
       call->fail(absl::PermissionDeniedError(
           absl::StrFormat("no credentials: %s", credentials.status().message())));
     } else {
@@ -137,18 +139,20 @@ HttpRequest Client::make_request(Call& call) {
 
 void Client::on_reply(const CallPointer& call, HttpReply reply) {
   const Operation& operation = call->operation;
-  const Diagnosis diagnosis = diagnose(reply, operation.method == "GET" && operation.query.empty());
+  const bool reads_file = operation.method == "GET" && operation.query.empty();
+  const Diagnosis diagnosis = diagnose(reply, reads_file ? BodyKind::kFile : BodyKind::kXml);
   if (diagnosis.status.ok()) {
     call->done(std::move(reply));
     return;
   }
-  if (diagnosis.is_doubtful && (operation.method == "PUT" || operation.method == "DELETE")) {
+  if (diagnosis.may_have_taken_effect &&
+      (operation.method == "PUT" || operation.method == "DELETE")) {
     call->may_have_changed_something = true;
   }
-  correct(*call, diagnosis) ? attempt(call) : retry_or_fail(call, diagnosis.status);
+  apply_correction(*call, diagnosis) ? attempt(call) : retry_or_fail(call, diagnosis.status);
 }
 
-bool Client::correct(Call& call, const Diagnosis& diagnosis) {
+bool Client::apply_correction(Call& call, const Diagnosis& diagnosis) {
   const std::scoped_lock lock(mutex_);
   if (is_region(diagnosis.region) && diagnosis.region != call.region &&
       !std::exchange(call.changed_region, true)) {

@@ -1,4 +1,4 @@
-// Signs S3 requests, and tries them until they get an answer that counts.
+// Signs S3 requests, and retries them until they succeed or fail for good.
 #pragma once
 
 #include <cstdint>
@@ -46,8 +46,9 @@ class Client : public std::enable_shared_from_this<Client> {
   Client(Settings settings, CredentialSource credentials, std::shared_ptr<HttpLoop> loop,
          std::shared_ptr<ThreadPool> pool);
 
-  /// Gives a successful reply, or an error that names the object and has a code of `Store`. If any
-  /// try of a PUT or DELETE may have taken effect, that code never says otherwise.
+  /// Gives a successful reply, or an error that names the object and has one of the codes that
+  /// `Store` documents. If any try of a PUT or DELETE may have taken effect, the code is never one
+  /// that promises that nothing happened.
   void call(Operation operation, Done done);
 
  private:
@@ -57,8 +58,9 @@ class Client : public std::enable_shared_from_this<Client> {
   void attempt(const CallPointer& call);
   HttpRequest make_request(Call& call);
   void on_reply(const CallPointer& call, HttpReply reply);
-  /// Whether something was put right, so that another try makes sense at once.
-  bool correct(Call& call, const Diagnosis& diagnosis);
+  /// Corrects the region, the clock or the credentials if the reply blames them. Returns whether it
+  /// did, in which case the request can be tried again at once.
+  bool apply_correction(Call& call, const Diagnosis& diagnosis);
   void retry_or_fail(const CallPointer& call, const absl::Status& status);
 
   const Settings settings_;

@@ -17,7 +17,8 @@
 namespace tiltyard::io::s3 {
 namespace {
 
-/// The keys are taken from one place as a set: a token never joins another place's key.
+/// All the keys come from one source, so that a session token is never paired with another source's
+/// key.
 absl::StatusOr<Credentials> credentials_in(Options values, const std::string& place) {
   for (const char* name : {"access_key_id", "secret_access_key"}) {
     if (values[name].empty()) return core::invalid("aws_%s is missing from %s", name, place);
@@ -73,7 +74,7 @@ absl::StatusOr<Credentials> call_refresh(const RefreshCredentials& refresh) try 
 
 absl::StatusOr<CredentialSource> fixed_credentials(const Options& values, const char* place) {
   ASSIGN_OR_RETURN(Credentials credentials, credentials_in(values, place));
-  credentials.expiry = absl::InfiniteFuture();  // There are no others to turn to.
+  credentials.expiry = absl::InfiniteFuture();  // Fixed keys cannot be refreshed.
   return [credentials] { return credentials; };
 }
 
@@ -128,7 +129,8 @@ void CredentialCache::get(const std::function<void(Answer)>& done) {
   if (usable == nullptr) waiting_.push_back(done);
   lock.unlock();
   if (refreshes) {
-    pool_->run([self = shared_from_this()](bool accepted) {
+    pool_->run([self = shared_from_this()](ThreadPool::Dispatch dispatch) {
+      const bool accepted = dispatch == ThreadPool::Dispatch::kAccepted;
       self->finish_refresh(accepted ? self->source_() : absl::CancelledError("storage is closed"));
     });
   }
@@ -146,7 +148,8 @@ void CredentialCache::finish_refresh(const absl::StatusOr<Credentials>& fresh) {
   std::unique_lock lock(mutex_);
   if (answer.ok()) current_ = *answer;
   if (current_ != nullptr) {
-    // Five minutes ahead, and from then on each time that half of what is left has passed.
+    // Refresh five minutes before expiry, or when half of the remaining time has passed if that is
+    // later.
     const absl::Duration left = current_->expiry - absl::Now();
     refresh_at_ = current_->expiry - std::min(left / 2, absl::Minutes(5));
   }

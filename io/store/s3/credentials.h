@@ -23,11 +23,12 @@ struct Credentials {
   absl::Time expiry = absl::InfiniteFuture();
 };
 
-/// May block.
+/// Fetches credentials. It may block.
 using CredentialSource = std::function<absl::StatusOr<Credentials>()>;
 
-/// The first of these that is there: `refresh`, keys in the normalized `options`, a profile in
-/// them, keys in variables, and the shared credentials file. No network service is ever asked.
+/// Returns the first source that is present, of: `refresh`, keys in the normalized `options`, a
+/// profile that they name, keys in environment variables, and the shared credentials file. No
+/// network service is ever asked.
 absl::StatusOr<CredentialSource> find_credentials(const Options& options,
                                                   const RefreshCredentials& refresh,
                                                   const Variables& variables);
@@ -41,7 +42,8 @@ class CredentialCache : public std::enable_shared_from_this<CredentialCache> {
   CredentialCache(CredentialSource source, std::shared_ptr<ThreadPool> pool);
 
   void get(const std::function<void(Answer)>& done);
-  /// The server refused these, so the next `get` asks the source again.
+  /// Reports that the server refused these credentials, so that the next `get` asks the source
+  /// again.
   void reject(const std::shared_ptr<const Credentials>& refused);
 
  private:

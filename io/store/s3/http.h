@@ -17,9 +17,9 @@ namespace tiltyard::io::s3 {
 using Headers = std::map<std::string, std::string>;
 
 struct Transport {
-  /// Trusted instead of the system's certificates.
+  /// A file of certificates to trust instead of the system's.
   std::string ca_file;
-  /// Without one, the usual proxy variables apply.
+  /// If this is empty, the usual proxy environment variables apply.
   std::string proxy;
   std::string proxy_excludes;
   std::string user_agent = "tiltyard";
@@ -34,13 +34,15 @@ struct HttpRequest {
   Pieces body;
   /// The most that a successful reply's body may hold.
   std::uint64_t max_reply_bytes = 0;
-  /// One of many, which must leave connections free for the rest.
+  /// Marks one of a large batch. Such requests have their own limit, so that they leave connections
+  /// free for the others.
   bool is_bulk = false;
   Transport transport;
 };
 
 struct HttpReply {
-  /// The others are dropped: copying them all is a tenth of what a small request costs.
+  /// Only these headers are kept, since copying all of them would be a tenth of the cost of a small
+  /// request.
   static constexpr std::array kKeptHeaders = {"content-length", "content-range", "date",
                                               "x-amz-bucket-region"};
 
@@ -51,8 +53,8 @@ struct HttpReply {
     return found == headers.end() ? "" : found->second;
   }
 
-  /// Why no whole reply came. Unavailable if another try may help, and OutOfRange if it is too
-  /// long.
+  /// An error if no whole reply came: Unavailable if another try may help, and OutOfRange if the
+  /// reply is too long.
   absl::Status failure;
   /// How often the request may have left this machine. libcurl itself sends it again when a
   /// connection that it had kept turns out to be dead.

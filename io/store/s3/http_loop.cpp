@@ -68,7 +68,7 @@ void HttpLoop::stop() {
   thread_.join();
 }
 
-// Called with the mutex held, since the multi handle goes soon after `stopped_` is set.
+// The caller must hold the mutex, since the multi handle is destroyed soon after `stopped_` is set.
 void HttpLoop::wake() { curl_multi_wakeup(multi_); }
 
 bool HttpLoop::is_stopped() {

@@ -23,7 +23,8 @@ class Transfer;
 /// thread, and must not block. Safe on any thread.
 class HttpLoop {
  public:
-  /// Requests in flight at once, of the bulk kind and of the other. More wait their turn.
+  /// The most bulk requests, and the most other requests, that are in flight at once. The rest are
+  /// queued.
   static constexpr std::size_t kMaxBulkTransfers = 128;
   static constexpr std::size_t kMaxOtherTransfers = 64;
 

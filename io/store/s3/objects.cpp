@@ -68,7 +68,7 @@ class Lister : public std::enable_shared_from_this<Lister> {
     ASSIGN_OR_RETURN(Page page, parse_page(body));
     const std::size_t before = entries_.size();
     for (Entry& entry : page.entries) {
-      if (entry.name == prefix_.key) continue;  // Some tools mark a folder so.
+      if (entry.name == prefix_.key) continue;  // Some tools store a folder as an object.
       if (entry.name <= last_key_ || !entry.name.starts_with(prefix_.key)) {
         return core::unsupported("a server that does not list the keys asked for in order");
       }
@@ -94,8 +94,9 @@ class Lister : public std::enable_shared_from_this<Lister> {
   std::vector<Entry> entries_;
 };
 
-/// S3 answers 403 for a missing key unless the caller may list the whole bucket. One who may list
-/// just the table can still tell the two apart.
+/// Finds out whether a 403 means that the object is missing. S3 answers 403 for a missing key
+/// unless the caller may list the whole bucket. A caller who may list only the table can still
+/// tell, by listing that one key.
 void explain_denial(const ClientPointer& client, const Object& object, const absl::Status& denial,
                     const Store::Done<absl::Status>& done) {
   Query query = {
@@ -136,7 +137,8 @@ Operation get_operation(const Object& object, Range range) {
   return operation;
 }
 
-/// A range that starts at the end or later gets an error that need not give the file's size.
+/// Handles a range that starts at or past the end of the file. The server's error for that need not
+/// give the file's size, so this asks for it.
 void read_past_end(const ClientPointer& client, const Object& object, Range range,
                    const Store::Done<absl::StatusOr<Contents>>& done) {
   head_object(client, object, [=](const absl::StatusOr<std::uint64_t>& size) {
@@ -176,7 +178,8 @@ void measure_object(const ClientPointer& client, const Object& object,
       done(size);
       return;
     }
-    // The reply to a HEAD has no body to say why, and the cause may be one that can be put right.
+    // The reply to a HEAD has no body to say why it was refused. Ask again with a GET, since the
+    // cause may be one that the client can correct, such as expired credentials.
     read_object(client, object, Range::from(0, 0),
                 [done](const absl::StatusOr<Contents>& contents) {
                   contents.ok() ? done(contents->file_size) : done(contents.status());

@@ -1,4 +1,4 @@
-// What can be done with S3 objects. Each function means what its namesake does in `Store`.
+// Operations on S3 objects. Each has the contract of the corresponding method of `Store`.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +20,7 @@ void read_object(const ClientPointer& client, const Object& object, Range range,
 void measure_object(const ClientPointer& client, const Object& object,
                     const Store::Done<absl::StatusOr<std::uint64_t>>& done);
 
-/// The objects whose keys are that of `prefix` and then a name without a slash.
+/// Lists the objects directly under `prefix`: those whose keys go on with a name that has no slash.
 void list_objects(const ClientPointer& client, const Object& prefix, const std::string& after,
                   std::size_t limit, Store::Done<absl::StatusOr<std::vector<Entry>>> done);
 
@@ -31,8 +31,8 @@ void write_object(const ClientPointer& client, Object object, Pieces contents,
 void create_object(const ClientPointer& client, Object object, Pieces contents,
                    const Store::Done<absl::Status>& done);
 
-/// Unimplemented if the server lets `probe` be created twice. The object stays, so that the next
-/// proof takes one request.
+/// Checks that the server honours put-if-absent, and gives Unimplemented if it lets `probe` be
+/// created twice. The object is left in place, so that later checks take only one request.
 void prove_conditional_puts(const ClientPointer& client, const Object& probe,
                             const Store::Done<absl::Status>& done);
 

@@ -36,7 +36,8 @@ absl::StatusCode code_of_reply(long status, std::string_view code) {
   if (status == 404 && code != "NoSuchBucket") return kNotFound;
   if (status == 412) return kAlreadyExists;
   if (status == 416) return kOutOfRange;
-  // Whatever else is refused is a matter of set-up, and never the fault of a caller's file.
+  // Any other refusal comes from configuration, and must not be reported as the fault of a caller's
+  // file.
   return code == "KeyTooLongError" ? kInvalidArgument : kPermissionDenied;
 }
 
@@ -49,7 +50,7 @@ std::optional<absl::Time> parse_http_date(const std::string& text) {
 /// The first byte and the file's size, from "bytes 0-9/100".
 std::optional<std::pair<std::uint64_t, std::uint64_t>> parse_content_range(
     const std::string& text) {
-  // MinIO ends an empty file at byte -1.
+  // For an empty file MinIO gives -1 as the last byte, hence the skipping of empty parts.
   const std::vector<std::string> parts =
       absl::StrSplit(text, absl::ByAnyChar(" -/"), absl::SkipEmpty());
   std::pair<std::uint64_t, std::uint64_t> result;
@@ -62,10 +63,12 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> parse_content_range(
 
 }  // namespace
 
-Diagnosis diagnose(const HttpReply& reply, bool body_is_file) {
-  if (!reply.failure.ok()) return {.status = reply.failure, .is_doubtful = reply.sends > 0};
-  // A listing is parsed once, by its reader.
-  if (reply.is_success() && (body_is_file || reply.body.find("<Error") == std::string::npos))
+Diagnosis diagnose(const HttpReply& reply, BodyKind body) {
+  if (!reply.failure.ok())
+    return {.status = reply.failure, .may_have_taken_effect = reply.sends > 0};
+  // A text search is enough here, and saves parsing every listing twice.
+  if (reply.is_success() &&
+      (body == BodyKind::kFile || reply.body.find("<Error") == std::string::npos))
     return {};
 
   pugi::xml_document document;
@@ -76,7 +79,7 @@ Diagnosis diagnose(const HttpReply& reply, bool body_is_file) {
   if (!code.empty()) absl::StrAppendFormat(&message, " %s: %s", code, error.child_value("Message"));
 
   Diagnosis diagnosis{.status = {code_of_reply(reply.status, code), message}};
-  diagnosis.is_doubtful = reply.sends > 1 || absl::IsUnavailable(diagnosis.status);
+  diagnosis.may_have_taken_effect = reply.sends > 1 || absl::IsUnavailable(diagnosis.status);
   if (!absl::IsPermissionDenied(diagnosis.status)) return diagnosis;
   diagnosis.region = reply.header("x-amz-bucket-region");
   if (diagnosis.region.empty()) diagnosis.region = error.child_value("Region");
@@ -122,7 +125,8 @@ absl::StatusOr<Page> parse_page(const std::string& body) {
       std::ranges::replace(key, '+', ' ');
       ASSIGN_OR_RETURN(key, percent_decode(key));
     }
-    // With the time, it differs even when the same bytes are put again a second later.
+    // The tag includes the time, so that it differs even when the same bytes are put again a second
+    // later.
     page.entries.push_back({std::move(key), std::string(object.child_value("ETag")) +
                                                 object.child_value("LastModified")});
   }

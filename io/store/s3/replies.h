@@ -15,19 +15,23 @@
 namespace tiltyard::io::s3 {
 
 struct Diagnosis {
-  /// OK if the request did what it was meant to. Unavailable if a later try may. OutOfRange if the
-  /// range is past the end, or the reply too long.
+  /// OK if the request succeeded. Unavailable if a later try may succeed. OutOfRange if the range
+  /// is past the end of the file, or the reply is too long.
   absl::Status status;
   /// Whether the request may have taken effect, or may yet do so, though `status` is an error.
-  bool is_doubtful = false;
-  /// What to put right before another try: the bucket's region, our clock, or the credentials.
+  bool may_have_taken_effect = false;
+  /// What to correct before another try: the bucket's region, our clock, or the credentials.
   std::string region;
   std::optional<absl::Time> server_time;
   bool needs_other_credentials = false;
 };
 
-/// Unless the body is a file's contents, it is checked for an error, whatever the status line says.
-Diagnosis diagnose(const HttpReply& reply, bool body_is_file);
+/// What the body of a successful reply holds, if it has one.
+enum class BodyKind : std::uint8_t { kFile, kXml };
+
+/// Classifies a reply. S3 can put an error in the body of a 200, so an XML body is checked for one
+/// whatever the status line says.
+Diagnosis diagnose(const HttpReply& reply, BodyKind body);
 
 /// The file's size, from the reply to a HEAD.
 absl::StatusOr<std::uint64_t> parse_size(const HttpReply& reply);
@@ -39,7 +43,7 @@ absl::StatusOr<Contents> parse_contents(HttpReply reply, Range range, const std:
 struct Page {
   /// Whole keys, and their ETags.
   std::vector<Entry> entries;
-  /// Asks for the next page. Empty on the last one.
+  /// The token with which to ask for the next page. Empty on the last one.
   std::string token;
 };
 absl::StatusOr<Page> parse_page(const std::string& body);

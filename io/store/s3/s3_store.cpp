@@ -39,7 +39,7 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
   }
 
   void read(std::string path, Range range, Done<absl::StatusOr<Contents>> done) override {
-    const absl::StatusOr<Object> object = anywhere(path);
+    const absl::StatusOr<Object> object = resolve(path);
     object.ok() ? read_object(client_, *object, range, done) : done(object.status());
   }
 
@@ -48,14 +48,14 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
     const std::size_t count = paths.size();
     auto start = [self = shared_from_this(), paths = std::move(paths)](std::size_t i,
                                                                        const auto& answer) {
-      const absl::StatusOr<Object> object = self->anywhere(paths[i]);
+      const absl::StatusOr<Object> object = self->resolve(paths[i]);
       object.ok() ? measure_object(self->client_, *object, answer) : answer(object.status());
     };
     Batch<absl::StatusOr<std::uint64_t>>::run(count, std::move(start), std::move(done));
   }
 
   void list(Listing listing, Done<absl::StatusOr<std::vector<Entry>>> done) override {
-    absl::StatusOr<Object> prefix = listing.folder.empty() ? root_ : inside(listing.folder);
+    absl::StatusOr<Object> prefix = listing.folder.empty() ? root_ : resolve_inside(listing.folder);
     if (!prefix.ok()) {
       done(prefix.status());
       return;
@@ -73,7 +73,7 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
     const std::size_t count = files.size();
     auto start = [self = shared_from_this(), files = std::move(files)](std::size_t i,
                                                                        const auto& answer) {
-      const absl::StatusOr<Object> object = self->inside(files[i].path);
+      const absl::StatusOr<Object> object = self->resolve_inside(files[i].path);
       object.ok() ? write_object(self->client_, *object, files[i].contents, answer)
                   : answer(object.status());
     };
@@ -81,13 +81,13 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
   }
 
   void create(File file, Done<absl::Status> done) override {
-    const absl::StatusOr<Object> object = inside(file.path);
+    const absl::StatusOr<Object> object = resolve_inside(file.path);
     if (!object.ok()) {
       done(object.status());
     } else if (honours_conditions_) {
       create_object(client_, *object, std::move(file.contents), done);
     } else {
-      prove_conditional_puts(client_, *inside(kProbePath),
+      prove_conditional_puts(client_, *resolve_inside(kProbePath),
                              [self = shared_from_this(), file, done](const absl::Status& proof) {
                                if (proof.ok()) self->honours_conditions_ = true;
                                proof.ok() ? self->create(file, done) : done(proof);
@@ -101,20 +101,20 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
     const std::size_t count = paths.size();
     auto start = [self = shared_from_this(), paths = std::move(paths)](std::size_t i,
                                                                        const auto& answer) {
-      const absl::StatusOr<Object> object = self->inside(paths[i]);
+      const absl::StatusOr<Object> object = self->resolve_inside(paths[i]);
       object.ok() ? remove_object(self->client_, *object, answer) : answer(object.status());
     };
     Batch<absl::Status>::run(count, std::move(start), first_error_to(std::move(done)));
   }
 
  private:
-  absl::StatusOr<Object> inside(std::string_view path) const {
+  absl::StatusOr<Object> resolve_inside(std::string_view path) const {
     RETURN_IF_ERROR(check_under_root(path));
     return Object{root_.bucket, root_.key + std::string(path)};
   }
 
-  absl::StatusOr<Object> anywhere(std::string_view path) const {
-    if (!is_absolute(path)) return inside(path);
+  absl::StatusOr<Object> resolve(std::string_view path) const {
+    if (!is_absolute(path)) return resolve_inside(path);
     ASSIGN_OR_RETURN(const std::string uri, canonical_location_like(root_.uri(), path));
     ASSIGN_OR_RETURN(Object object, object_at(uri));
     if (object.key.empty()) return core::invalid("%s is a bucket, not a file", uri);

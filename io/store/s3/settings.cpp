@@ -15,7 +15,7 @@
 namespace tiltyard::io::s3 {
 namespace {
 
-/// Reads typed values, and keeps the first complaint.
+/// Reads typed values, and keeps the first error.
 class OptionReader {
  public:
   OptionReader(const Options& options, const Variables& variables)
@@ -25,7 +25,7 @@ class OptionReader {
 
   bool is_given(const std::string& name) const { return options_.contains(name); }
 
-  void complain(const std::string& name, const char* need) {
+  void reject(const std::string& name, const char* need) {
     const std::string source =
         is_given(name) ? "storage option '" + name + "'" : variable_for(name);
     status_.Update(core::invalid("%s must be %s", source, need));
@@ -38,7 +38,7 @@ class OptionReader {
 
   std::string header(const std::string& name) {
     std::string value = text(name);
-    if (!is_printable(value)) complain(name, "printable ASCII");
+    if (!is_printable(value)) reject(name, "printable ASCII");
     return value;
   }
 
@@ -46,14 +46,14 @@ class OptionReader {
     const std::string value = absl::AsciiStrToLower(text(name));
     bool flag = value == "on";
     if (!value.empty() && !flag && value != "off" && !absl::SimpleAtob(value, &flag)) {
-      complain(name, "true or false");
+      reject(name, "true or false");
     }
     return flag;
   }
 
   void count(const std::string& name, unsigned& count) {
     const std::string value = text(name);
-    if (!value.empty() && !absl::SimpleAtoi(value, &count)) complain(name, "a whole number");
+    if (!value.empty() && !absl::SimpleAtoi(value, &count)) reject(name, "a whole number");
   }
 
   /// A bare number is seconds.
@@ -65,7 +65,7 @@ class OptionReader {
     absl::Duration parsed;
     if (!absl::ParseDuration(value, &parsed) || parsed < absl::Milliseconds(1) ||
         parsed > absl::Hours(24)) {
-      complain(name, "a duration from 1ms to 24h, such as 30s");
+      reject(name, "a duration from 1ms to 24h, such as 30s");
     }
     duration = absl::ToChronoMilliseconds(parsed);
   }
@@ -96,9 +96,9 @@ Address read_endpoint(OptionReader& read) {
   address.path = url.substr(address.host.size());
   if ((address.scheme != "http" && address.scheme != "https") || address.host.empty() ||
       url.find_first_of("@?#%\\ ") != std::string::npos) {
-    read.complain("endpoint", "a plain URL such as https://host:port");
+    read.reject("endpoint", "a plain URL such as https://host:port");
   } else if (address.scheme == "http" && !allows_http) {
-    read.complain("endpoint", "https, unless allow_http is true");
+    read.reject("endpoint", "https, unless allow_http is true");
   }
   return address;
 }
@@ -109,7 +109,7 @@ std::string read_region(OptionReader& read) {
   const std::string name = falls_back ? "default_region" : "region";
   std::string region = read.text(name);
   if (region.empty()) return "us-east-1";
-  if (!is_region(region)) read.complain(name, "letters, digits, '-' and '_'");
+  if (!is_region(region)) read.reject(name, "letters, digits, '-' and '_'");
   return region;
 }
 
@@ -136,13 +136,13 @@ Headers read_encryption(OptionReader& read) {
 
 void refuse_unsafe_options(OptionReader& read) {
   if (read.flag("allow_invalid_certificates")) {
-    read.complain("allow_invalid_certificates", "false; give the server's CA as ca_bundle instead");
+    read.reject("allow_invalid_certificates", "false; give the server's CA as ca_bundle instead");
   }
   if (read.flag("s3_express")) {
-    read.complain("s3_express", "false, since directory buckets do not list in order");
+    read.reject("s3_express", "false, since directory buckets do not list in order");
   }
   if (const std::string mode = read.text("conditional_put"); !mode.empty() && mode != "etag") {
-    read.complain("conditional_put", "etag, since commits rest on If-None-Match");
+    read.reject("conditional_put", "etag, since commits rest on If-None-Match");
   }
 }
 
@@ -161,7 +161,8 @@ Address Settings::address_of(const std::string& bucket, const std::string& bucke
   }
   if (!virtual_hosted) {
     address.path += "/" + bucket;
-  } else if (!endpoint.host.starts_with(bucket + ".")) {  // Lance wants it in the endpoint.
+  } else if (!endpoint.host.starts_with(bucket + ".")) {
+    // Lance expects an endpoint to include the bucket already, so add it only if it is missing.
     address.host = bucket + "." + address.host;
   }
   return address;

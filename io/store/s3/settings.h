@@ -18,8 +18,9 @@ using Options = std::map<std::string, std::string>;
 using Variables = std::function<std::string(const std::string& name)>;
 std::string process_variable(const std::string& name);
 
-/// The same options, each under its one name: lower case, no alias and no "aws_" ahead of it.
-/// Empty ones are left out. Errors never show a value, which may be a secret.
+/// Returns the options under their canonical names: in lower case, with aliases resolved and
+/// without the "aws_" prefix. Empty ones are left out. Errors never show a value, which may be a
+/// secret.
 absl::StatusOr<Options> normalize(const Options& options);
 
 /// Where the requests for one bucket go.
@@ -35,12 +36,12 @@ struct Address {
 struct Settings {
   Address address_of(const std::string& bucket, const std::string& bucket_region) const;
 
-  /// Without a host, it is that of AWS for the region.
+  /// If this has no host, the AWS endpoint of the bucket's region is used.
   Address endpoint;
   bool virtual_hosted = false;
   std::string region;
   bool signs = true;
-  /// Sent with every request, and with every PUT.
+  /// `headers` are sent with every request, and `put_headers` with every PUT.
   Headers headers;
   Headers put_headers;
   Transport transport;

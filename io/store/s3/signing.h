@@ -15,7 +15,7 @@ namespace tiltyard::io::s3 {
 
 using Query = std::map<std::string, std::string>;
 
-/// These give the one encoding that is both sent and signed.
+/// A path and a query must be sent exactly as they were signed, so both use these encodings.
 std::string encode_path(std::string_view path);
 std::string encode_query(const Query& query);
 
@@ -24,7 +24,7 @@ std::string sha256_of(const Pieces& pieces);
 
 struct Signable {
   std::string_view method;
-  /// Both are encoded.
+  /// The path and the query, as `encode_path` and `encode_query` give them.
   std::string_view path;
   std::string_view query;
   std::string_view payload_sha256;

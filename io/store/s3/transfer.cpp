@@ -66,7 +66,8 @@ bool Transfer::configure_transport() const {
   const auto set_if_given = [curl](CURLoption option, const std::string& value) {
     return value.empty() || set_option(curl, option, value.c_str());
   };
-  // With a folder of certificates beside the file, libcurl parses the file for each connection.
+  // Unset the certificate folder. If it has one as well as a file, libcurl parses the file again
+  // for each connection.
   if (!transport.ca_file.empty() || curl_version_info(CURLVERSION_NOW)->cainfo != nullptr) {
     set_option(curl, CURLOPT_CAPATH, static_cast<const char*>(nullptr));
   }
@@ -82,7 +83,7 @@ bool Transfer::configure_transport() const {
 }
 
 bool Transfer::add_headers() {
-  // An empty value removes libcurl's own header, which would cost each upload a round trip.
+  // An empty value removes libcurl's own Expect header, which would cost each upload a round trip.
   request_.headers["expect"] = "";
   for (const auto& [name, value] : request_.headers) {
     const std::string line = absl::StrCat(name, value.empty() ? ":" : ": ", value);
@@ -95,7 +96,7 @@ bool Transfer::add_headers() {
 
 HttpReply Transfer::finish(CURLcode result) {
   if (result != CURLE_OK) {
-    // libcurl's own words may quote the proxy's URL, password and all.
+    // libcurl's detailed message may quote the proxy's URL, including its password.
     const bool is_safe = error_[0] != '\0' && result != CURLE_COULDNT_RESOLVE_PROXY;
     reply_.failure.Update(
         {code_of_curl(result), is_safe ? error_.data() : curl_easy_strerror(result)});

@@ -14,7 +14,7 @@ namespace tiltyard::io::s3 {
 class Transfer {
  public:
   explicit Transfer(HttpRequest request);
-  // libcurl holds its address.
+  // It can be neither copied nor moved, because libcurl holds its address.
   Transfer(const Transfer&) = delete;
   Transfer(Transfer&&) = delete;
   Transfer& operator=(const Transfer&) = delete;

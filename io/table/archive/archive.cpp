@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/bytes.h"
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 #include "io/table/archive/archive_writer.h"
 
@@ -12,9 +13,11 @@ namespace tiltyard::io {
 namespace {
 
 constexpr int kMaxArchiveAttempts = 16;
-constexpr int kMaxSpoiltReads = 3;
-constexpr std::size_t kSegmentsScreenedAtOnce = 128;
-/// A process that commits once reads one filter of each segment, rather than all of them.
+constexpr int kMaxCorruptReads = 3;
+constexpr std::size_t kSegmentsProbedAtOnce = 128;
+/// Segments' filters are loaded whole and cached only after this many uuids have been looked up.
+/// Until then each lookup reads just one filter of each segment, which is cheaper for a process
+/// that commits once and exits.
 constexpr std::size_t kUuidsBeforeKeepingFilters = 4;
 
 absl::Status attempt_status(const absl::Status& status) { return status; }
@@ -24,7 +27,8 @@ const absl::Status& attempt_status(const absl::StatusOr<Value>& result) {
   return result.status();
 }
 
-/// Settles the candidates that lie in `frame`, and removes them.
+/// Checks the candidates whose offsets lie in `frame` against the real records, adds the matches to
+/// `found`, and removes those candidates.
 absl::Status match_candidates(const core::FrameView& frame, const std::vector<std::string>& uuids,
                               UuidCandidates& candidates,
                               std::vector<std::optional<LoggedRecord>>& found) {
@@ -54,11 +58,11 @@ Archive::Archive(Files files, const core::ArchiveTuning& tuning)
     : files_(std::move(files)), tuning_(tuning), catalog_(files_, tuning) {}
 
 template <class Attempt>
-auto Archive::persist(Attempt attempt) -> decltype(attempt()) {
-  for (int attempts = 1, spoilt = 0;; ++attempts) {
+auto Archive::with_retries(Attempt attempt) -> decltype(attempt()) {
+  for (int attempts = 1, corrupt_reads = 0;; ++attempts) {
     auto result = co_await attempt();
     const absl::Status& status = attempt_status(result);
-    if (absl::IsDataLoss(status) && ++spoilt <= kMaxSpoiltReads) continue;
+    if (absl::IsDataLoss(status) && ++corrupt_reads <= kMaxCorruptReads) continue;
     if (!absl::IsNotFound(status)) co_return result;
     if (attempts >= kMaxArchiveAttempts) co_return absl::UnavailableError(status.message());
     CO_RETURN_IF_ERROR(co_await refresh_without_loss());
@@ -67,7 +71,7 @@ auto Archive::persist(Attempt attempt) -> decltype(attempt()) {
 
 Task<absl::Status> Archive::refresh() {
   recent_.clear();
-  return persist([this] { return catalog_.refresh(); });
+  return with_retries([this] { return catalog_.refresh(); });
 }
 
 Task<absl::Status> Archive::refresh_without_loss() {
@@ -81,7 +85,7 @@ std::vector<OffsetRange> Archive::ranges() const { return catalog_.segments().ra
 
 Task<absl::StatusOr<std::vector<core::FramePtr>>> Archive::read(std::uint64_t offset,
                                                                 std::size_t max_bytes) {
-  return persist([this, offset, max_bytes] { return try_read(offset, max_bytes); });
+  return with_retries([this, offset, max_bytes] { return try_read(offset, max_bytes); });
 }
 
 Task<absl::StatusOr<Archive::Frames>> Archive::try_read(std::uint64_t offset,
@@ -92,7 +96,8 @@ Task<absl::StatusOr<Archive::Frames>> Archive::try_read(std::uint64_t offset,
   while (wants_more()) {
     const core::SegmentName* name = catalog_.segments().reaching(offset);
     if (name == nullptr) break;
-    // With the frame before, which shows whether an overlapping segment tells the same story.
+    // Also read the frame before `offset`. If that came from an overlapping segment, this shows
+    // whether the two segments agree.
     const std::uint64_t first = offset > name->first ? offset - 1 : offset;
     CO_ASSIGN_OR_RETURN(const FrameBlock block,
                         co_await catalog_.file(*name).read(first, offset, max_bytes - bytes));
@@ -112,7 +117,7 @@ Task<absl::StatusOr<core::FramePtr>> Archive::frame_of_version(std::uint64_t ver
   if (recent_.empty() || version < recent_.front()->version() ||
       version > recent_.back()->version()) {
     const auto attempt = [this, version] { return try_load_near_version(version); };
-    CO_RETURN_IF_ERROR(co_await persist(attempt));
+    CO_RETURN_IF_ERROR(co_await with_retries(attempt));
   }
   const auto found = std::ranges::find(recent_, version, &core::Frame::version);
   co_return found == recent_.end() ? nullptr : *found;
@@ -137,14 +142,16 @@ Task<absl::StatusOr<std::vector<std::optional<LoggedRecord>>>> Archive::find(
     std::vector<std::string> uuids) {
   uuids_sought_ += uuids.size();
   const auto attempt = [this, &uuids] { return try_find(uuids); };
-  co_return co_await persist(attempt);
+  co_return co_await with_retries(attempt);
 }
 
 Task<absl::StatusOr<Archive::Found>> Archive::try_find(const std::vector<std::string>& uuids) {
   const std::vector<core::UuidKey> keys(uuids.begin(), uuids.end());
-  CO_ASSIGN_OR_RETURN(const auto passed, co_await screen(keys));
+  CO_ASSIGN_OR_RETURN(const auto passed, co_await probe_filters(keys));
+  INVARIANT(passed.size() == catalog_.segments().live().size());
   Found found(uuids.size());
-  // The oldest first: a uuid that was lost in a gap and committed again has two records.
+  // Search the oldest segment first. A uuid that was lost in a gap and committed again has two
+  // records, and the first is the one to return.
   for (std::size_t i = 0; i < passed.size(); ++i) {
     if (passed[i].empty()) continue;
     SegmentFile& file = catalog_.file(catalog_.segments().live()[i]);
@@ -161,24 +168,24 @@ Task<absl::StatusOr<Archive::Found>> Archive::try_find(const std::vector<std::st
   co_return found;
 }
 
-/// For each live segment, the positions of the keys that it may hold.
-Task<absl::StatusOr<std::vector<std::vector<std::size_t>>>> Archive::screen(
+/// Returns, for each live segment, the positions in `keys` of those that it may hold.
+Task<absl::StatusOr<std::vector<std::vector<std::size_t>>>> Archive::probe_filters(
     std::span<const core::UuidKey> keys) {
   const std::vector<core::SegmentName>& live = catalog_.segments().live();
   std::vector<std::vector<std::size_t>> passed;
   while (passed.size() < live.size()) {
-    std::vector<Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>>> screenings;
-    const std::size_t end = std::min(live.size(), passed.size() + kSegmentsScreenedAtOnce);
+    std::vector<Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>>> probes;
+    const std::size_t end = std::min(live.size(), passed.size() + kSegmentsProbedAtOnce);
     for (std::size_t i = passed.size(); i < end; ++i) {
-      screenings.push_back(catalog_.file(live[i]).screen(keys, keeps_filters()));
+      probes.push_back(catalog_.file(live[i]).probe_filters(keys, keeps_filters()));
     }
-    for (const auto& screening : screenings) {
-      CO_ASSIGN_OR_RETURN(auto positions, co_await screening);
+    for (const auto& probe : probes) {
+      CO_ASSIGN_OR_RETURN(auto positions, co_await probe);
       if (!positions) {
-        // One at a time, since this reads the whole segment.
+        // Indices are rebuilt one at a time, since each rebuild reads a whole segment.
         SegmentFile& file = catalog_.file(live[passed.size()]);
         CO_RETURN_IF_ERROR(co_await file.rebuild_index());
-        positions = file.screen_in_memory(keys);
+        positions = file.probe_cached_filters(keys);
       }
       passed.push_back(*std::move(positions));
     }
@@ -190,16 +197,16 @@ Task<absl::Status> Archive::add(std::vector<core::FramePtr> frames) {
   ArchiveWriter writer(files_, tuning_, catalog_, keeps_filters());
   CO_RETURN_IF_ERROR(co_await refresh());
   const auto store = [&] { return writer.store(frames); };
-  CO_RETURN_IF_ERROR(co_await persist(store));
+  CO_RETURN_IF_ERROR(co_await with_retries(store));
 
   absl::Status damage;
-  std::vector<core::SegmentName> suspects;
-  const auto merge = [&] { return writer.merge(unmergeable_, suspects); };
+  std::vector<core::SegmentName> damaged;
+  const auto merge = [&] { return writer.merge(unmergeable_, damaged); };
   while (true) {
-    const absl::Status merged = co_await persist(merge);
-    if (!absl::IsDataLoss(merged) || suspects.empty()) break;
+    const absl::Status merged = co_await with_retries(merge);
+    if (!absl::IsDataLoss(merged) || damaged.empty()) break;
     damage.Update(core::about("the frames are archived, but a merge failed", merged));
-    unmergeable_.insert(suspects.begin(), suspects.end());
+    unmergeable_.insert(damaged.begin(), damaged.end());
   }
   co_await writer.tidy_indices();
   co_return damage;
@@ -208,7 +215,10 @@ Task<absl::Status> Archive::add(std::vector<core::FramePtr> frames) {
 absl::StatusOr<core::FramePtr> Archive::parse(const core::FrameView& frame) const {
   auto parsed = core::Frame::parse(frame.bytes);
   if (parsed.ok()) return std::make_shared<const core::Frame>(*std::move(parsed));
-  return core::about(catalog_.segments().reaching(frame.first_offset)->path(), parsed.status());
+  // The frame was just read from a segment of the catalog.
+  const core::SegmentName* segment = catalog_.segments().reaching(frame.first_offset);
+  INVARIANT(segment != nullptr);
+  return core::about(segment->path(), parsed.status());
 }
 
 bool Archive::keeps_filters() const { return uuids_sought_ > kUuidsBeforeKeepingFilters; }

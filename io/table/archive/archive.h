@@ -26,9 +26,9 @@ struct LoggedRecord {
   pb::LogRecord record;
 };
 
-/// One reader's and writer's view of the archive. Any number of them, in any processes, may work
-/// on one table. Each runs one call at a time, and lists again by itself when a segment that it
-/// wanted has been merged away.
+/// A handle for reading and writing the archive. Any number of them, in any processes, may work on
+/// one table. Each runs one call at a time, and lists the folder again by itself when a segment
+/// that it wanted has been merged away.
 class Archive {
  public:
   explicit Archive(Files files, const core::ArchiveTuning& tuning = {});
@@ -36,39 +36,42 @@ class Archive {
   /// Lists the segments. If the newest was cut short, only its whole frames count.
   Task<absl::Status> refresh();
 
-  /// The offsets held, as of the last listing or `add`: in order, with a gap between neighbours.
+  /// The ranges of offsets that the archive held at the last listing or `add`. They are in order,
+  /// and adjacent ranges are joined.
   std::vector<OffsetRange> ranges() const;
 
-  /// The frames from the one that holds `offset`, or else the next after it, in order and each
-  /// once, until about `max_bytes` are read. It reads on past gaps. None only at the end.
+  /// Reads about `max_bytes` of frames, in order and each once. It starts with the frame that holds
+  /// `offset`, or else the next one after it, and reads on past gaps. The result is empty only at
+  /// the end of the archive.
   Task<absl::StatusOr<std::vector<core::FramePtr>>> read(std::uint64_t offset,
                                                          std::size_t max_bytes);
   /// Null if no archived frame is of that version.
   Task<absl::StatusOr<core::FramePtr>> frame_of_version(std::uint64_t version);
-  /// For each uuid its record, if it is archived. Absent uuids rarely cost any I/O.
+  /// Returns each uuid's record, if it is archived. A uuid that is absent rarely costs any I/O.
   Task<absl::StatusOr<std::vector<std::optional<LoggedRecord>>>> find(
       std::vector<std::string> uuids);
 
-  /// Makes confirmed frames durable here, and merges small segments. The frames are in order, and
-  /// may have gaps between them or be archived already. A merge that fails waits for a later call,
-  /// and is an error only the first time that it meets some damage.
+  /// Makes confirmed frames durable in the archive, and merges small segments. The frames must be
+  /// in order, but may have gaps between them or be archived already. A merge that fails is left
+  /// for a later call. It is reported only if it finds a damaged segment, and only the first time.
   Task<absl::Status> add(std::vector<core::FramePtr> frames);
 
  private:
   using Frames = std::vector<core::FramePtr>;
   using Found = std::vector<std::optional<LoggedRecord>>;
 
-  /// Repeats `attempt()` while segments are merged away under it, or its reads may have been spoilt
-  /// on their way.
+  /// Calls `attempt()`, and repeats it a bounded number of times. After NotFound it lists again
+  /// first, since a segment has been merged away. After DataLoss it just repeats, since the bytes
+  /// may have been corrupted in transit rather than in the store.
   template <class Attempt>
-  auto persist(Attempt attempt) -> decltype(attempt());
-  /// As `refresh`, but it is DataLoss if offsets that were held are gone.
+  auto with_retries(Attempt attempt) -> decltype(attempt());
+  /// Lists the segments again, and fails with DataLoss if offsets that the archive held are gone.
   Task<absl::Status> refresh_without_loss();
 
   Task<absl::StatusOr<Frames>> try_read(std::uint64_t offset, std::size_t max_bytes);
   Task<absl::Status> try_load_near_version(std::uint64_t version);
   Task<absl::StatusOr<Found>> try_find(const std::vector<std::string>& uuids);
-  Task<absl::StatusOr<std::vector<std::vector<std::size_t>>>> screen(
+  Task<absl::StatusOr<std::vector<std::vector<std::size_t>>>> probe_filters(
       std::span<const core::UuidKey> keys);
   absl::StatusOr<core::FramePtr> parse(const core::FrameView& frame) const;
 
@@ -79,7 +82,8 @@ class Archive {
   Catalog catalog_;
   /// Damaged segments, which merges pass over.
   std::set<core::SegmentName> unmergeable_;
-  /// Neighbours of the last frame that was sought by version, as the next is likely among them.
+  /// The frames around the last one that was looked up by version. The next lookup is likely to
+  /// want one of them.
   Frames recent_;
   std::size_t uuids_sought_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 
 namespace tiltyard::io {
@@ -18,6 +19,7 @@ constexpr int kMaxMergesAtOnce = 8;
 /// `max_bytes`. At least one.
 std::size_t frames_in_run(std::span<const core::FrameView> frames, std::uint64_t end,
                           std::size_t max_bytes) {
+  INVARIANT(!frames.empty());
   std::size_t bytes = core::kSegmentHeader.size() + frames.front().bytes.size();
   std::size_t count = 1;
   for (; count < frames.size(); ++count) {
@@ -49,33 +51,37 @@ Task<absl::Status> ArchiveWriter::store(const std::vector<core::FramePtr>& frame
     const auto run = rest.first(frames_in_run(rest, end, tuning_.max_segment_bytes));
     rest = rest.subspan(run.size());
     if (held) {
-      CO_RETURN_IF_ERROR(co_await confirm(*next, run));
+      CO_RETURN_IF_ERROR(co_await compare_and_sync(*next, run));
     } else {
-      CO_RETURN_IF_ERROR(co_await secure_what_precedes(run.front().first_offset));
-      const auto published = co_await publish(run);
-      CO_RETURN_IF_ERROR(published.status());
+      CO_RETURN_IF_ERROR(co_await sync_preceding_segment(run.front().first_offset));
+      const auto written = co_await write_segment(run);
+      CO_RETURN_IF_ERROR(written.status());
     }
   }
   co_return absl::OkStatus();
 }
 
-/// Coordinators archive only what follows the archive's end, so a hole behind it would stay.
-Task<absl::Status> ArchiveWriter::secure_what_precedes(std::uint64_t offset) const {
+/// Makes the segment before `offset` durable, since its writer may not have synced it. If a power
+/// cut took that segment and left ours, the hole would never be filled, because coordinators
+/// archive only what follows the archive's end.
+Task<absl::Status> ArchiveWriter::sync_preceding_segment(std::uint64_t offset) const {
   const std::vector<core::SegmentName>& live = catalog_->segments().live();
   const auto later = std::ranges::lower_bound(live, offset, {}, &core::SegmentName::first);
   if (later == live.begin()) co_return absl::OkStatus();
   co_return co_await make_durable(*std::prev(later));
 }
 
-/// Behind new frames a torn tail would be damage in the middle, so it goes first.
+/// Replaces each torn segment with a segment of its whole frames. This must happen before new
+/// frames are added, because only the newest segment may be torn: anywhere else it counts as
+/// damage.
 Task<absl::Status> ArchiveWriter::repair_torn_segments() {
   const std::vector<Catalog::Torn> torn = catalog_->torn();
   if (torn.empty()) co_return absl::OkStatus();
   for (const auto& [file, salvage] : torn) {
     if (salvage) {
       CO_ASSIGN_OR_RETURN(const auto frames, core::split_segment(salvage->name, salvage->bytes));
-      const auto published = co_await publish(frames);
-      CO_RETURN_IF_ERROR(published.status());
+      const auto written = co_await write_segment(frames);
+      CO_RETURN_IF_ERROR(written.status());
     }
     const std::vector<std::string> paths = {file.path(), file.index_path()};
     CO_RETURN_IF_ERROR(co_await files_->remove(paths));
@@ -83,8 +89,8 @@ Task<absl::Status> ArchiveWriter::repair_torn_segments() {
   co_return co_await catalog_->refresh();
 }
 
-Task<absl::Status> ArchiveWriter::confirm(core::SegmentName holder,
-                                          std::span<const core::FrameView> frames) {
+Task<absl::Status> ArchiveWriter::compare_and_sync(core::SegmentName holder,
+                                                   std::span<const core::FrameView> frames) {
   CO_ASSIGN_OR_RETURN(FrameBlock block,
                       co_await catalog_->file(holder).read(frames.front().first_offset,
                                                            frames.back().first_offset, 0));
@@ -92,41 +98,45 @@ Task<absl::Status> ArchiveWriter::confirm(core::SegmentName holder,
   co_return co_await make_durable(holder);
 }
 
-Task<absl::Status> ArchiveWriter::merge(const std::set<core::SegmentName>& passed_over,
-                                        std::vector<core::SegmentName>& suspects) {
-  suspects.clear();
+Task<absl::Status> ArchiveWriter::merge(const std::set<core::SegmentName>& skipped,
+                                        std::vector<core::SegmentName>& damaged) {
+  damaged.clear();
   for (int i = 0; i < kMaxMergesAtOnce; ++i) {
     std::vector<core::SegmentName> names = catalog_->names();
-    std::erase_if(names, [&](const auto& name) { return passed_over.contains(name); });
+    std::erase_if(names, [&](const auto& name) { return skipped.contains(name); });
     CO_ASSIGN_OR_RETURN(const auto mergeable, core::SegmentSet::of(std::move(names)));
     const std::vector<core::SegmentName> inputs = mergeable.plan_merge(tuning_);
     if (inputs.empty()) break;
-    CO_RETURN_IF_ERROR(co_await merge_into_one(inputs, suspects));
+    CO_RETURN_IF_ERROR(co_await merge_into_one(inputs, damaged));
   }
   co_return absl::OkStatus();
 }
 
 Task<absl::Status> ArchiveWriter::merge_into_one(std::vector<core::SegmentName> inputs,
-                                                 std::vector<core::SegmentName>& suspects) {
+                                                 std::vector<core::SegmentName>& damaged) {
+  INVARIANT(!inputs.empty());
   std::vector<Task<absl::StatusOr<FrameBlock>>> reads;
   reads.reserve(inputs.size());
   for (const core::SegmentName& name : inputs) reads.push_back(catalog_->file(name).read_whole());
   std::vector<FrameBlock> blocks;
   std::vector<core::FrameView> frames;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    suspects = {inputs[i]};
+    damaged = {inputs[i]};
     CO_ASSIGN_OR_RETURN(FrameBlock block, co_await reads[i]);
     CO_RETURN_IF_ERROR(core::about(inputs[i].path(), core::extend_frames(frames, block.frames)));
     blocks.push_back(std::move(block));
   }
 
-  suspects = inputs;
+  damaged = inputs;
   core::SegmentName merged = inputs.front();
   if (merged.end == frames.back().end_offset()) {
     CO_RETURN_IF_ERROR(co_await make_durable(merged));
   } else {
-    CO_ASSIGN_OR_RETURN(merged, co_await publish(frames));
+    CO_ASSIGN_OR_RETURN(merged, co_await write_segment(frames));
   }
+  // The inputs may be removed only because one durable segment now holds all of their frames.
+  INVARIANT(merged.first == frames.front().first_offset);
+  INVARIANT(merged.end == frames.back().end_offset());
   std::vector<std::string> paths;
   for (const core::SegmentName& name : inputs) {
     if (!merged.supersedes(name)) continue;
@@ -137,14 +147,15 @@ Task<absl::Status> ArchiveWriter::merge_into_one(std::vector<core::SegmentName> 
   co_return catalog_->replace(inputs, merged);
 }
 
-Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::publish(
+Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
     std::span<const core::FrameView> frames) {
   CO_ASSIGN_OR_RETURN(core::Segment segment, core::encode_segment(frames));
   const core::SegmentName name = segment.name;
   CO_ASSIGN_OR_RETURN(std::string index,
                       core::SegmentIndex(name).build(frames, tuning_.seek_bytes));
   if (name.size >= tuning_.small_segment_bytes) {
-    // First, so that no reader finds the segment without it. One who does builds its own.
+    // Write the index before the segment, so that readers normally find both. A failure is
+    // harmless, since a reader that finds no index builds its own.
     const File file{name.index_path(), one_piece(index)};
     const absl::Status indexed = co_await files_->create(file);
     indexed.IgnoreError();
@@ -161,11 +172,13 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::publish(
     co_return created;
   }
   CO_RETURN_IF_ERROR(catalog_->replace({}, name));
+  INVARIANT(catalog_->segments().reaching(name.end - 1) != nullptr);
   catalog_->file(name).adopt_index(std::move(index), keep_filters_);
   co_return name;
 }
 
-/// Its maker may still be syncing it, or may have died first.
+/// Syncs a segment that already exists. The process that wrote it may still be syncing it, or may
+/// have died before it did.
 Task<absl::Status> ArchiveWriter::make_durable(core::SegmentName name) const {
   const std::vector<std::string> paths = {name.path()};
   const std::vector<absl::Status> synced = co_await files_->sync(paths);

@@ -26,20 +26,24 @@ class ArchiveWriter {
 
   /// Writes the frames that the archive lacks, and checks and syncs those that it has.
   Task<absl::Status> store(const std::vector<core::FramePtr>& frames);
-  /// Does some of the merges that are due. After DataLoss, `suspects` are the segments at fault.
-  Task<absl::Status> merge(const std::set<core::SegmentName>& passed_over,
-                           std::vector<core::SegmentName>& suspects);
-  /// Saves indices that had to be rebuilt, and removes stale ones. Nothing depends on it.
+  /// Does some of the merges that are due, leaving out the segments in `skipped`. After DataLoss,
+  /// `damaged` holds the segments that may be at fault.
+  Task<absl::Status> merge(const std::set<core::SegmentName>& skipped,
+                           std::vector<core::SegmentName>& damaged);
+  /// Saves indices that had to be rebuilt, and removes stale ones. Errors are ignored, since an
+  /// index can always be rebuilt.
   Task<Nothing> tidy_indices();
 
  private:
   Task<absl::Status> repair_torn_segments();
-  Task<absl::Status> secure_what_precedes(std::uint64_t offset) const;
-  Task<absl::Status> confirm(core::SegmentName holder, std::span<const core::FrameView> frames);
+  Task<absl::Status> sync_preceding_segment(std::uint64_t offset) const;
+  /// Checks that `holder` has exactly these frames at their offsets, and makes it durable.
+  Task<absl::Status> compare_and_sync(core::SegmentName holder,
+                                      std::span<const core::FrameView> frames);
   Task<absl::Status> merge_into_one(std::vector<core::SegmentName> inputs,
-                                    std::vector<core::SegmentName>& suspects);
+                                    std::vector<core::SegmentName>& damaged);
   /// Makes the frames durable as one segment, and enters it in the catalog.
-  Task<absl::StatusOr<core::SegmentName>> publish(std::span<const core::FrameView> frames);
+  Task<absl::StatusOr<core::SegmentName>> write_segment(std::span<const core::FrameView> frames);
   Task<absl::Status> make_durable(core::SegmentName name) const;
 
   const Files* files_;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kMaxArchiveListings = 16;
 
-/// Whether `now` holds all that `before` did, and has no gap that `before` had not.
+/// Whether `now` holds every offset that `before` did, and has no new gap.
 bool only_grew(const core::SegmentSet& before, const core::SegmentSet& now) {
   const auto starts_as_before = [&](const OffsetRange& range) {
     return range.first == 0 ||
@@ -25,7 +25,7 @@ Catalog::Catalog(Files files, const core::ArchiveTuning& tuning)
     : files_(std::move(files)), tuning_(tuning) {}
 
 Task<absl::Status> Catalog::refresh() {
-  CO_ASSIGN_OR_RETURN(Names names, co_await list_steadily());
+  CO_ASSIGN_OR_RETURN(Names names, co_await list_until_stable());
   CO_ASSIGN_OR_RETURN(auto torn, co_await salvage_tail(names.segments));
   CO_RETURN_IF_ERROR(adopt(names.segments));
   indices_ = std::move(names.indices);
@@ -74,13 +74,13 @@ Task<absl::StatusOr<Catalog::Names>> Catalog::list() const {
 
 /// A listing that runs beside a merge can miss both the new segment and the old ones, so offsets
 /// count as missing only when two listings agree on it.
-Task<absl::StatusOr<Catalog::Names>> Catalog::list_steadily() const {
-  std::optional<core::SegmentSet> doubted;
+Task<absl::StatusOr<Catalog::Names>> Catalog::list_until_stable() const {
+  std::optional<core::SegmentSet> previous;
   for (int i = 0; i < kMaxArchiveListings; ++i) {
     CO_ASSIGN_OR_RETURN(Names names, co_await list());
     CO_ASSIGN_OR_RETURN(auto listed, core::SegmentSet::of(names.segments));
-    if (only_grew(set_, listed) || (doubted && only_grew(*doubted, listed))) co_return names;
-    doubted = std::move(listed);
+    if (only_grew(set_, listed) || (previous && only_grew(*previous, listed))) co_return names;
+    previous = std::move(listed);
   }
   co_return absl::UnavailableError(
       absl::StrFormat("%s: each listing lacks other segments", core::kLogFolder));
@@ -90,13 +90,14 @@ Task<absl::StatusOr<std::vector<Catalog::Torn>>> Catalog::salvage_tail(
     std::vector<core::SegmentName>& names) {
   std::vector<Torn> torn;
   while (!names.empty()) {
-    // Of those that end last, the longest.
+    // Take the segment that ends last. If several do, this finds the longest, as names sort by
+    // their start.
     const auto newest = std::ranges::max_element(names, {}, &core::SegmentName::end);
     const core::SegmentName name = *newest;
     if (name == known_whole_) break;
     const std::vector<std::string> paths = {name.path()};
     const auto sizes = co_await files_.measure(paths);
-    // One that was merged away meanwhile was whole.
+    // If the segment has been merged away meanwhile, it was whole.
     if (absl::IsNotFound(sizes.front().status())) break;
     CO_ASSIGN_OR_RETURN(const std::uint64_t size, sizes.front());
     if (size >= name.size) {
@@ -114,7 +115,8 @@ Task<absl::StatusOr<std::vector<Catalog::Torn>>> Catalog::salvage_tail(
 }
 
 Task<absl::StatusOr<Catalog::Torn>> Catalog::salvage(core::SegmentName name) const {
-  // Twice, since no checksum can show that a frame was spoilt on its way here and not on disk.
+  // Read the file twice. A checksum cannot tell bytes that were corrupted in transit from a torn
+  // tail, and mistaking one for the other would discard good frames.
   const auto range = Range::from(0, name.size);
   CO_ASSIGN_OR_RETURN(const auto contents, co_await files_.read(name.path(), range));
   CO_ASSIGN_OR_RETURN(const auto again, co_await files_.read(name.path(), range));

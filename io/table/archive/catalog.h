@@ -17,7 +17,8 @@ namespace tiltyard::io {
 
 class Catalog {
  public:
-  /// A newest segment that was cut short. It counts as the segment of its whole frames, if any.
+  /// A segment at the end of the archive that is shorter than its name says. `salvage` is the
+  /// segment made of its whole frames, if it has any, and takes its place in the catalog.
   struct Torn {
     core::SegmentName file;
     std::optional<core::Segment> salvage;
@@ -25,7 +26,7 @@ class Catalog {
 
   Catalog(Files files, const core::ArchiveTuning& tuning);
 
-  /// References into the catalog last until this or `replace` is called.
+  /// Lists the archive again. This and `replace` invalidate all references into the catalog.
   Task<absl::Status> refresh();
   /// Notes that `added` is whole, and that `removed` are gone.
   absl::Status replace(const std::vector<core::SegmentName>& removed,
@@ -35,7 +36,7 @@ class Catalog {
   SegmentFile& file(const core::SegmentName& name) { return files_by_name_.at(name); }
   std::vector<core::SegmentName> names() const;
   const std::vector<Torn>& torn() const { return torn_; }
-  /// The index files of superseded segments. Each is given once.
+  /// Returns the paths of index files whose segments have been merged away. Each is returned once.
   std::vector<std::string> take_stale_indices();
 
  private:
@@ -45,8 +46,9 @@ class Catalog {
   };
 
   Task<absl::StatusOr<Names>> list() const;
-  Task<absl::StatusOr<Names>> list_steadily() const;
-  /// Puts what can be salvaged of torn segments in their place.
+  Task<absl::StatusOr<Names>> list_until_stable() const;
+  /// Finds the torn segments at the end of `names`, and replaces each with what can be salvaged of
+  /// it.
   Task<absl::StatusOr<std::vector<Torn>>> salvage_tail(std::vector<core::SegmentName>& names);
   Task<absl::StatusOr<Torn>> salvage(core::SegmentName name) const;
   absl::Status adopt(const std::vector<core::SegmentName>& names);

@@ -12,7 +12,7 @@ Task<absl::StatusOr<pb::AppliedChanges>> read_changes(const Files& files,
   if (!record.has_applied_file()) co_return record.applied();
   const std::string& path = record.applied_file();
   CO_RETURN_IF_ERROR(core::check_change_path(path));
-  // No message can be larger.
+  // Protobuf cannot parse a larger message.
   const auto whole = Range::whole(std::numeric_limits<int>::max());
   for (int reads = 1;; ++reads) {
     CO_ASSIGN_OR_RETURN(const Contents file, co_await files.read(path, whole));

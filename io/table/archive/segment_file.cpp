@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/base/invariant.h"
 #include "core/base/status.h"
 
 namespace tiltyard::io {
 namespace {
 
-/// The last seek point for which `field` is at most `value`, or else the first. Never the end's.
+/// Returns the index of the last seek point whose `field` is at most `value`, or else of the first.
+/// It never returns the final point, which marks the end of the segment.
 int seek_point_for(const pb::SegmentDirectory& directory,
                    std::uint64_t (pb::SegmentDirectory::SeekPoint::*field)() const,
                    std::uint64_t value) {
@@ -25,14 +27,14 @@ SegmentFile::SegmentFile(Files files, const core::SegmentName& name,
     : files_(std::move(files)), name_(name), path_(name.path()), tuning_(tuning), index_(name) {}
 
 void SegmentFile::adopt_index(std::string index, bool keep_filters) {
-  resident_ = std::move(index);
+  cached_index_ = std::move(index);
   if (is_small()) return;
-  resident_.resize(keep_filters ? index_.all_filters().size : 0);
-  resident_.shrink_to_fit();
+  cached_index_.resize(keep_filters ? index_.all_filters().size : 0);
+  cached_index_.shrink_to_fit();
 }
 
 const std::string* SegmentFile::index_to_save() const {
-  return !is_small() && resident_.size() > index_.all_filters().size ? &resident_ : nullptr;
+  return !is_small() && cached_index_.size() > index_.all_filters().size ? &cached_index_ : nullptr;
 }
 
 Task<absl::StatusOr<FrameBlock>> SegmentFile::read_whole() const {
@@ -74,17 +76,17 @@ Task<absl::StatusOr<FrameBlock>> SegmentFile::read_between(int first, int end) c
   co_return FrameBlock{std::move(bytes), *std::move(frames)};
 }
 
-Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>> SegmentFile::screen(
+Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>> SegmentFile::probe_filters(
     std::span<const core::UuidKey> keys, bool keep_filters) {
-  if (resident_.empty() && is_small()) {
+  if (cached_index_.empty() && is_small()) {
     CO_RETURN_IF_ERROR(co_await rebuild_index());
   }
-  if (resident_.empty() && keep_filters) {
+  if (cached_index_.empty() && keep_filters) {
     CO_ASSIGN_OR_RETURN(auto filters, co_await try_section(index_.all_filters()));
     if (!filters) co_return std::nullopt;
-    resident_ = *std::move(filters);
+    cached_index_ = *std::move(filters);
   }
-  if (!resident_.empty()) co_return screen_in_memory(keys);
+  if (!cached_index_.empty()) co_return probe_cached_filters(keys);
 
   std::vector<std::size_t> passed;
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -96,8 +98,10 @@ Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>> SegmentFile::scree
   co_return passed;
 }
 
-std::vector<std::size_t> SegmentFile::screen_in_memory(std::span<const core::UuidKey> keys) const {
-  const std::string_view filters = resident_;
+std::vector<std::size_t> SegmentFile::probe_cached_filters(
+    std::span<const core::UuidKey> keys) const {
+  INVARIANT(!cached_index_.empty());
+  const std::string_view filters = cached_index_;
   std::vector<std::size_t> passed;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const auto [position, size] = index_.filter(index_.bucket_of(keys[i]));
@@ -110,7 +114,7 @@ Task<absl::Status> SegmentFile::rebuild_index() {
   CO_ASSIGN_OR_RETURN(const FrameBlock block, co_await read_whole());
   auto index = index_.build(block.frames, tuning_.seek_bytes);
   if (!index.ok()) co_return core::about(path_, index.status());
-  resident_ = *std::move(index);
+  cached_index_ = *std::move(index);
   co_return absl::OkStatus();
 }
 
@@ -132,7 +136,8 @@ Task<absl::StatusOr<UuidCandidates>> SegmentFile::candidates(std::span<const cor
 
 Task<absl::StatusOr<std::optional<std::string>>> SegmentFile::try_section(
     core::ByteRange range) const {
-  if (range.position < resident_.size()) co_return resident_.substr(range.position, range.size);
+  if (range.position < cached_index_.size())
+    co_return cached_index_.substr(range.position, range.size);
   const auto wanted = Range::from(range.position, range.size);
   auto contents = co_await files_.read(name_.index_path(), wanted);
   if (absl::IsNotFound(contents.status())) co_return std::nullopt;
@@ -145,7 +150,7 @@ Task<absl::StatusOr<std::string>> SegmentFile::section(core::ByteRange range) {
   CO_ASSIGN_OR_RETURN(auto bytes, co_await try_section(range));
   if (bytes) co_return *std::move(bytes);
   CO_RETURN_IF_ERROR(co_await rebuild_index());
-  co_return resident_.substr(range.position, range.size);
+  co_return cached_index_.substr(range.position, range.size);
 }
 
 Task<absl::Status> SegmentFile::load_directory() {

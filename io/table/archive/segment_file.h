@@ -26,7 +26,7 @@ struct FrameBlock {
   std::vector<core::FrameView> frames;
 };
 
-/// The offsets of records, each with the position of a key that it may have.
+/// Possible matches of a lookup: a record's offset, and the position of a key that it may have.
 using UuidCandidates = std::multimap<std::uint64_t, std::size_t>;
 
 /// NotFound from any call means that the segment is gone. DataLoss names the file and position.
@@ -35,41 +35,46 @@ class SegmentFile {
  public:
   SegmentFile(Files files, const core::SegmentName& name, const core::ArchiveTuning& tuning);
 
-  /// The frames lie at the front of another file, which was cut short after them.
+  /// Makes this segment read its frames from the front of a torn file, out of which it was
+  /// salvaged.
   void set_torn_file(std::string path) { path_ = std::move(path); }
   bool is_salvaged() const { return path_ != name_.path(); }
-  /// Takes what it needs from an index that was just written.
+  /// Caches what later lookups need from an index that was just written.
   void adopt_index(std::string index, bool keep_filters);
-  /// An index that should have a file, and had no sound one.
+  /// Returns the index if it had to be rebuilt because its file is missing or unsound, or else
+  /// null. A small segment has no index file, so for one it is always null.
   const std::string* index_to_save() const;
 
   Task<absl::StatusOr<FrameBlock>> read_whole() const;
-  /// At least the frames that hold the offsets `first` to `last`, and about `min_bytes` if it can.
+  /// Reads at least the frames that hold the offsets `first` to `last`, and more up to about
+  /// `min_bytes` if the segment has them.
   Task<absl::StatusOr<FrameBlock>> read(std::uint64_t first, std::uint64_t last,
                                         std::size_t min_bytes);
   /// The frames around that of `version`.
   Task<absl::StatusOr<FrameBlock>> read_near_version(std::uint64_t version);
 
-  /// The positions of the keys that its filters let through. It reads only little, so that all
-  /// segments can be asked together, and gives nothing if that takes `rebuild_index` first.
-  /// Without `keep_filters` it reads only the filters that these keys need.
-  Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>> screen(
+  /// Returns the positions of the keys that the segment's Bloom filters may hold. It reads little,
+  /// so that all segments can be probed together. It returns nothing if the index file is missing
+  /// or unsound, and the caller must then call `rebuild_index`. With `keep_filters` it reads and
+  /// caches all the filters, and otherwise only those that these keys need.
+  Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>> probe_filters(
       std::span<const core::UuidKey> keys, bool keep_filters);
   Task<absl::Status> rebuild_index();
-  /// As `screen`, once the index has been rebuilt.
-  std::vector<std::size_t> screen_in_memory(std::span<const core::UuidKey> keys) const;
-  /// For the keys at `positions`.
+  /// Does the same as `probe_filters` without I/O. The filters must be cached, as they are after
+  /// `rebuild_index`.
+  std::vector<std::size_t> probe_cached_filters(std::span<const core::UuidKey> keys) const;
+  /// Looks the keys at `positions` up in the index, and returns the records that may match them.
   Task<absl::StatusOr<UuidCandidates>> candidates(std::span<const core::UuidKey> keys,
                                                   std::vector<std::size_t> positions);
 
  private:
   bool is_small() const { return name_.size < tuning_.small_segment_bytes; }
 
-  /// Nothing if the index file is missing or unsound.
+  /// Reads one section of the index. Returns nothing if the index file is missing or unsound.
   Task<absl::StatusOr<std::optional<std::string>>> try_section(core::ByteRange range) const;
   Task<absl::StatusOr<std::string>> section(core::ByteRange range);
   Task<absl::Status> load_directory();
-  /// Between two seek points.
+  /// Reads the frames between two seek points.
   Task<absl::StatusOr<FrameBlock>> read_between(int first, int end) const;
 
   Files files_;
@@ -77,8 +82,9 @@ class SegmentFile {
   std::string path_;
   core::ArchiveTuning tuning_;
   core::SegmentIndex index_;
-  /// The front of the index: none of it, its filters, or all of it when it has no sound file.
-  std::string resident_;
+  /// The part of the index that is in memory: nothing, its filters, or all of it if it has no sound
+  /// file.
+  std::string cached_index_;
   /// Empty until it is needed.
   pb::SegmentDirectory directory_;
 };

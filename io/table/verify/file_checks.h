@@ -10,7 +10,7 @@
 
 namespace tiltyard::io {
 
-/// Data files' footers, deletion files, row ids and indices. Returns the number of files.
+/// Checks data files' footers, deletion files, row ids and indices. Returns the number of files.
 Task<std::uint64_t> verify_files(Files files, core::StatePtr state, core::Findings& findings);
 
 }  // namespace tiltyard::io

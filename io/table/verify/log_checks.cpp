@@ -80,7 +80,8 @@ class LogVerifier {
     co_return Nothing();
   }
 
-  /// False too if cleanup has removed the manifest.
+  /// Whether the manifest of the frame's version starts with other bytes than the frame. False if
+  /// cleanup has removed the manifest.
   Task<absl::StatusOr<bool>> manifest_differs(const core::Frame& frame) const {
     if (!versions_.contains(frame.version())) co_return false;
     const auto range = Range::from(0, frame.bytes.size());

@@ -1,4 +1,4 @@
-#include "io/store/local/temporary.h"
+#include "io/store/local/temporary_file.h"
 
 #include <cerrno>
 #include <utility>
@@ -10,21 +10,21 @@
 
 namespace tiltyard::io::local {
 
-absl::StatusOr<Place> Temporary::write() {
+absl::StatusOr<Place> TemporaryFile::write() {
   const std::scoped_lock lock(mutex_);
   if (!std::exchange(written_, true)) place_ = write_once();
   return place_;
 }
 
-void Temporary::remove() {
+void TemporaryFile::remove() {
   const std::scoped_lock lock(mutex_);
   written_ = true;
   if (place_.ok()) unlinkat(place_->base, place_->path.c_str(), 0);
   place_ = absl::CancelledError("the temporary file was removed");
 }
 
-absl::StatusOr<Place> Temporary::write_once() const {
-  ASSIGN_OR_RETURN(const Place target, root_->inside(file_.path));
+absl::StatusOr<Place> TemporaryFile::write_once() const {
+  ASSIGN_OR_RETURN(const Place target, root_->resolve_inside(file_.path));
   Place place = target.parent().child(
       absl::StrFormat("%s-tiltyard-%016x", kTemporaryPrefix, system_entropy().next()));
   ASSIGN_OR_RETURN(Descriptor file, make_file(place, O_EXCL));
