@@ -34,7 +34,7 @@ struct Arguments {
   bool help = false;
 };
 
-/// Says what is wrong, if it gives nothing.
+/// Returns nothing if the arguments are wrong, after printing why.
 std::optional<Arguments> parse_arguments(std::span<const char* const> words) {
   Arguments arguments{.program = words.front()};
   for (std::size_t i = 1; i < words.size(); ++i) {
@@ -63,7 +63,7 @@ std::optional<Arguments> parse_arguments(std::span<const char* const> words) {
 /// Runs the seed again, this time keeping its events.
 void explain(const Arguments& arguments, std::uint64_t seed, const Adjustment& adjust,
              const Report& failed) {
-  const Report again = run(seed, adjust, true);
+  const Report again = run(seed, adjust, Recording::kAllEvents);
   for (const std::string& line : again.trace.events_about(failed.violation->what(), kEventsShown)) {
     std::cout << "  " << line << '\n';
   }
@@ -84,11 +84,13 @@ bool report_coverage(const Counters& counters) {
 
 int run_seeds(const Arguments& arguments, const Adjustment& adjust) {
   const auto started = std::chrono::steady_clock::now();
-  Trace all(false);
+  const Recording recording =
+      arguments.trace_file.empty() ? Recording::kHashOnly : Recording::kAllEvents;
+  Trace all(Recording::kHashOnly);
   std::uint64_t failed = 0;
   for (std::uint64_t i = 0; i < arguments.runs; ++i) {
     const std::uint64_t seed = arguments.seed + i;
-    Report report = run(seed, adjust, !arguments.trace_file.empty());
+    Report report = run(seed, adjust, recording);
     all.mix(report.trace.hash());
     for (const auto& [path, count] : report.trace.counters()) all.counters()[path] += count;
     if (report.violation) {
@@ -105,7 +107,7 @@ int run_seeds(const Arguments& arguments, const Adjustment& adjust) {
     return 1;
   }
   const bool covered = !arguments.coverage || report_coverage(all.counters());
-  // On the other stream, since all the rest is the same every time.
+  // The speed goes to the standard error, so that the standard output is the same on every run.
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
   std::cerr << absl::StreamFormat(
       "%.1f seeds and %.0f transactions a second\n",

@@ -9,7 +9,7 @@
 
 namespace tiltyard::sim {
 
-/// All that the simulator knows of CAF.
+/// CAF's test scheduler. This is the only part of the simulator that uses CAF directly.
 struct Loop::Actors {
   struct Stepwise : caf::actor_system_config {
     Stepwise() { set("scheduler.policy", caf::atom("testing")); }
@@ -27,7 +27,7 @@ struct Loop::Actors {
   std::map<caf::actor_id, Lane> lanes;
 };
 
-Loop::Loop(std::uint64_t seed, bool recording)
+Loop::Loop(std::uint64_t seed, Recording recording)
     : random_(seed),
       trace_(recording),
       message_time_(std::chrono::microseconds(random_.one_of({1, 20, 500}))),
@@ -39,7 +39,7 @@ Loop::Loop(std::uint64_t seed, bool recording)
 Loop::~Loop() { wind_down(); }
 
 void Loop::after(Duration delay, Action action) {
-  agenda_.emplace(now() + delay, std::move(action));
+  scheduled_.emplace(now() + delay, std::move(action));
 }
 
 void Loop::spawn_in(const std::string& process,
@@ -59,7 +59,8 @@ bool Loop::step() {
     return true;
   }
   const Duration timer = actors_->next_timer();
-  const Duration due = std::min(timer, agenda_.empty() ? Duration::max() : agenda_.begin()->first);
+  const Duration due =
+      std::min(timer, scheduled_.empty() ? Duration::max() : scheduled_.begin()->first);
   if (actors_->scheduler.has_job() && due > now()) {
     run_an_actor();
     return true;
@@ -67,14 +68,14 @@ bool Loop::step() {
   if (due == Duration::max()) return false;
   advance_to(due);
   if (due == timer) return actors_->scheduler.trigger_timeout();
-  agenda_.extract(agenda_.begin()).mapped()();
+  scheduled_.extract(scheduled_.begin()).mapped()();
   return true;
 }
 
 void Loop::wind_down() {
   do {
     urgent_.clear();
-    agenda_.clear();
+    scheduled_.clear();
     actors_->scheduler.clock().cancel_all();
   } while (actors_->scheduler.try_run_once());
 }

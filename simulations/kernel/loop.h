@@ -1,4 +1,5 @@
-// One thread, and virtual time, for actors and everything around them.
+// The simulator's event loop. It runs the actors and everything else on one thread, in virtual
+// time.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,7 @@ class Loop {
  public:
   using Action = std::function<void()>;
 
-  Loop(std::uint64_t seed, bool recording);
+  Loop(std::uint64_t seed, Recording recording);
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
   /// Every pipeline must be gone by now.
@@ -32,12 +33,13 @@ class Loop {
   Duration now() const { return trace_.now(); }
 
   void after(Duration delay, Action action);
-  /// After a random time of at most `most`.
+  /// Runs `action` after a random delay of at most `most`.
   void within(Duration most, Action action) { after(random_.up_to(most), std::move(action)); }
-  /// Before anything else happens. It takes work out of an actor's call, where it could not throw.
+  /// Runs `action` before anything else. Callbacks use this to move checks out of an actor's call,
+  /// where the actor would catch the `Violation` that they throw.
   void next(Action action) { urgent_.push_back(std::move(action)); }
 
-  /// Gives the actors that `spawn` makes their lanes, under `process`.
+  /// Calls `spawn`, and shows the actors that it makes under `process` in the timeline.
   void spawn_in(const std::string& process, const std::function<void(caf::actor_system&)>& spawn);
 
   /// Runs one action, or one message of an actor chosen at random. False if there is neither.
@@ -53,10 +55,11 @@ class Loop {
 
   Random random_;
   Trace trace_;
-  /// How long an actor may take over a message: the more, the more I/O finishes meanwhile.
+  /// The longest that an actor takes to handle a message. The longer it is, the more I/O finishes
+  /// meanwhile.
   Duration message_time_;
   std::deque<Action> urgent_;
-  std::multimap<Duration, Action> agenda_;
+  std::multimap<Duration, Action> scheduled_;
   std::unique_ptr<Actors> actors_;
 };
 

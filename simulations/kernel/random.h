@@ -1,4 +1,4 @@
-// The one source of chance in a run.
+// The only source of randomness in a run.
 #pragma once
 
 #include <chrono>
@@ -33,7 +33,7 @@ class Random final : public io::Entropy {
     INVARIANT(end > 0);
     return next() % end;
   }
-  /// Both ends included.
+  /// A number from `low` to `high`, both included.
   std::uint64_t between(std::uint64_t low, std::uint64_t high) {
     return low + below(high - low + 1);
   }

@@ -12,7 +12,7 @@
 namespace tiltyard::sim {
 namespace {
 
-/// Words such as "job-12" and "v7".
+/// The words of `text` that name a job or a version, such as "job-12" and "v7".
 std::set<std::string> subjects_of(const std::string& text) {
   std::set<std::string> subjects;
   for (const absl::string_view word : absl::StrSplit(text, absl::ByAnyChar(" ,:;()'"))) {
@@ -40,7 +40,7 @@ std::vector<std::string> Trace::events_about(const std::string& message, std::si
   const std::set<std::string> wanted = subjects_of(message);
   std::vector<std::string> lines;
   for (auto event = events_.rbegin(); event != events_.rend() && lines.size() < limit; ++event) {
-    const bool matters = event->lane.name == "disasters" ||
+    const bool matters = event->lane.name == kFaultLane ||
                          std::ranges::any_of(subjects_of(event->text), [&](const auto& subject) {
                            return wanted.contains(subject);
                          });
@@ -56,7 +56,8 @@ void Trace::write_timeline(std::ostream& out) const {
   const char* separator = "[\n";
   const auto write = [&](const nlohmann::json& record) {
     out << std::exchange(separator, ",\n")
-        << record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        << record.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/false,
+                       nlohmann::json::error_handler_t::replace);
   };
   std::map<std::string, std::size_t> processes;
   std::map<std::pair<std::size_t, std::string>, std::size_t> lanes;
@@ -74,7 +75,7 @@ void Trace::write_timeline(std::ostream& out) const {
     };
     if (event.start == event.end) {
       write_phase("i", event.end);
-    } else {  // Spans overlap, which only asynchronous events may.
+    } else {  // Spans can overlap, which the format allows only for asynchronous events.
       record["id"] = i;
       write_phase("b", event.start);
       write_phase("e", event.end);

@@ -1,4 +1,4 @@
-// All that happens in a run: always as a hash, and on request as a list of events.
+// The record of a run: always a hash of all that happened, and on request the list of events.
 #pragma once
 
 #include <concepts>
@@ -21,15 +21,21 @@ namespace tiltyard::sim {
 /// How often each rare path was taken.
 using Counters = std::map<std::string, std::uint64_t, std::less<>>;
 
+/// One row of the timeline.
 struct Lane {
   std::string process;
   std::string name;
 };
 
+/// The name of the lanes that show injected faults.
+inline constexpr const char* kFaultLane = "disasters";
+
+/// Keeping the events costs time, and changes nothing else: the hash is the same either way.
+enum class Recording : std::uint8_t { kHashOnly, kAllEvents };
+
 class Trace {
  public:
-  /// Recording costs time, and changes nothing else: the hash is the same without it.
-  explicit Trace(bool recording) : recording_(recording) {}
+  explicit Trace(Recording recording) : recording_(recording) {}
 
   Duration now() const { return now_; }
   void set_time(Duration now) { now_ = now; }
@@ -40,7 +46,8 @@ class Trace {
             const Args&... args) {
     mix(now_.count());
     (mix(args), ...);
-    if (recording_) events_.push_back({lane, start, now_, absl::StrFormat(format, args...)});
+    if (recording_ == Recording::kHashOnly) return;
+    events_.push_back({lane, start, now_, absl::StrFormat(format, args...)});
   }
   template <class... Args>
   void note(const Lane& lane, const absl::FormatSpec<Args...>& format, const Args&... args) {
@@ -53,13 +60,17 @@ class Trace {
   void mix(std::string_view text) { mix(core::hash64(text)); }
   std::uint64_t hash() const { return hash_; }
 
-  /// Counts a rare path if it was `taken`, and returns that. One never taken is listed with a zero.
+  /// Counts a rare path if it was `taken`, and returns `taken`. A path that is probed but never
+  /// taken is listed with a count of zero.
   bool probe(std::string_view path, bool taken = true);
+  /// Lists a rare path with a count of zero, so that `--coverage` fails if it is never taken.
+  void declare_probe(std::string_view path) { probe(path, /*taken=*/false); }
   Counters& counters() { return counters_; }
 
-  /// The last `limit` events that mention a job or a version which `message` does, or a disaster.
+  /// The last `limit` events that are injected faults, or that mention a job or a version which
+  /// `message` mentions.
   std::vector<std::string> events_about(const std::string& message, std::size_t limit) const;
-  /// Chrome's trace event format, which Perfetto opens.
+  /// Writes the events in Chrome's trace event format, which Perfetto opens.
   void write_timeline(std::ostream& out) const;
 
  private:
@@ -70,7 +81,7 @@ class Trace {
     std::string text;
   };
 
-  bool recording_;
+  Recording recording_;
   Duration now_{0};
   std::uint64_t hash_ = 1;
   Counters counters_;

@@ -12,8 +12,8 @@ namespace tiltyard::sim {
 Referee::Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check)
     : loop_(loop), disk_(disk), own_check_(std::move(own_check)) {
   disk.on_create = [this](const auto& path, const auto& process) { created(path, process); };
-  for (const auto kind : kKindNames) loop.trace().probe("committed." + std::string(kind), false);
-  loop.trace().probe("index_followed_row", false);
+  for (const auto kind : kKindNames) loop.trace().declare_probe("committed." + std::string(kind));
+  loop.trace().declare_probe("index_followed_row");
 }
 
 std::vector<Attempt*> Referee::submitted(const std::vector<JobPtr>& jobs,

@@ -15,11 +15,12 @@ int main(int argc, char** argv) {
   }
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     tiltyard::sim::planted_bug = argv[1];
-    const auto violation = tiltyard::sim::run(seed, {}, false).violation;
+    const auto violation =
+        tiltyard::sim::run(seed, {}, tiltyard::sim::Recording::kHashOnly).violation;
     if (!violation || violation->checker() != argv[2]) continue;
     std::cout << "seed " << seed << " failed " << argv[2] << ": " << violation->what() << '\n';
     tiltyard::sim::planted_bug = {};
-    if (!tiltyard::sim::run(seed, {}, false).violation) return 0;
+    if (!tiltyard::sim::run(seed, {}, tiltyard::sim::Recording::kHashOnly).violation) return 0;
     std::cout << "but it fails without the bug too\n";
     return 1;
   }

@@ -1,5 +1,6 @@
-// Lance's files, read and written a second time: nothing here comes from `core` but byte helpers.
-// Whatever does not decode is a violation, since it lies in the true history of the table.
+// A second implementation of Lance's file formats. It uses only byte helpers from `core`, so that
+// it does not share tiltyard's mistakes. It reads only the table's true history, so anything that
+// does not decode is a violation.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +38,7 @@ struct ManifestFile {
 };
 
 std::string path_of_manifest(std::uint64_t version, bool old_names);
-/// Nothing for any other file.
+/// Returns nothing if the path is not that of a manifest.
 std::optional<std::uint64_t> version_of_manifest(std::string_view path);
 std::string path_of_deletions(const pb::DataFragment& fragment);
 
@@ -46,7 +47,7 @@ std::string encode_manifest(ManifestFile file);
 /// Takes one frame from the front of `bytes`.
 LogFrame take_frame(std::string_view& bytes);
 
-/// Portable Roaring bytes.
+/// Sets of ids are encoded in Roaring's portable format.
 std::string encode_ids(const Ids& ids);
 Ids take_ids(std::string_view& bytes);
 inline Ids decode_ids(std::string_view bytes) { return take_ids(bytes); }

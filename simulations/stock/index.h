@@ -27,7 +27,7 @@ struct Segment {
   IndexEntries entries;
 };
 
-/// What `segment` knows `row` by.
+/// The key under which `segment` stores `row`: its row id or its address.
 std::uint64_t reference_to(const Row& row, const pb::IndexMetadata& segment, const Scan& scan);
 
 std::string encode_entries(const IndexEntries& entries);

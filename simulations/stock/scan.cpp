@@ -55,7 +55,7 @@ class Scanner {
   }
 
  private:
-  /// The file's rows are those at `offsets`.
+  /// Reads a data file into `rows`. Its rows belong at `offsets`, in order.
   void read_cells(const pb::DataFile& file, const std::vector<std::uint32_t>& offsets,
                   std::uint32_t overlaid_at, std::vector<Row>& rows) {
     const std::string& bytes = read("data/" + file.path());

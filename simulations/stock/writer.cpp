@@ -33,7 +33,8 @@ struct Footprint {
   }
 
   std::map<std::uint64_t, const pb::DataFragment*> post_images;
-  /// Those that no row-level rebase can help with.
+  /// Fragments that it removed, rewrote or gave new values. Sharing one of these is always a
+  /// conflict, since no rebase of rows can resolve it.
   std::set<std::uint64_t> others;
 };
 
@@ -73,7 +74,7 @@ class StockBuilder {
   }
 
  private:
-  /// False on a conflict.
+  /// Checks this commit against a transaction that it missed. Returns false on a conflict.
   bool check(const pb::Transaction& recorded) {
     if (recorded.has_overwrite() || recorded.has_restore() || recorded.has_merge() ||
         recorded.has_project() || recorded.has_update_mem_wal_state()) {
@@ -94,7 +95,8 @@ class StockBuilder {
     return true;
   }
 
-  /// False if one of my rows has been deleted meanwhile.
+  /// Merges this commit's deletions in one fragment with the head's. Returns false if one of its
+  /// rows has been deleted meanwhile.
   bool rebase(pb::DataFragment post_image) {
     const auto id = static_cast<std::uint32_t>(post_image.id());
     if (contested_.contains(id)) {
@@ -199,7 +201,8 @@ class StockBuilder {
   const Scan& head_;
   ManifestFile next_;
   FragmentsById fragments_;
-  /// My fragments that the records say have other deletions than I saw.
+  /// This commit's fragments whose deletions have changed since its read version, according to the
+  /// recorded transactions.
   std::set<std::uint64_t> contested_;
 };
 

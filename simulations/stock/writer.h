@@ -23,11 +23,11 @@ struct StockCommit {
   std::vector<const Scan*> versions;
   /// Restore: the version to go back to.
   const Scan* restored = nullptr;
-  /// Creation: whether the table gets them.
+  /// For a creation: whether the table gets stable row ids.
   bool stable_row_ids = false;
 };
 
-/// The next version, with its deletion files written. Nothing on a conflict.
+/// Builds the next version, and writes its deletion files. Returns nothing on a conflict.
 std::optional<ManifestFile> build_as_stock(Disk& disk, Random& random, const StockCommit& commit);
 
 }  // namespace tiltyard::sim

@@ -13,7 +13,7 @@
 
 namespace tiltyard::sim {
 
-/// Every call takes effect at once, and none fails: `FaultyStore` adds time and trouble.
+/// Every call takes effect at once, and none fails: `FaultyStore` adds delays and faults.
 ///
 /// On a local disk a file is durable once both its contents and its folder have been synced.
 class Disk {
@@ -35,15 +35,16 @@ class Disk {
   void sync_contents(const std::string& path);
   /// Makes a file durable, or all that is under a folder. False if there is neither.
   bool sync(const std::string& path);
-  /// What the operating system does by itself, given time.
+  /// Makes every file durable, as the operating system does by itself in time.
   void write_back();
-  /// Each file that is not durable is kept, lost or cut short. Returns those that were not kept.
+  /// Simulates a power cut, in which each file that is not durable is kept, lost or cut short at
+  /// random. Returns the paths of those that were lost or cut short.
   std::vector<std::string> lose_power(Random& random);
   std::uint64_t power_cuts() const { return power_cuts_; }
 
   /// While set, nothing can be written through a store.
   bool full = false;
-  /// Told of each put-if-absent that takes effect through a store.
+  /// Called for each put-if-absent that takes effect through a store.
   std::function<void(const std::string& path, const std::string& process)> on_create;
 
  private:

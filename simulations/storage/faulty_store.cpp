@@ -28,7 +28,7 @@ absl::StatusOr<io::Contents> read_range(const std::string& path, const std::stri
   return io::Contents{bytes->substr(std::min(range.offset, size), range.length), size};
 }
 
-/// A place for a call's result, between its arrival and its answer.
+/// Holds a call's result from when the call reaches the disk until it is answered.
 template <class Result>
 class Reply {
  public:
@@ -43,35 +43,36 @@ class Reply {
 FaultyStore::FaultyStore(Loop& loop, Disk& disk, const Faults& faults, std::string process)
     : loop_(loop), disk_(disk), faults_(faults), lane_{std::move(process), "store"} {
   for (const std::string_view fault : kFaultNames) {
-    if (!fault.empty()) loop_.trace().probe("fault." + std::string(fault), false);
+    if (!fault.empty()) loop_.trace().declare_probe("fault." + std::string(fault));
   }
 }
 
 void FaultyStore::send(Request request) {
-  if (cut_) return;
+  if (disconnected_) return;
   Random& random = loop_.random();
   const Call call{lane_.process, request.method, request.path};
   const Fault fault = faults_.choose ? faults_.choose(call, random) : Fault::kNone;
   const std::string_view fault_name = kFaultNames.at(static_cast<std::size_t>(fault));
   if (fault != Fault::kNone) loop_.trace().probe("fault." + std::string(fault_name));
 
-  Duration there = random.up_to(faults_.latency);
-  Duration back = random.up_to(faults_.latency);
-  if (fault == Fault::kStall) (random.chance(0.5) ? there : back) += random.up_to(faults_.stall);
-  const Duration answered = there + back + Duration(1);
-  if (fault == Fault::kLate) there = answered + random.up_to(faults_.stall);
+  Duration outbound = random.up_to(faults_.latency);
+  Duration inbound = random.up_to(faults_.latency);
+  if (fault == Fault::kStall)
+    (random.chance(0.5) ? outbound : inbound) += random.up_to(faults_.stall);
+  const Duration answered = outbound + inbound + Duration(1);
+  if (fault == Fault::kLate) outbound = answered + random.up_to(faults_.stall);
 
   const auto sent = std::make_shared<const Request>(std::move(request));
   const Reply<absl::Status> status;
-  loop_.after(there, [=, this, self = shared_from_this(), power_cuts = disk_.power_cuts()] {
+  loop_.after(outbound, [=, this, self = shared_from_this(), power_cuts = disk_.power_cuts()] {
     if (disk_.power_cuts() == power_cuts) *status = arrive(*sent, fault);
   });
   loop_.after(answered, [=, this, self = shared_from_this(), start = loop_.now()] {
-    if (cut_) return;
+    if (disconnected_) return;
     if (fault == Fault::kLostReply || fault == Fault::kLate) {
       *status = absl::UnavailableError(sent->path + ": the reply was lost");
     }
-    if (fault > Fault::kStall || absl::IsResourceExhausted(*status)) last_trouble_ = loop_.now();
+    if (fault > Fault::kStall || absl::IsResourceExhausted(*status)) last_fault_ = loop_.now();
     loop_.trace().span(lane_, start, "%s %s: %s %s", sent->method, sent->path,
                        absl::StatusCodeToString((*status).code()), fault_name);
     sent->answer(*status);
@@ -115,8 +116,10 @@ void FaultyStore::read(std::string path, io::Range range, Done<absl::StatusOr<io
     if (fault == Fault::kCorruption && (*contents).ok()) corrupt(path, (*contents)->bytes);
     return (*contents).status();
   };
-  send({"read", std::move(path), false, act,
-        [contents, done = std::move(done)](const absl::Status& status) {
+  send({.method = "read",
+        .path = std::move(path),
+        .act = act,
+        .answer = [contents, done = std::move(done)](const absl::Status& status) {
           done(status.ok() ? std::move(*contents) : status);
         }});
 }
@@ -132,11 +135,14 @@ void FaultyStore::measure(std::vector<std::string> paths,
     }
     return absl::OkStatus();
   };
-  send({"measure", paths.empty() ? "" : paths.front(), false, act,
-        [sizes, count = paths.size(), done = std::move(done)](const absl::Status& status) {
-          if (!status.ok()) (*sizes).assign(count, status);
-          done(*sizes);
-        }});
+  send(
+      {.method = "measure",
+       .path = paths.empty() ? "" : paths.front(),
+       .act = act,
+       .answer = [sizes, count = paths.size(), done = std::move(done)](const absl::Status& status) {
+         if (!status.ok()) (*sizes).assign(count, status);
+         done(*sizes);
+       }});
 }
 
 void FaultyStore::list(io::Listing listing, Done<absl::StatusOr<std::vector<io::Entry>>> done) {
@@ -145,8 +151,10 @@ void FaultyStore::list(io::Listing listing, Done<absl::StatusOr<std::vector<io::
     *entries = disk_.list(listing);
     return absl::OkStatus();
   };
-  send({"list", std::move(listing.folder), false, act,
-        [entries, done = std::move(done)](const absl::Status& status) {
+  send({.method = "list",
+        .path = std::move(listing.folder),
+        .act = act,
+        .answer = [entries, done = std::move(done)](const absl::Status& status) {
           done(status.ok() ? std::move(*entries) : status);
         }});
 }
@@ -159,8 +167,11 @@ void FaultyStore::sync(std::vector<std::string> paths, Done<std::vector<absl::St
     }
     return absl::OkStatus();
   };
-  send({"sync", paths.empty() ? "" : paths.front(), false, act,
-        [statuses, count = paths.size(), done = std::move(done)](const absl::Status& status) {
+  send({.method = "sync",
+        .path = paths.empty() ? "" : paths.front(),
+        .act = act,
+        .answer = [statuses, count = paths.size(),
+                   done = std::move(done)](const absl::Status& status) {
           if (!status.ok()) (*statuses).assign(count, status);
           done(*statuses);
         }});
@@ -175,7 +186,11 @@ void FaultyStore::write(std::vector<io::File> files, Done<absl::Status> done) {
     }
     return absl::OkStatus();
   };
-  send({"write", std::move(first), true, std::move(act), std::move(done)});
+  send({.method = "write",
+        .path = std::move(first),
+        .needs_space = true,
+        .act = std::move(act),
+        .answer = std::move(done)});
 }
 
 void FaultyStore::create(io::File file, Done<absl::Status> done) {
@@ -190,7 +205,11 @@ void FaultyStore::create(io::File file, Done<absl::Status> done) {
     if (status.ok()) disk_.sync(path);
     done(status);
   };
-  send({"create", std::move(file.path), true, act, std::move(answer)});
+  send({.method = "create",
+        .path = std::move(file.path),
+        .needs_space = true,
+        .act = act,
+        .answer = std::move(answer)});
 }
 
 void FaultyStore::hint(io::File file, Done<absl::Status> done) {
@@ -198,7 +217,11 @@ void FaultyStore::hint(io::File file, Done<absl::Status> done) {
     if (!disk_.object_store()) disk_.put(file.path, core::join(file.contents));
     return absl::OkStatus();
   };
-  send({"hint", std::move(file.path), true, act, std::move(done)});
+  send({.method = "hint",
+        .path = std::move(file.path),
+        .needs_space = true,
+        .act = act,
+        .answer = std::move(done)});
 }
 
 void FaultyStore::remove(std::vector<std::string> paths, Done<absl::Status> done) {
@@ -206,7 +229,10 @@ void FaultyStore::remove(std::vector<std::string> paths, Done<absl::Status> done
     for (const std::string& path : paths) disk_.remove(path);
     return absl::OkStatus();
   };
-  send({"remove", paths.empty() ? "" : paths.front(), false, act, std::move(done)});
+  send({.method = "remove",
+        .path = paths.empty() ? "" : paths.front(),
+        .act = act,
+        .answer = std::move(done)});
 }
 
 }  // namespace tiltyard::sim

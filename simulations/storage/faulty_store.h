@@ -1,4 +1,4 @@
-// One process's way to the disk: slow, out of order and unreliable.
+// The store through which one process reaches the disk. It delays, reorders and fails calls.
 #pragma once
 
 #include <chrono>
@@ -19,15 +19,15 @@ namespace tiltyard::sim {
 
 enum class Fault : std::uint8_t {
   kNone,
-  /// It takes up to `Faults::stall` longer.
+  /// The call takes up to `Faults::stall` longer.
   kStall,
-  /// It fails, with a code which says that nothing happened.
+  /// The call fails, with a code which says that nothing happened.
   kRefusal,
-  /// It fails without effect, with a code that leaves doubt.
+  /// The call fails without effect, but its code does not say so.
   kError,
-  /// It takes effect, and yet fails. A file that it creates is not durable.
+  /// The call takes effect, but reports an error. A file that it creates is not durable.
   kLostReply,
-  /// It fails, and takes effect up to `Faults::stall` afterwards.
+  /// The call reports an error, and then takes effect up to `Faults::stall` later.
   kLate,
   /// A read comes back cut short or, from the checksummed log, with a bit flipped.
   kCorruption,
@@ -37,7 +37,7 @@ struct Call {
   std::string_view process;
   /// The name of the `io::Store` method.
   std::string_view method;
-  /// The first, if it has several.
+  /// The call's path, or the first if it has several.
   std::string_view path;
 };
 
@@ -54,10 +54,11 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
   /// `faults` is consulted at each call, so it may be changed meanwhile.
   FaultyStore(Loop& loop, Disk& disk, const Faults& faults, std::string process);
 
-  /// The process is dead. No call is answered any more, but those already sent may yet land.
-  void cut() { cut_ = true; }
-  /// When it last gave its process an error or wrong bytes.
-  std::optional<Duration> last_trouble() const { return last_trouble_; }
+  /// Call this when the process dies. No call is answered any more, but those already sent may
+  /// still take effect.
+  void disconnect() { disconnected_ = true; }
+  /// When the store last gave its process an error or wrong bytes.
+  std::optional<Duration> last_fault() const { return last_fault_; }
 
   void read(std::string path, io::Range range, Done<absl::StatusOr<io::Contents>> done) override;
   void measure(std::vector<std::string> paths,
@@ -70,7 +71,7 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override;
 
  private:
-  /// One call, as what it does on arrival and how it answers.
+  /// One call: what it does when it reaches the disk, and how it is answered.
   struct Request {
     std::string_view method;
     std::string path;
@@ -89,10 +90,11 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
   Disk& disk_;
   const Faults& faults_;
   Lane lane_;
-  bool cut_ = false;
-  /// By path. A file that is spoilt at every reading would be damaged, which is another matter.
+  bool disconnected_ = false;
+  /// How often reads of each path have been chosen for corruption. This is limited, because a file
+  /// that is corrupt at every read is damaged, and tiltyard would be right to refuse it.
   std::map<std::string, int> corruptions_;
-  std::optional<Duration> last_trouble_;
+  std::optional<Duration> last_fault_;
 };
 
 }  // namespace tiltyard::sim

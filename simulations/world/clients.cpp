@@ -7,7 +7,7 @@
 namespace tiltyard::sim {
 namespace {
 
-constexpr Duration kMostPatience = std::chrono::seconds(5);
+constexpr Duration kMaxRetryDelay = std::chrono::seconds(5);
 
 JobPtr share(Job job) { return std::make_shared<const Job>(std::move(job)); }
 
@@ -21,12 +21,12 @@ Clients::Clients(World& world, Fleet& fleet, std::function<void()> on_staged)
 }
 
 void Clients::work() {
-  if (all_staged() || world_.calm) return;
+  if (all_staged() || world_.faults_stopped) return;
   Random& random = world_.random;
   const Scenario& scenario = world_.scenario;
   const bool exists = world_.history.head().number() > 0;
   if (!exists && !idle() && random.chance(0.9)) {  // Only a few race to create the table.
-    world_.loop.within(world_.moment(), [this] { work(); });
+    world_.loop.within(world_.commit_time(), [this] { work(); });
     return;
   }
   std::vector<JobPtr> jobs(exists ? random.between(1, scenario.batch) : 1);
@@ -50,69 +50,71 @@ void Clients::resubmit_some_job() {
     start({job}, {});
     return;
   }
-  Stager impostor(world_.workshop, job->read, false);
+  Stager impostor(world_.workshop, job->read, /*stock=*/false);
   impostor.append(1);
   impostor.job().steps.front().transaction.set_uuid(job->uuid());
   impostor.job().flawed = true;
   start({share(std::move(impostor.job()))}, {});
 }
 
-void Clients::append_through(std::size_t seat) {
-  const auto again_unless_committed = [this, seat](const Outcome& outcome) {
-    if (!outcome.committed()) append_through(seat);
+void Clients::append_through(std::size_t slot) {
+  const auto again_unless_committed = [this, slot](const Outcome& outcome) {
+    if (!outcome.committed()) append_through(slot);
   };
-  start({share(world_.stage({}))}, {.seat = seat, .then = again_unless_committed});
+  start({share(world_.stage({}))}, {.slot = slot, .then = again_unless_committed});
 }
 
-void Clients::start(std::vector<JobPtr> jobs, Errand errand) {
-  errand.unsettled = jobs.size();
+void Clients::start(std::vector<JobPtr> jobs, Batch batch) {
+  batch.unsettled = jobs.size();
   unsettled_ += jobs.size();
-  send(std::move(jobs), std::make_shared<Errand>(std::move(errand)), world_.scenario.pace);
+  send(std::move(jobs), std::make_shared<Batch>(std::move(batch)), world_.scenario.pace);
 }
 
-/// What tiltyard cannot know: that a bare version number now names another version, or that a
-/// power cut has shortened a file whose size nobody stated.
-bool Clients::beyond_judging(const Job& job) const {
+/// Whether the job depends on something that tiltyard cannot know, so that no outcome could be
+/// called wrong. Either its bare version number now names another version, or a power cut may have
+/// shortened an index file whose size nobody stated.
+bool Clients::is_uncheckable(const Job& job) const {
   const auto is_index_file = [](const std::string& path) { return path.starts_with("_indices/"); };
   return (!job.fingerprinted && !world_.history.holds(job.read)) ||
          (std::ranges::any_of(job.paths, is_index_file) && world_.referee.lost_its_files(job));
 }
 
-void Clients::send(std::vector<JobPtr> jobs, const ErrandPtr& errand, Duration patience) {
-  const Duration more_patience = std::min(patience * 2 + world_.moment(), kMostPatience);
-  world_.loop.within(patience, [=, this, jobs = std::move(jobs)]() mutable {
-    Process& process = errand->seat ? fleet_.at(*errand->seat) : fleet_.any();
+void Clients::send(std::vector<JobPtr> jobs, const BatchPtr& batch, Duration max_delay) {
+  const Duration next_max_delay = std::min(max_delay * 2 + world_.commit_time(), kMaxRetryDelay);
+  world_.loop.within(max_delay, [=, this, jobs = std::move(jobs)]() mutable {
+    Process& process = batch->slot ? fleet_.at(*batch->slot) : fleet_.any();
     if (process.state() == Process::State::kOpening) {
-      send(std::move(jobs), errand, world_.moment());
+      send(std::move(jobs), batch, world_.commit_time());
       return;
     }
-    const auto hopeless = [this](const JobPtr& job) { return beyond_judging(*job); };
-    for (std::size_t dropped = std::erase_if(jobs, hopeless); dropped > 0; --dropped) {
-      settle(*errand, {});
+    const auto uncheckable = [this](const JobPtr& job) { return is_uncheckable(*job); };
+    for (std::size_t dropped = std::erase_if(jobs, uncheckable); dropped > 0; --dropped) {
+      settle(*batch, {});
     }
     std::optional<Duration> timeout;
-    if (!world_.calm && world_.random.chance(world_.scenario.odds.timeout)) {
-      timeout = world_.random.up_to(world_.moment());
+    if (!world_.faults_stopped && world_.random.chance(world_.scenario.odds.timeout)) {
+      timeout = world_.random.up_to(world_.commit_time());
     }
     process.submit(jobs, timeout, [=, this, &process](const JobPtr& job, const Outcome& outcome) {
       const bool failed = outcome.status == Outcome::Status::kFailed;
       const bool unknown = outcome.status == Outcome::Status::kUnknown;
-      // A fenced coordinator is of no more use. It gets to show a few times that it stays so.
+      // A fenced coordinator has to be restarted to be of use. Do that only sometimes, so that it
+      // also has to show that it stays fenced.
       if (failed && world_.referee.may_be_fenced(process.name()) && world_.random.chance(0.3)) {
-        process.close(world_.moment());
+        process.close(world_.commit_time());
       }
       world_.workshop.keep(outcome.reserved);
       if (!job->take_over && (failed || (unknown && outcome.retryable))) {
-        send({job}, errand, more_patience);
+        send({job}, batch, next_max_delay);
       } else {
-        settle(*errand, outcome);
+        settle(*batch, outcome);
       }
     });
   });
 }
 
-void Clients::settle(Errand& errand, const Outcome& outcome) {
-  if (--errand.unsettled == 0 && errand.then) errand.then(outcome);
+void Clients::settle(Batch& batch, const Outcome& outcome) {
+  if (--batch.unsettled == 0 && batch.then) batch.then(outcome);
   --unsettled_;
 }
 

@@ -13,31 +13,31 @@ namespace tiltyard::sim {
 
 class Clients {
  public:
-  /// They start at once. `on_staged` is called for each job.
+  /// The clients start work at once. `on_staged` is called for each job that they stage.
   Clients(World& world, Fleet& fleet, std::function<void()> on_staged);
 
   bool all_staged() const { return staged_.size() >= world_.scenario.jobs; }
-  /// No job is waiting for its last outcome.
+  /// Whether every job has had its final outcome.
   bool idle() const { return unsettled_ == 0; }
 
-  /// Appends through the coordinator in `seat` until that commits.
-  void append_through(std::size_t seat);
+  /// Appends through the coordinator in `slot` until that commits.
+  void append_through(std::size_t slot);
 
  private:
-  /// Jobs on their way, and what follows once all are settled.
-  struct Errand {
+  /// Jobs that were started together, and what to do once all have their final outcome.
+  struct Batch {
     std::size_t unsettled = 0;
-    std::optional<std::size_t> seat;
+    std::optional<std::size_t> slot;
     std::function<void(const Outcome& last)> then;
   };
-  using ErrandPtr = std::shared_ptr<Errand>;
+  using BatchPtr = std::shared_ptr<Batch>;
 
   void work();
-  void start(std::vector<JobPtr> jobs, Errand errand);
-  void send(std::vector<JobPtr> jobs, const ErrandPtr& errand, Duration patience);
-  void settle(Errand& errand, const Outcome& outcome);
+  void start(std::vector<JobPtr> jobs, Batch batch);
+  void send(std::vector<JobPtr> jobs, const BatchPtr& batch, Duration max_delay);
+  void settle(Batch& batch, const Outcome& outcome);
   void resubmit_some_job();
-  bool beyond_judging(const Job& job) const;
+  bool is_uncheckable(const Job& job) const;
 
   World& world_;
   Fleet& fleet_;

@@ -9,26 +9,26 @@ Fleet::~Fleet() {
   world_.loop.wind_down();
 }
 
-Process& Fleet::at(std::size_t seat) {
-  Process*& process = seats_.at(seat);
+Process& Fleet::at(std::size_t slot) {
+  Process*& process = slots_.at(slot);
   if (process == nullptr || process->state() == Process::State::kEnded) {
-    process = &lives_.emplace_back(world_, absl::StrFormat("yard-%d", lives_.size() + 1));
+    process = &processes_.emplace_back(world_, absl::StrFormat("yard-%d", processes_.size() + 1));
   }
   return *process;
 }
 
 void Fleet::close_all(Duration grace) {
-  for (Process& process : lives_) {
+  for (Process& process : processes_) {
     if (process.state() == Process::State::kOpening) process.end();
     process.close(grace);
   }
 }
 
-void Fleet::end_all() { std::ranges::for_each(lives_, &Process::end); }
+void Fleet::end_all() { std::ranges::for_each(processes_, &Process::end); }
 
 bool Fleet::all_ended() const {
   return std::ranges::all_of(
-      lives_, [](const Process& process) { return process.state() == Process::State::kEnded; });
+      processes_, [](const Process& process) { return process.state() == Process::State::kEnded; });
 }
 
 }  // namespace tiltyard::sim

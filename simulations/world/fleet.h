@@ -11,15 +11,16 @@ namespace tiltyard::sim {
 
 class Fleet {
  public:
-  explicit Fleet(World& world) : world_(world), seats_(world.scenario.coordinators) {}
+  explicit Fleet(World& world) : world_(world), slots_(world.scenario.coordinators) {}
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
-  /// Ends the actors too, so that the world can go.
+  /// Ends the processes and their actors, so that the world can be destroyed.
   ~Fleet();
 
-  /// The coordinator in a seat. It may still be opening, or be closing.
-  Process& at(std::size_t seat);
-  Process& any() { return at(world_.random.below(seats_.size())); }
+  /// The coordinator in a slot, started afresh if it has ended. It may still be opening, or be
+  /// closing.
+  Process& at(std::size_t slot);
+  Process& any() { return at(world_.random.below(slots_.size())); }
 
   void close_all(Duration grace);
   void end_all();
@@ -27,8 +28,8 @@ class Fleet {
 
  private:
   World& world_;
-  std::deque<Process> lives_;
-  std::vector<Process*> seats_;
+  std::deque<Process> processes_;
+  std::vector<Process*> slots_;
 };
 
 }  // namespace tiltyard::sim

@@ -24,7 +24,7 @@ Process::Process(World& world, std::string name)
         system, actors::Environment{.store = store_,
                                     .clock = this,
                                     .entropy = &world.random,
-                                    .log = std::bind_front(&Process::hear, this),
+                                    .log = std::bind_front(&Process::on_log_message, this),
                                     .options = world.scenario.options,
                                     .tuning = world.scenario.tuning});
   });
@@ -33,7 +33,7 @@ Process::Process(World& world, std::string name)
       if (state_ != State::kOpening) return;
       world_.trace.note({name_, "clients"}, "opens the table: %s", status.ToString());
       // Cleanup can remove the newest version between the listing and the read.
-      require(status.ok() || store_->last_trouble() || !world_.history.lost.empty(),
+      require(status.ok() || store_->last_fault() || !world_.history.lost.empty(),
               "needless_refusal", "%s cannot open the table: %s", name_, status.ToString());
       state_ = State::kServing;
       if (!status.ok()) end();
@@ -43,15 +43,15 @@ Process::Process(World& world, std::string name)
 
 Duration Process::wall() const { return std::chrono::years(55) + steady() + skew_; }
 
-void Process::hear(Severity /*severity*/, const std::string& message) {
+void Process::on_log_message(Severity /*severity*/, const std::string& message) {
   world_.loop.next([this, message] {
     world_.trace.note({name_, "log"}, "says: %s", message);
     require_no_broken_invariant(name_, message);
   });
 }
 
-bool Process::troubled_since(Duration time) const {
-  return state_ != State::kServing || store_->last_trouble() >= time;
+bool Process::had_fault_since(Duration time) const {
+  return state_ != State::kServing || store_->last_fault() >= time;
 }
 
 void Process::submit(const std::vector<JobPtr>& jobs, std::optional<Duration> timeout,
@@ -71,7 +71,7 @@ void Process::submit(const std::vector<JobPtr>& jobs, std::optional<Duration> ti
       const bool late = timeout && steady() - sent >= *timeout;
       world_.trace.probe("outcome.overloaded", overloaded && !outcome.committed());
       world_.trace.probe("outcome.timed_out", late && !outcome.committed());
-      world_.referee.answered(*attempt, outcome, overloaded || late || troubled_since(sent));
+      world_.referee.answered(*attempt, outcome, overloaded || late || had_fault_since(sent));
       answer(attempt->job, outcome);
     };
     submission.done = [this, attempt, judge](Outcome outcome) {
@@ -100,7 +100,7 @@ void Process::end() {
   for (const auto& [event, count] : pipeline_->statistics().events) {
     world_.trace.counters()["pipeline." + event] += count;
   }
-  store_->cut();
+  store_->disconnect();
   pipeline_.reset();
 }
 

@@ -1,4 +1,4 @@
-// One life of one coordinator: the production pipeline, with a store and a clock of its own.
+// One coordinator from its start to its end: the production pipeline, with its own store and clock.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 namespace tiltyard::sim {
 
-/// It must outlive its actors, which end some steps after it does.
+/// A process must outlive its actors, which stop some steps after `end` is called.
 class Process final : private io::Clock {
  public:
   enum class State : std::uint8_t { kOpening, kServing, kClosing, kEnded };
@@ -30,7 +30,7 @@ class Process final : private io::Clock {
   void submit(const std::vector<JobPtr>& jobs, std::optional<Duration> timeout,
               const Answer& answer);
   void close(Duration grace);
-  /// At once, as a crash does.
+  /// Ends the process at once, as a crash does.
   void end();
   void shift_clock(Duration by) { skew_ += by; }
 
@@ -38,8 +38,8 @@ class Process final : private io::Clock {
   Duration wall() const override;
   Duration steady() const override { return world_.loop.now(); }
 
-  void hear(Severity severity, const std::string& message);
-  bool troubled_since(Duration time) const;
+  void on_log_message(Severity severity, const std::string& message);
+  bool had_fault_since(Duration time) const;
 
   World& world_;
   std::string name_;

@@ -6,8 +6,8 @@
 
 #include "simulations/model/archive_checks.h"
 #include "simulations/world/clients.h"
-#include "simulations/world/disasters.h"
-#include "simulations/world/neighbours.h"
+#include "simulations/world/fault_injection.h"
+#include "simulations/world/stock_activity.h"
 
 namespace tiltyard::sim {
 namespace {
@@ -32,9 +32,10 @@ bool promises_turns(const Scenario& scenario) {
 }
 
 /// Keeps one coordinator publishing back to back until a stock writer has got a version in.
-void contend(World& world, Clients& clients) {
+void check_stock_writer_gets_a_turn(World& world, Clients& clients) {
   Loop& loop = world.loop;
-  bool rested = false;  // It may have just yielded in vain.
+  // A coordinator that has just yielded in vain will not yield again for `max_yield`.
+  bool rested = false;
   loop.after(world.scenario.options.max_yield, [&] { rested = true; });
   run_until(loop, [&] { return rested; });
 
@@ -48,14 +49,14 @@ void contend(World& world, Clients& clients) {
   require(ended, "liveness", "a stock writer's commit never ends");
 }
 
-void play(World& world) {
+void run_phases(World& world) {
   Loop& loop = world.loop;
   Fleet fleet(world);
   if (world.scenario.old_names) {
     write_as_stock(world);
     world.disk.write_back();
   }
-  Clients clients(world, fleet, [&] { tempt_fate(world, fleet); });
+  Clients clients(world, fleet, [&] { schedule_random_events(world, fleet); });
   const auto settle = [&] {
     const bool settled = run_until(loop, [&] { return clients.idle(); });
     require(settled, "liveness", "work goes on long after the last fault. Unanswered: %s",
@@ -63,19 +64,19 @@ void play(World& world) {
   };
 
   run_until(loop, [&] { return clients.all_staged(); });
-  run_until(loop, [end = loop.now() + world.moment(), &loop] { return loop.now() >= end; });
-  world.trace.note({"machine", "disasters"}, "has no more faults");
-  world.calm = true;
+  run_until(loop, [end = loop.now() + world.commit_time(), &loop] { return loop.now() >= end; });
+  world.trace.note({"machine", kFaultLane}, "has no more faults");
+  world.faults_stopped = true;
   world.scenario.faults.choose = nullptr;
   settle();
 
   // No fault may have left a coordinator stuck.
-  for (std::size_t seat = 0; seat < world.scenario.coordinators; ++seat) {
-    clients.append_through(seat);
+  for (std::size_t slot = 0; slot < world.scenario.coordinators; ++slot) {
+    clients.append_through(slot);
     settle();
   }
   if (promises_turns(world.scenario) && world.random.chance(0.3)) {
-    contend(world, clients);
+    check_stock_writer_gets_a_turn(world, clients);
     settle();
   }
   fleet.close_all(kPhaseTime / 2);
@@ -83,19 +84,19 @@ void play(World& world) {
   require(!run_until(loop, [] { return false; }) && !loop.step(), "liveness",
           "something still runs after closing");
   world.referee.check_all_answered();
-  check_archive(world.disk, world.history, true);
+  check_archive(world.disk, world.history, /*complete=*/true);
 }
 
 }  // namespace
 
-Report run(std::uint64_t seed, const Adjustment& adjust, bool recording) {
+Report run(std::uint64_t seed, const Adjustment& adjust, Recording recording) {
   Loop loop(seed, recording);
   Scenario scenario = Scenario::draw(loop.random());
   if (adjust) adjust(scenario);
   World world(loop, std::move(scenario));
   std::optional<Violation> violation;
   try {
-    play(world);
+    run_phases(world);
   } catch (const Violation& found) {
     violation = found;
   } catch (const std::exception& error) {

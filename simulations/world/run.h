@@ -1,4 +1,5 @@
-// One run: a storm of work and faults, and then a calm in which everything must finish.
+// One run of one seed: a phase of work under faults, and then a phase without faults in which
+// everything must finish.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +22,6 @@ struct Report {
 };
 
 /// The same arguments give the same trace, in any process and any build.
-Report run(std::uint64_t seed, const Adjustment& adjust, bool recording);
+Report run(std::uint64_t seed, const Adjustment& adjust, Recording recording);
 
 }  // namespace tiltyard::sim

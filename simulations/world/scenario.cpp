@@ -37,7 +37,7 @@ Faults draw_faults(Random& random) {
 }
 
 Odds draw_odds(Random& random) {
-  // A braced list is evaluated in order.
+  // Several draws in one expression are safe here, because a braced list is evaluated in order.
   return {.crash = draw_rate(random, 0.08),
           .shutdown = draw_rate(random, 0.05),
           .power_cut = draw_rate(random, 0.04),

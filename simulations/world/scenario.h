@@ -28,7 +28,8 @@ struct Odds {
 };
 
 struct Scenario {
-  /// Draws every member. Most faults are off in any one run, so that the others get far.
+  /// Draws every member at random. Most faults are off in any one run, so that the run makes enough
+  /// progress for the others to matter.
   static Scenario draw(Random& random);
 
   bool object_store = false;
@@ -38,9 +39,9 @@ struct Scenario {
 
   std::size_t coordinators = 1;
   std::size_t clients = 1;
-  /// The faults stop once the clients have staged this many.
+  /// The faults stop once the clients have staged this many jobs.
   std::size_t jobs = 100;
-  /// How many a client may queue together.
+  /// How many jobs a client may queue together.
   std::size_t batch = 1;
   /// How many versions behind the head a client may read.
   std::uint64_t staleness = 0;

@@ -4,14 +4,14 @@
 
 namespace tiltyard::sim {
 
-Job World::stage(const Workload& workload, bool stock) {
+Job World::stage_by(Author author, const Workload& workload) {
   const std::uint64_t head = history.head().number();
   std::uint64_t read = head;
-  if (head > 1 && !calm && random.chance(0.5)) {
+  if (head > 1 && !faults_stopped && random.chance(0.5)) {
     read -= random.between(0, std::min(scenario.staleness, head - 1));
     while (history.lost.contains(read)) ++read;
   }
-  Stager stager(workshop, history.versions[read], stock);
+  Stager stager(workshop, history.versions[read], author == Author::kStockWriter);
   if (head == 0) {
     stager.overwrite();
   } else if (workload) {

@@ -1,4 +1,4 @@
-// What the parties of a run share.
+// The state that the clients, the coordinators and stock Lance share in a run.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,12 @@ namespace tiltyard::sim {
 struct World {
   World(Loop& loop, Scenario scenario) : loop(loop), scenario(std::move(scenario)) {}
 
-  /// Stages a job on some recent version: the table's creation, if there is none.
-  Job stage(const Workload& workload, bool stock = false);
+  /// Stages a job on some recent version. If there is no table yet, the job creates it.
+  Job stage(const Workload& workload) { return stage_by(Author::kClient, workload); }
+  /// The same, but with only what a stock writer's transaction can say.
+  Job stage_as_stock(const Workload& workload) { return stage_by(Author::kStockWriter, workload); }
   /// About as long as a commit takes.
-  Duration moment() const { return scenario.faults.latency * 20; }
+  Duration commit_time() const { return scenario.faults.latency * 20; }
 
   Loop& loop;
   Scenario scenario;
@@ -27,8 +29,12 @@ struct World {
   Referee referee{loop, disk, scenario.check};
   History& history = referee.history();
   Workshop workshop{disk, random, history, scenario.stable_row_ids};
-  /// The faults have stopped.
-  bool calm = false;
+  bool faults_stopped = false;
+
+ private:
+  enum class Author : std::uint8_t { kClient, kStockWriter };
+
+  Job stage_by(Author author, const Workload& workload);
 };
 
 }  // namespace tiltyard::sim

@@ -1,4 +1,4 @@
-#include "simulations/world/neighbours.h"
+#include "simulations/world/stock_activity.h"
 
 #include <algorithm>
 #include <memory>
@@ -39,25 +39,25 @@ void commit_as_stock(World& world, const JobPtr& job) {
   world.referee.stock_committed(job, path);
 }
 
-/// The newest version that cleanup may not pass. A stock Restore rolls the log's marker back, and
-/// clearing the metadata erases it. docs/guarantees.md says that until tiltyard has published
-/// again, it needs the versions before those.
+/// The version from which cleanup must keep everything. A stock Restore rolls the log's marker
+/// back, and clearing the metadata erases it. docs/guarantees.md says that cleanup must then spare
+/// tiltyard's last version and those after it, until tiltyard has published again.
 std::uint64_t cleanup_limit(const History& history) {
-  bool marker_spoilt = false;
+  bool marker_reset = false;
   std::uint64_t number = history.head().number();
   for (; number > 0 && history.versions[number]->foreign(); --number) {
     const pb::Transaction& transaction = history.versions[number]->file.transaction;
-    marker_spoilt |= transaction.has_restore() || transaction.has_update_config();
+    marker_reset |= transaction.has_restore() || transaction.has_update_config();
   }
-  return marker_spoilt ? number : history.head().number();
+  return marker_reset ? number : history.head().number();
 }
 
 /// An append with the round trips and the back-off of Lance 13 on an object store.
-class Racer {
+class RacingStockWriter {
  public:
-  Racer(World& world, std::function<void()> won)
+  RacingStockWriter(World& world, std::function<void()> won)
       : world_(&world),
-        job_(std::make_shared<const Job>(world.stage({}, true))),
+        job_(std::make_shared<const Job>(world.stage_as_stock({}))),
         won_(std::move(won)) {}
 
   void attempt(int number) const {
@@ -77,7 +77,7 @@ class Racer {
       return;
     }
     world_->trace.probe("stock.lost_race");
-    // It reads the winner before it removes its own file.
+    // Lance reads the winning version before it removes its own transaction file.
     after(4, [*this, number] {
       world_->disk.remove(path_of_attempt(*job_));
       after(7 * world_->random.below(8), [*this, number] { attempt(number + 1); });
@@ -97,24 +97,27 @@ class Racer {
 }  // namespace
 
 void race_as_stock(World& world, std::function<void()> won) {
-  Racer(world, std::move(won)).attempt(0);
+  RacingStockWriter(world, std::move(won)).attempt(0);
 }
 
 void write_as_stock(World& world) {
-  Job staged = world.stage(world.scenario.stock_workload, true);
+  Job staged = world.stage_as_stock(world.scenario.stock_workload);
   staged.steps.front().proved |= world.scenario.options.others_keep_row_order;
   const auto job = std::make_shared<const Job>(std::move(staged));
   if (job->read->number() == 0) {
     commit_as_stock(world, job);
     return;
   }
-  // Its first attempt is seen, and may be its last.
+  // Write the transaction file first, as Lance does, so that coordinators see the attempt. The
+  // commit may never follow.
   const std::string attempt = path_of_attempt(*job);
   world.disk.put(attempt, "");
-  world.loop.within(world.moment(), [&world, job, attempt, power_cuts = world.disk.power_cuts()] {
-    world.disk.remove(attempt);
-    if (!world.calm && world.disk.power_cuts() == power_cuts) commit_as_stock(world, job);
-  });
+  world.loop.within(world.commit_time(),
+                    [&world, job, attempt, power_cuts = world.disk.power_cuts()] {
+                      world.disk.remove(attempt);
+                      if (!world.faults_stopped && world.disk.power_cuts() == power_cuts)
+                        commit_as_stock(world, job);
+                    });
 }
 
 void clean_up_as_stock(World& world) {
@@ -138,8 +141,8 @@ void clean_up_as_stock(World& world) {
     paths.insert(version.paths.begin(), version.paths.end());
     paths.insert({version.path, path_of_transaction(version.file.manifest)});
   }
-  world.trace.note({"stock", "disasters"}, "cleans up the versions before v%d", horizon);
-  const Duration span = world.moment() * world.random.one_of({0, 1, 4});
+  world.trace.note({"stock", kFaultLane}, "cleans up the versions before v%d", horizon);
+  const Duration span = world.commit_time() * world.random.one_of({0, 1, 4});
   for (const std::string& path : doomed) {
     if (needed.contains(path) || world.disk.find(path) == nullptr) continue;
     world.loop.within(span, [&world, path] { world.disk.remove(path); });

@@ -1,4 +1,4 @@
-#include "simulations/world/disasters.h"
+#include "simulations/world/fault_injection.h"
 
 #include <algorithm>
 #include <chrono>
@@ -7,21 +7,21 @@
 #include <vector>
 
 #include "simulations/model/archive_checks.h"
-#include "simulations/world/neighbours.h"
+#include "simulations/world/stock_activity.h"
 
 namespace tiltyard::sim {
 namespace {
 
-Process& victim(World& world, Fleet& fleet, const char* fate) {
+Process& pick_victim(World& world, Fleet& fleet, const char* what_happens) {
   Process& process = fleet.any();
-  world.trace.note({process.name(), "disasters"}, "%s", fate);
+  world.trace.note({process.name(), kFaultLane}, "%s", what_happens);
   return process;
 }
 
 /// Stock Lance syncs nothing, so a power cut can damage its versions. An operator then removes
-/// those, and whatever was not durable and stands on them. Returns the new head.
-std::uint64_t set_damage_aside(World& world, std::uint64_t last_durable,
-                               const std::set<std::string>& harmed) {
+/// those, and any later version that was not durable. Returns the new head.
+std::uint64_t remove_damaged_versions(World& world, std::uint64_t last_durable,
+                                      const std::set<std::string>& harmed) {
   History& history = world.history;
   std::uint64_t head = history.head().number();
   for (std::uint64_t number = 1; number < history.versions.size(); ++number) {
@@ -39,46 +39,47 @@ std::uint64_t set_damage_aside(World& world, std::uint64_t last_durable,
 
 void cut_power(World& world, Fleet& fleet) {
   if (world.disk.object_store()) return;
-  world.trace.note({"machine", "disasters"}, "loses power");
+  world.trace.note({"machine", kFaultLane}, "loses power");
   fleet.end_all();
   std::uint64_t last_durable = 0;
   for (const VersionPtr& version : world.history.versions) {
     if (!version->foreign() && world.disk.durable(version->path)) last_durable = version->number();
   }
   const std::vector<std::string> harmed = world.disk.lose_power(world.random);
-  const std::uint64_t head = set_damage_aside(world, last_durable, {harmed.begin(), harmed.end()});
+  const std::uint64_t head =
+      remove_damaged_versions(world, last_durable, {harmed.begin(), harmed.end()});
   world.trace.probe("version_lost_with_power", head < world.history.head().number());
   world.referee.rolled_back(head, harmed);
-  check_archive(world.disk, world.history, false);
+  check_archive(world.disk, world.history, /*complete=*/false);
 }
 
 void fill_disk(World& world) {
-  world.trace.note({"machine", "disasters"}, "fills its disk");
+  world.trace.note({"machine", kFaultLane}, "fills its disk");
   world.disk.full = true;
-  world.loop.within(world.moment() * 4, [&world] { world.disk.full = false; });
+  world.loop.within(world.commit_time() * 4, [&world] { world.disk.full = false; });
 }
 
 void jump_clock(World& world, Fleet& fleet) {
   const Duration jump = world.random.up_to(std::chrono::hours(48)) - std::chrono::hours(24);
-  victim(world, fleet, "sees its clock jump").shift_clock(jump);
+  pick_victim(world, fleet, "sees its clock jump").shift_clock(jump);
 }
 
 void shut_down(World& world, Fleet& fleet) {
-  const Duration grace = world.random.up_to(world.moment() * 2);
-  victim(world, fleet, "shuts down").close(grace);
+  const Duration grace = world.random.up_to(world.commit_time() * 2);
+  pick_victim(world, fleet, "shuts down").close(grace);
 }
 
 }  // namespace
 
-void tempt_fate(World& world, Fleet& fleet) {
+void schedule_random_events(World& world, Fleet& fleet) {
   const auto maybe = [&world](std::string_view name, double odds, auto event) {
     if (!world.trace.probe(name, world.random.chance(odds))) return;
-    world.loop.within(world.scenario.pace + world.moment(), [&world, event] {
-      if (!world.calm) event();
+    world.loop.within(world.scenario.pace + world.commit_time(), [&world, event] {
+      if (!world.faults_stopped) event();
     });
   };
   const Odds& odds = world.scenario.odds;
-  maybe("fault.crash", odds.crash, [&] { victim(world, fleet, "crashes").end(); });
+  maybe("fault.crash", odds.crash, [&] { pick_victim(world, fleet, "crashes").end(); });
   maybe("fault.shutdown", odds.shutdown, [&] { shut_down(world, fleet); });
   maybe("fault.power_cut", odds.power_cut, [&] { cut_power(world, fleet); });
   maybe("fault.disk_fills", odds.full_disk, [&] { fill_disk(world); });
