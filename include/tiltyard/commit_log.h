@@ -21,7 +21,7 @@ namespace tiltyard {
 /// The layout that is written. Version 0, which has no epoch, can only be read.
 inline constexpr std::uint8_t kFrameVersion = 1;
 
-/// Offsets from `first` up to, but without, `end`.
+/// Offsets from `first` up to, but not including, `end`.
 struct OffsetRange {
   bool contains(std::uint64_t offset) const { return first <= offset && offset < end; }
 
@@ -94,12 +94,12 @@ struct Commit {
 
 /// A commit that was read, with the checksum that it passed.
 struct StoredCommit : Commit {
-  /// As `Commit::decode`.
+  /// Does the same as `Commit::decode`, and also keeps the frame's checksum.
   static absl::StatusOr<std::optional<StoredCommit>> decode(std::string_view& input,
                                                             std::uint8_t version = kFrameVersion);
 
   std::string to_json() const;
-  /// Refuses a checksum that is not the commit's in any version.
+  /// Refuses JSON whose checksum does not match the commit in any version of the frame layout.
   static absl::StatusOr<StoredCommit> from_json(std::string_view json);
 
   std::uint32_t checksum = 0;
@@ -132,7 +132,7 @@ std::ostream& operator<<(std::ostream& out, const Commit& commit);
 std::ostream& operator<<(std::ostream& out, const StoredCommit& commit);
 std::ostream& operator<<(std::ostream& out, const Metadata& metadata);
 
-/// Bytes at the end of a segment that are no frame, and have no sound frame behind them.
+/// Bytes at the end of a segment that do not form a frame, and are not followed by a sound one.
 struct TornTail {
   std::size_t position = 0;
   std::size_t size = 0;
@@ -146,12 +146,12 @@ class SegmentReader {
   /// Checks the segment's header.
   static absl::StatusOr<SegmentReader> open(std::string_view bytes);
 
-  /// The next frame, or nothing at the end. A frame that repeats the one before is skipped.
-  /// DataLoss, with the position, for a bad frame that has a sound one behind it, for offsets
-  /// that do not follow on, and for an epoch that falls.
+  /// The next frame, or nothing at the end. A frame that repeats the one before is skipped. The
+  /// error is DataLoss, and gives the position, if a bad frame is followed by a sound one, if
+  /// offsets are not consecutive, or if the epoch decreases.
   absl::StatusOr<std::optional<StoredCommit>> next();
 
-  /// Of the frames' layout.
+  /// The version of the frame layout that this segment uses.
   std::uint8_t version() const { return version_; }
   /// Where the next frame starts.
   std::size_t position() const { return position_; }

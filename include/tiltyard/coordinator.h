@@ -27,7 +27,7 @@ class Coordinator {
   Coordinator& operator=(Coordinator&& other) noexcept;
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
-  /// Closes.
+  /// Calls `close` with the default grace.
   ~Coordinator();
 
   /// `location` is a path, or a `file://` or `s3://` URI. Opening writes nothing. A table that
@@ -38,8 +38,9 @@ class Coordinator {
   /// Refuses new work and drains. After `grace`, submissions whose manifest has been sent are
   /// `unknown` and the rest `failed`. Returns once every callback has run, unless called from one.
   void close(Duration grace = kDefaultGrace);
-  /// Drains one table in the same way, and lets go of it; its callbacks may run later. All its
-  /// handles then fail. Opening it once this has returned starts afresh, with no epoch taken.
+  /// Drains one table in the same way, and releases it. Its callbacks may run after this returns.
+  /// All its handles then fail. Opening the table after this has returned starts afresh, as a
+  /// coordinator that has not taken it over.
   void close_table(const Table& table, Duration grace = kDefaultGrace);
 
  private:

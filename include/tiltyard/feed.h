@@ -19,9 +19,9 @@ namespace api {
 class FeedReader;
 }
 
-/// The rows that a step took out of one fragment, by their place just before the step.
+/// The rows that a step removed from one fragment, by their offsets just before the step.
 struct RemovedRows {
-  /// In order.
+  /// Decodes `bitmap` into offsets, in ascending order.
   absl::StatusOr<std::vector<std::uint32_t>> offsets() const;
 
   std::uint32_t fragment = 0;
@@ -41,18 +41,18 @@ struct AppliedStep {
 struct LogEntry {
   std::uint64_t offset = 0;
   std::uint64_t epoch = 0;
-  /// The version that it is in, perhaps with others.
+  /// The version that holds this submission, perhaps together with others.
   std::uint64_t version = 0;
   std::string uuid;
   /// Lance's name for the operation, such as "Append". Those of an atomic commit are joined by "+".
   std::string operation;
   Properties properties;
-  /// One, or the several of an atomic commit.
+  /// One step for each transaction, so there are several for an atomic commit.
   std::vector<AppliedStep> steps;
 };
 
-/// Offsets from `first_offset` up to, but without, `end_offset`, whose entries are lost: cleanup
-/// removed their versions before they were archived. They did commit.
+/// Offsets from `first_offset` up to, but not including, `end_offset`, whose entries are lost:
+/// cleanup removed their versions before they were archived. They did commit.
 struct LogGap {
   std::uint64_t first_offset = 0;
   std::uint64_t end_offset = 0;
@@ -60,8 +60,9 @@ struct LogGap {
   friend bool operator==(const LogGap&, const LogGap&) = default;
 };
 
-/// Versions `first` to `last`, which stock Lance writers made, so the log has nothing on them.
-/// One run of such versions may be reported in several parts. Those ahead of a gap are not.
+/// Versions `first` to `last`, which stock Lance writers made, so the log has nothing on them. One
+/// run of such versions may be reported in several parts. Versions that come just before a gap in
+/// the log are not reported.
 struct ForeignVersions {
   std::uint64_t first = 0;
   std::uint64_t last = 0;
@@ -71,8 +72,8 @@ struct ForeignVersions {
 
 using FeedEvent = std::variant<LogEntry, LogGap, ForeignVersions>;
 
-/// A place in the log. It reads the store on the calling thread, so it sees every process's
-/// commits and never holds one up. For one thread at a time.
+/// A cursor in the log. It reads the store on the calling thread, so it sees every process's
+/// commits and never delays one. For one thread at a time.
 class Feed {
  public:
   Feed(Feed&& other) noexcept;
@@ -81,9 +82,9 @@ class Feed {
   Feed& operator=(const Feed&) = delete;
   ~Feed();
 
-  /// The next event. At the end of the log it waits up to `timeout` for more, and then gives
-  /// nothing: all that was committed before the call has been given. After an error the feed is
-  /// where it was, and can be asked again.
+  /// The next event. At the end of the log it waits up to `timeout` for more, and then returns
+  /// nothing, which means that everything committed before the call has been returned. After an
+  /// error the feed is where it was, and can be asked again.
   absl::StatusOr<std::optional<FeedEvent>> next(Duration timeout = Duration::zero());
 
   /// The offset from which a new feed would go on where this one is.

@@ -56,8 +56,9 @@ using RewriteList = std::vector<RewrittenFields>;
 RewriteList merge_rewritten_fields(const std::vector<Fragment>& before,
                                    const std::vector<Fragment>& after);
 
-/// What an Update, a Merge or a DataReplacement says that it rewrites. Nothing for the rest.
-/// The builders below also compare the files, and so withdraw what a writer failed to declare.
+/// The fields that an Update, a Merge or a DataReplacement declares that it rewrites. It is empty
+/// for other operations. The builders below also compare the files, and so withdraw what a writer
+/// failed to declare.
 RewriteList rewritten_physical_columns(const pb::Transaction& transaction, const pb::Schema& schema,
                                        const std::vector<Fragment>& before);
 
@@ -70,19 +71,20 @@ std::optional<std::string> external_history_path(const pb::Manifest& manifest,
 /// Where the rows of retired fragments went. Only a table with a tagged reuse entry has a lineage.
 class Lineage {
  public:
-  /// No lineage.
+  /// The lineage of a table that has none.
   Lineage() = default;
-  /// One that exists, but whose history is not at hand.
+  /// A lineage that exists, but whose history is not available.
   static Lineage unwalkable();
   /// Fails if a tagged history is corrupt, or is external and not in `files`.
   static absl::StatusOr<Lineage> of(const TableVersion& version, const Files& files = {});
 
   bool exists() const { return exists_; }
-  /// Its history is at hand and wholly understood. If not, the next two answer nothing.
+  /// Whether the history is available and wholly understood. If it is not, `destinations_of` and
+  /// `mentions` return nothing.
   bool walkable() const;
   /// Every fragment reached from this one through any number of rewrites, retired or not.
   std::optional<FragmentIds> destinations_of(std::uint32_t fragment) const;
-  /// Whether it is the source or the destination of any rewrite.
+  /// Whether the fragment is the source or the destination of any rewrite.
   std::optional<bool> mentions(std::uint32_t fragment) const;
 
  private:
@@ -97,15 +99,17 @@ absl::StatusOr<Warnings> prune_updated_fields_from_indices(IndexList& segments,
                                                            const FragmentIds& fragments,
                                                            const FieldIds& fields);
 
-/// Takes out each rewritten fragment, and the retired fragments that stand for it: all retired
-/// ones, if the lineage is not walkable. An emptied segment stays only to define its index.
+/// Removes from the segments' bitmaps each rewritten fragment, and the retired fragments whose rows
+/// went into it. If the lineage is not walkable, it removes all retired fragments. A segment that
+/// is left empty stays only to define its index.
 absl::StatusOr<Warnings> withdraw_rewritten_coverage(IndexList& segments, const Lineage& lineage,
                                                      const FragmentIds& live,
                                                      const RewriteList& rewrites);
 
-/// The one rule for preparing a commit and for rebasing a new index. Without a lineage it prunes.
-/// With one, it adds each field's descendants and withdraws. Under a legacy reuse entry the bitmaps
-/// must name live fragments, as `prepare_indices` sees to.
+/// Withdraws the coverage that `rewrites` make stale, both when a commit is prepared and when a new
+/// index is rebased. Without a lineage it uses `prune_updated_fields_from_indices`. With one, it
+/// adds each field's descendants and uses `withdraw_rewritten_coverage`. Under a legacy reuse entry
+/// the bitmaps must name live fragments, which `prepare_indices` ensures.
 absl::StatusOr<Warnings> withdraw_in_place_rewrites(IndexList& segments,
                                                     const RewriteList& rewrites,
                                                     const pb::Schema& schema,
@@ -116,9 +120,9 @@ absl::StatusOr<Warnings> withdraw_in_place_rewrites(IndexList& segments,
 // `new_version` and a uuid derived from `seed`, a random text.
 
 struct SegmentCoverage {
-  /// Its 16 bytes.
+  /// The 16 bytes of the segment's uuid.
   std::string uuid;
-  /// Nothing means unknown, never none.
+  /// Unset means that the coverage is unknown, not that it is empty.
   std::optional<FragmentIds> fragments;
 
   friend bool operator==(const SegmentCoverage&, const SegmentCoverage&) = default;
@@ -130,8 +134,9 @@ using LogicalIndices = std::map<std::string, std::vector<SegmentCoverage>>;
 /// Leaves out Lance's own two entries.
 absl::StatusOr<LogicalIndices> logical_index_segments(const IndexList& indices);
 
-/// Works out the catch-up records anew. An index that is as it was `before` keeps its record, and
-/// one that covers all of `read` (which may be null) earns that version's generations.
+/// Recomputes the catch-up records. An index that is unchanged from `before` keeps its record. An
+/// index that covers all of `read`, which may be null, is recorded as having caught up with that
+/// version's MemWAL generations.
 absl::Status apply_mem_wal_index_coverage(IndexList& indices, const LogicalIndices& before,
                                           const TableVersion* read, std::uint64_t new_version,
                                           const std::string& seed);
@@ -149,7 +154,8 @@ struct BuildOptions {
   std::chrono::system_clock::time_point timestamp;
   /// The name of the transaction's file in `_transactions/`.
   std::string transaction_file;
-  /// Those that `external_history_path` names for the head, the read version and a new entry.
+  /// The contents of the files that `external_history_path` names for the head, for the read
+  /// version and for a new reuse entry.
   Files files;
   /// Rewrite: the reuse entry that the job made. Its new records are added to the head's.
   std::optional<pb::IndexMetadata> reuse_entry;
@@ -164,14 +170,14 @@ struct PreparedIndices {
   Version head;
   std::string transaction_uuid;
   IndexList original;
-  /// Without the coverage that the transaction makes stale.
+  /// The list without the coverage that the transaction makes stale.
   IndexList prepared;
   Warnings warnings;
 };
 
 struct BuiltVersion {
   TableVersion version;
-  /// As applied: its new fragments have their ids.
+  /// The transaction as it was applied, so its new fragments have their ids.
   pb::Transaction transaction;
   /// These must be durable before the manifest is.
   Files new_files;
@@ -183,19 +189,19 @@ absl::StatusOr<PreparedIndices> prepare_indices(const TableVersion& head,
                                                 const pb::Transaction& transaction,
                                                 const BuildOptions& options = {});
 
-/// `read` is the version that the transaction first read, or null. With it, indices can earn MemWAL
-/// catch-up records.
+/// Builds the version after `head`. `read` is the version that the transaction first read, or null.
+/// Without it, no index can gain a MemWAL catch-up record.
 absl::StatusOr<BuiltVersion> build_manifest_prepared(const TableVersion& head,
                                                      const pb::Transaction& transaction,
                                                      const PreparedIndices& prepared,
                                                      const TableVersion* read,
                                                      const BuildOptions& options = {});
-/// Prepares, and then builds.
+/// Calls `prepare_indices` and then `build_manifest_prepared`.
 absl::StatusOr<BuiltVersion> build_manifest_with_read_version(const TableVersion& head,
                                                               const pb::Transaction& transaction,
                                                               const TableVersion* read,
                                                               const BuildOptions& options = {});
-/// Likewise, with no read version.
+/// Calls `build_manifest_with_read_version` without a read version.
 absl::StatusOr<BuiltVersion> build_manifest(const TableVersion& head,
                                             const pb::Transaction& transaction,
                                             const BuildOptions& options = {});

@@ -28,7 +28,8 @@ enum class Nullability : std::uint8_t {
 struct Replacement {
   std::uint32_t fragment_id = 0;
   pb::DataFile file;
-  /// With stable row ids, the only rows that take the new version's stamp. Absent means all.
+  /// With stable row ids, only these rows get the new version as their `last_updated_at`. If it is
+  /// unset, all rows do.
   std::optional<Offsets> changed;
 };
 
@@ -42,7 +43,7 @@ struct Overlay {
 /// Fragments of the read version, and those that now hold their live rows.
 struct RewriteGroup {
   std::vector<Fragment> old_fragments;
-  /// With id 0, or with reserved ids.
+  /// Each has the id 0, for the commit to number, or an id that was reserved.
   std::vector<Fragment> new_fragments;
 };
 
@@ -53,7 +54,7 @@ struct IndexSegment {
   std::vector<std::int32_t> field_ids;
   /// Exactly the fragments that it was built over.
   std::vector<std::uint32_t> fragment_ids;
-  /// Such as "/lance.table.BTreeIndexDetails".
+  /// The type URL of `details`, such as "/lance.table.BTreeIndexDetails".
   std::string details_type;
   /// The encoded message of that type.
   std::string details;

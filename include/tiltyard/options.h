@@ -22,7 +22,7 @@ struct CoordinatorOptions {
   /// Threads shared by all tables: those that run actors, and those that wait for the disk.
   std::size_t actor_threads = 2;
   std::size_t io_threads = 4;
-  /// Receives what the library has to say, on the thread that runs callbacks.
+  /// Receives the library's log messages, on the thread that runs callbacks.
   std::function<void(Severity, std::string_view message)> log_sink;
 };
 
@@ -33,12 +33,14 @@ struct TableOptions {
   bool sync = true;
   /// Whether to check that staged files exist and have their stated size.
   bool check_files = true;
-  /// The least time from one version to the next: fewer manifests, for more latency.
+  /// The least time from one version to the next. Raising it makes fewer manifests, at the cost of
+  /// latency.
   Duration publish_interval{0};
   /// On an object store, the longest that publishing pauses for another writer that is seen trying
-  /// to commit. Zero saves a listing a version, and lets a busy coordinator shut others out.
+  /// to commit. Zero saves one listing for each version, but lets a busy coordinator shut other
+  /// writers out.
   Duration max_yield = std::chrono::seconds(5);
-  /// Submissions that may await their outcome. More fail at once.
+  /// The most submissions, and bytes of them, that may await their outcome. More fail at once.
   std::size_t max_in_flight = 65'536;
   std::size_t max_in_flight_bytes = std::size_t{1} << 30;
   /// Promises that other writers only ever compact in order, as Lance's `optimize` does.

@@ -20,9 +20,9 @@ struct FragmentRange {
   friend bool operator==(const FragmentRange&, const FragmentRange&) = default;
 };
 
-/// The commit that a transaction lost to, and over what.
+/// The commit that a transaction conflicts with, and the fragments and rows concerned.
 struct Conflict {
-  /// 0, with no operation, when the winner is not known.
+  /// The winning commit's version and operation. They are 0 and empty if it is not known.
   std::uint64_t version = 0;
   std::string operation;
   /// The first few fragments and rows at stake.
@@ -56,7 +56,8 @@ struct Outcome {
   std::string message;
   bool retryable = false;
 
-  /// A commit's version and place in the log. An `invalid` reuse of a uuid has the first one's.
+  /// A commit's version and place in the log. If a uuid is reused with other content, the outcome
+  /// is `invalid` and these describe the commit that first used it.
   std::uint64_t version = 0;
   std::uint64_t offset = 0;
   std::uint64_t epoch = 0;
@@ -69,11 +70,12 @@ struct Outcome {
 
   /// The ids given to its new fragments, in their order.
   std::vector<std::uint32_t> new_fragment_ids;
-  /// Its rows were moved over a compaction, or it is a compaction that took on others' deletes.
+  /// The rows that it changed had been moved by a compaction, and were followed there. Or it is
+  /// itself a compaction, and applied the deletes that others committed while it ran.
   bool crossed_compaction = false;
   /// Fragments in which a Merge's new columns are null.
   std::vector<std::uint32_t> fragments_left_null;
-  /// Such as index coverage that the commit cost.
+  /// Side effects worth knowing, such as index coverage that the commit withdrew.
   std::vector<std::string> warnings;
 
   Conflict conflict;

@@ -13,10 +13,11 @@
 
 namespace tiltyard {
 
-/// A write whose files exist, but which no version names yet. A view is the one before it, less
-/// `removed_fragment_ids`, with each of `new_fragments` added or put in place of the same id.
+/// A write whose files exist, but which no version names yet. The view after it is the view before
+/// it, without `removed_fragment_ids`, and with each of `new_fragments` added or put in place of
+/// the fragment that has its id.
 struct StagedWrite {
-  /// As it was given.
+  /// The transaction as it was given to `stage`.
   Transaction transaction;
   /// The fragments that it changed, and then those that it added, under provisional ids.
   std::vector<Fragment> new_fragments;
@@ -57,7 +58,7 @@ class StagingArea {
   /// code is Aborted if the transaction conflicts with a stage that it did not see.
   absl::StatusOr<StagedWrite> stage(Transaction transaction);
 
-  /// The view's version, to roll back to.
+  /// The present view's version, which can later be given to `roll_back`.
   Version savepoint() const;
   /// Forgets the stages made since `savepoint`.
   absl::Status roll_back(Version savepoint);

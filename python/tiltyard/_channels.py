@@ -16,19 +16,19 @@ _CHANNEL_OPTIONS = [
     # gRPC would wait up to two minutes before it dials a restarted server.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
-    # So that a server that has vanished is noticed.
+    # Ping the server, so that one that has vanished is noticed.
     ("grpc.keepalive_time_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
-    # Retries are done here, and gRPC's own cost time on every call.
+    # This package does its own retries, and gRPC's retry machinery slows every call down.
     ("grpc.enable_retries", 0),
 ]
 
-#: An address, and whom to trust there.
+#: A server's address, and the `tls` setting with which to connect to it.
 Server = tuple[str, bool | bytes]
 
 
 class Channels:
-    """One for each server, shared by all clients, so that unpickling one costs no handshake."""
+    """Holds one channel for each server. All clients share it, so unpickling a client costs no handshake."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -9,7 +9,9 @@ from tiltyard._table import Table
 
 
 class Client:
-    """Safe on any thread. It connects when first used, and it and its tables can be pickled and forked.
+    """A client of one server.
+
+    It is safe on any thread, and connects when first used. It and its tables can be pickled and forked.
 
     `tls` is True to trust the system's authorities, or the PEM of those to trust. `timeout` is the
     seconds for which a call goes on trying. `storage_options` are this worker's own, for pylance,

@@ -1,4 +1,4 @@
-"""The way to one server, as plain data that can be pickled."""
+"""Calls to one server, with retries. A connection holds only plain data, so that it can be pickled."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from tiltyard._outcomes import Error, Receipt
 from tiltyard._relays import Relays
 from tiltyard._retry import Submission, attempts, error_of, is_transient
 
-#: The last is in use. Those before it were inherited, and even freeing them could hang.
+#: The last transport is the one in use. Earlier ones were inherited across a fork, and stay in the
+#: list because even freeing them could hang.
 _transports: list[Channels | Relays] = [Channels()]
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _transports.append(Relays() if _transports[-1].used else Channels()))
@@ -75,7 +76,7 @@ class Connection:
         return [submission.result() for submission in submissions]
 
     def read_feed(self, request: service_pb2.FeedRequest) -> Iterator[service_pb2.FeedEvent]:
-        """Goes on where it was after a lost connection. It gives up after `timeout` without one."""
+        """Resumes where it was after a lost connection, and gives up if it cannot reconnect within `timeout`."""
         tries = attempts(self.timeout)
         while next(tries, None):
             events = self._call("ReadFeed", request, None)

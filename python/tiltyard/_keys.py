@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import lance
     import pyarrow as pa
 
-#: For the id of each field of the key, its values. All are of one length.
+#: Maps the id of each key field to its values. All the sequences have the same length.
 InsertedKeys = Mapping[int, Sequence[int] | Sequence[bytes]]
 
 
@@ -20,7 +20,7 @@ def keys_of(dataset: lance.LanceDataset, rows: pa.Table, on: str | Sequence[str]
     if not names or not ids.keys() >= set(names):
         raise ValueError(f"the key {names} must be one or more of the table's columns, {list(ids)}")
     keys = rows.select(names).drop_null()
-    # In the table's own types and order, so that every writer spells a key alike.
+    # Use the table's own types and field order, so that every writer encodes a key in the same way.
     return {
         ids[name]: _values(name, keys[name].cast(dataset.schema.field(name).type))
         for name in sorted(names, key=ids.__getitem__)

@@ -30,7 +30,10 @@ _ROW_METADATA = {
 
 
 class Parts:
-    """The attributes of one of pylance's objects, or the members of its JSON form. All must be taken."""
+    """The attributes of one of pylance's objects, or the members of its JSON form.
+
+    Entering gives a function that takes one by name. Leaving raises `Invalid` if any that is set was not taken.
+    """
 
     def __init__(self, source: Any) -> None:
         self._source = source
@@ -101,7 +104,10 @@ def _put_base(message: DataFile | DeletionFile | IndexMetadata, base_id: int | N
 
 
 def _put_fields(message: Any, schema: Any) -> dict[str, bytes]:
-    """Returns the schema's metadata. Its pickled form is the only one that has every field whole."""
+    """Adds the schema's fields to `message`, and returns its metadata.
+
+    They come from the schema's pickled form, the only one in which pylance gives out every part of a field.
+    """
     metadata, *fields = schema.__reduce__()[1]
     for field in fields:
         message.schema.add().ParseFromString(bytes(field))

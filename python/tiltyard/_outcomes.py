@@ -30,7 +30,7 @@ class Receipt:
 class Error(Exception):
     """The base of all that this package raises about the server and its tables. Errors can be pickled."""
 
-    #: Of the transaction, if the server named one.
+    #: The transaction's uuid, if the server named one.
     uuid: str = ""
 
 

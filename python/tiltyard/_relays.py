@@ -30,7 +30,7 @@ class _RelayedError(grpc.RpcError):  # type: ignore[misc]
 
 
 class Relays:
-    """As `Channels`."""
+    """Has the interface of `Channels`, but makes each call through a relay process."""
 
     used = True
 
@@ -67,7 +67,7 @@ def _start() -> tuple[subprocess.Popen[bytes], Connection]:
 
 
 def serve(descriptor: int) -> None:
-    """A relay's life. Each call's replies end with None, or with an exception."""
+    """The main loop of a relay process. It sends each call's replies, and then None or an exception."""
     pipe, channels, calls = Connection(descriptor), Channels(), queue.SimpleQueue[Any]()
 
     def work() -> None:
@@ -82,7 +82,8 @@ def serve(descriptor: int) -> None:
                 end = failure
             pipe.send(end)
 
-    # On a thread of its own, so that the relay ends with its owner even in the middle of a call.
+    # Calls run on another thread, so that this one sees the pipe close and exits even in the middle
+    # of a call.
     threading.Thread(target=work, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:

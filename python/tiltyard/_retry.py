@@ -1,4 +1,4 @@
-"""When to try again, and what may be said after having tried."""
+"""Decides when to send a request again, and what to report after several attempts."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ _Code = grpc.StatusCode
 _TRANSIENT = {_Code.UNAVAILABLE, _Code.CANCELLED, _Code.DEADLINE_EXCEEDED, _Code.RESOURCE_EXHAUSTED, _Code.INTERNAL}
 _BAD_REQUEST = {_Code.INVALID_ARGUMENT, _Code.NOT_FOUND, _Code.OUT_OF_RANGE, _Code.UNIMPLEMENTED}
 
-# Its own, since workers often seed the shared generator alike.
+# Workers often give the shared generator the same seed, and would then all retry at the same
+# moments.
 _jitter = random.SystemRandom()
 
 
@@ -53,7 +54,7 @@ def _is_too_large(failure: grpc.RpcError) -> bool:
 
 
 class Submission:
-    """The fate of one request, which is sent until it is `settled`."""
+    """Tracks the attempts of one request, which is sent until it is `settled`."""
 
     def __init__(self) -> None:
         self.settled = False
@@ -63,7 +64,9 @@ class Submission:
     def answered(self, outcome: Outcome) -> None:
         self._last = result_of(outcome)
         self.settled = not (outcome.retryable and outcome.status in (Outcome.FAILED, Outcome.UNKNOWN))
-        # A uuid is looked up before any conflict or fault is found. A refusal without one did not get so far.
+        # The server looks a uuid up before it reports a conflict or an invalid request, so such an
+        # answer settles any doubt about earlier attempts. A `failed` outcome, or a refusal without
+        # a uuid, may not have got that far, and leaves any earlier doubt as it was.
         if outcome.status != Outcome.FAILED and outcome.uuid:
             self._in_doubt = outcome.status == Outcome.UNKNOWN
 

@@ -71,7 +71,7 @@ def _put_work(message: StagedTransaction, work: Any) -> int | None:
         put_fragments(message.transaction.append.fragments, items)
         return None
     if kind == "RewriteResult":
-        message.keeps_row_order = True  # As Lance's compaction does.
+        message.keeps_row_order = True  # Lance's compaction keeps rows in order.
         return _put_compaction(message.transaction, items)
     # A merge-insert returns its transaction and its counts.
     if kind == "Transaction" and all(isinstance(item, dict) for item in items[1:]):
@@ -91,7 +91,7 @@ def _put_transaction(message: Transaction, transaction: Any) -> int:
 def _put_compaction(message: Transaction, results: Sequence[Any]) -> int:
     versions = set()
     for result in results:
-        # Its attributes raise on a table with stable row ids.
+        # Read the result as JSON, because its attributes raise on a table with stable row ids.
         parts = json.loads(result.json())
         group = message.rewrite.groups.add()
         put_fragments(group.old_fragments, parts["original_fragments"])

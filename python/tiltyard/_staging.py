@@ -19,14 +19,14 @@ _ROWS_PER_FRAGMENT = 1024 * 1024  # Lance's own default.
 
 
 def as_table(data: Any) -> pa.Table:
-    """In memory, because a stream could not be staged a second time."""
+    """Reads all of `data` into memory, because a stream could not be staged a second time after a conflict."""
     if type(data).__module__.startswith("pandas"):
         return pa.Table.from_pandas(data, preserve_index=False)
     return pa.Table.from_pylist(data) if isinstance(data, list) else pa.table(data)
 
 
 class Stager:
-    """Stages on one version."""
+    """Writes the files of jobs that read one version of a table."""
 
     def __init__(self, head: Snapshot, storage_options: Mapping[str, str] | None) -> None:
         self._head = head
@@ -38,7 +38,7 @@ class Stager:
         dataset = self.open()
         if on is None:
             return Staged(self._write(rows, dataset), self._head)
-        # Only an Update can say its keys.
+        # The rows go in as an Update, because an Append cannot carry inserted keys.
         keys = keys_of(dataset, rows, on)
         insert = _Op.Update(new_fragments=self._write(rows, dataset), update_mode="rewrite_rows")
         return Staged(insert, self._head, inserted_keys=keys)
@@ -82,7 +82,8 @@ class Stager:
         return Staged(_Op.Rewrite(groups, []), self._head, keeps_row_order=True)
 
     def _create(self, rows: pa.Table, stable_row_ids: bool) -> Staged:
-        # "create" would raise if another worker has made the table by now. That is for the commit to find.
+        # The mode "create" would raise if another worker has made the table by now. The commit
+        # reports that as a conflict instead, which is retried.
         made = self._write(rows, self._head.uri, mode="overwrite", return_transaction=True)
         return Staged(made.operation, 0, stable_row_ids=stable_row_ids)
 

@@ -67,7 +67,8 @@ class Table:
 
         with suppress(_NothingToDo):
             return self._stage_and_commit(stage, key)
-        # An earlier run may be why there is nothing to do.
+        # There may be nothing to do because an earlier call with this key did it. If so, return its
+        # receipt.
         with suppress(UnknownOutcome):
             if key and (first := self.find(key=key)):
                 return Receipt(first.uuid, first.version, first.offset, first.epoch, duplicate=True)
@@ -83,7 +84,7 @@ class Table:
         key: str | None = None,
         expect_version: int | None = None,
     ) -> Receipt:
-        """With `expect_version` it commits only as the first transaction after exactly that version."""
+        """Commits staged work. With `expect_version`, only as the first transaction after exactly that version."""
         return self.commit_atomic([work], read_version, key=key, expect_version=expect_version)
 
     def commit_atomic(
@@ -100,7 +101,7 @@ class Table:
     def commit_all(
         self, works: Iterable[Any], read_version: int | Snapshot | None = None, *, key: str | None = None
     ) -> list[Receipt | Error]:
-        """Streams them in order. Each has its own result, and the key `f"{key}/{position}"`."""
+        """Commits each work on its own, in order. Each has its own result, and the key `f"{key}/{position}"`."""
         return self._connection.submit_all(
             [self._request([work], read_version, key and f"{key}/{at}") for at, work in enumerate(works)]
         )
@@ -123,7 +124,7 @@ class Table:
         return snapshot_of(reply, self._uri or reply.location)
 
     def dataset(self, version: int | None = None) -> lance.LanceDataset:
-        """pylance's handle to that version, to read or to stage on."""
+        """pylance's handle to the latest version or an earlier one, to read or to stage on."""
         return self._stager(version).open()
 
     def find(self, *, key: str | None = None, uuid: str | None = None) -> LogEntry | None:
@@ -160,7 +161,8 @@ class Table:
             return self.commit(stage(self._stager()), key=key)
         except RetryableConflict as first:
             conflict = first
-        # The clock starts here, so that even a job that outlasts the timeout gets a second try.
+        # The timeout starts only now, so that even a job that takes longer than the timeout gets a
+        # second try.
         for _ in attempts(self._connection.timeout):
             try:
                 return self.commit(stage(self._stager()), key=key)
