@@ -30,6 +30,7 @@ tiltyard_suite(index core/index tiltyard)
 tiltyard_suite(scenarios scenarios tiltyard_rows)
 tiltyard_suite(stress stress tiltyard_rows ${CAF_CORE})
 add_subdirectory(interop)
+add_subdirectory(compatibility)
 
 if(TILTYARD_BUILD_SERVER)
   # The Python client, and the server through it. One test for each file, to run side by side.
