@@ -9,8 +9,10 @@ import subprocess
 import time
 import urllib.request
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
+from unittest import mock
 
 import grpc
 import lance
@@ -22,7 +24,10 @@ from tiltyard import service_pb2
 PROJECT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("TILTYARD", PROJECT / "build/bin/tiltyard")).resolve()
 PEERS = Path(os.environ.get("TILTYARD_PEERS", PROJECT / "build/peers")).resolve()
-PATIENCE_S = 120
+#: A bound against hangs, which no machine should come near.
+PATIENCE_S = 300
+#: The option that `Server.metrics` needs. It is not the default, since it makes stopping take two seconds.
+METRICS = "--metrics=127.0.0.1:0"
 
 _Found = TypeVar("_Found")
 
@@ -35,6 +40,14 @@ def eventually(look: Callable[[], _Found | None]) -> _Found:
     return found
 
 
+def one_attempt() -> AbstractContextManager[object]:
+    """Stops the client from trying again, so that it raises the first error that it meets.
+
+    A short timeout would end its attempts too, but on a slow machine with a deadline's error instead.
+    """
+    return mock.patch("tiltyard._connection.attempts", lambda timeout: iter([timeout]))
+
+
 class Server:
     def __init__(self, root: Path | str, log: Path, *options: str | Path) -> None:
         self.root, self.log, self._options = root, log, options
@@ -42,21 +55,11 @@ class Server:
         self.start()
 
     def start(self) -> None:
-        """The second time, on the same port."""
-        command: list[str | Path] = [
-            PROGRAM,
-            "serve",
-            "--root",
-            self.root,
-            "--listen",
-            self.address,
-            "--metrics",
-            "127.0.0.1:0",
-        ]
+        """Starts the process. A server that is started again keeps its port."""
+        command: list[str | Path] = [PROGRAM, "serve", "--root", self.root, "--listen", self.address]
         with self.log.open("w") as log:
             self.process = subprocess.Popen([*command, *self._options], stderr=log)
         self.address = self.await_line(r" serves .* on (\S+)\n")
-        self._metrics = self.await_line(r"metrics are at (\S+)\n")
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         self.process.send_signal(how)
@@ -78,7 +81,9 @@ class Server:
         return tiltyard.Client(self.address, **{"timeout": PATIENCE_S} | options).table(name)
 
     def metrics(self) -> dict[str, float]:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self._metrics) as reply:
+        assert METRICS in self._options
+        url = self.await_line(r"metrics are at (\S+)\n")
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as reply:
             lines = [line.rsplit(" ", 1) for line in reply.read().decode().splitlines() if line[0] != "#"]
         return {name: float(value) for name, value in lines}
 

@@ -14,7 +14,20 @@ from compare.minio import distant_bucket
 from google.protobuf import text_format
 
 import tiltyard
-from harness import PATIENCE_S, PEERS, PROGRAM, PROJECT, Server, commit_method, contents, ids_in, rows, staged_append
+from harness import (
+    METRICS,
+    PATIENCE_S,
+    PEERS,
+    PROGRAM,
+    PROJECT,
+    Server,
+    commit_method,
+    contents,
+    ids_in,
+    one_attempt,
+    rows,
+    staged_append,
+)
 from tiltyard.service_pb2 import CommitRequest, Outcome
 
 TOKEN = "correct-horse-battery"
@@ -44,7 +57,8 @@ def complaint(folder: Path, options: str) -> str:
 
 
 TLS = "--tls-certificate certificate --tls-key key"
-# The root is checked after the address, so that none of these ever listens.
+# The server checks its root after its address. So this complaint about the missing root shows that the
+# options were accepted, and no case below ever listens.
 PASSED = "missing is neither a folder"
 
 
@@ -104,13 +118,14 @@ def test_tls_and_the_token(serve: Callable[..., Server], secrets: Path) -> None:
                 call(stranger)
         assert [type(result) for result in stranger.commit_all([staged])] == [tiltyard.Unauthenticated]
     for tls in (False, True):
-        with pytest.raises(tiltyard.Failed):
-            server.table(tls=tls, token=TOKEN, timeout=0.3).snapshot()
+        with one_attempt(), pytest.raises(tiltyard.Failed, match="UNAVAILABLE"):
+            server.table(tls=tls, token=TOKEN).snapshot()
     assert ids_in(table) == [1]
     assert TOKEN[:-1] not in server.log.read_text()
 
 
-def test_no_table_name_leaves_the_root(server: Server, root: Path, tmp_path: Path) -> None:
+def test_no_table_name_leaves_the_root(serve: Callable[..., Server], root: Path, tmp_path: Path) -> None:
+    server = serve(METRICS)
     (tmp_path / "outside").mkdir()
     (root / "link").symlink_to(tmp_path / "outside")
     names = ["", ".", "..", "../outside", "a/../../outside", f"{tmp_path}/outside", f"file://{tmp_path}/outside"]
@@ -146,7 +161,7 @@ def test_no_file_path_leaves_the_table(server: Server, table: tiltyard.Table, tm
         assert (outcome.status, message in outcome.message) == (Outcome.INVALID, True), operation
     assert table.snapshot().version == 1
 
-    # Lance puts a uuid in the name of a file.
+    # A transaction's uuid becomes part of a file's name, so it must not lead out of the table either.
     commit_text(server, 'transactions { transaction { read_version: 1 uuid: "x/../../../../left" append {} } }')
     assert not list(tmp_path.rglob("left*"))
 

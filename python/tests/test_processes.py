@@ -60,20 +60,28 @@ def test_a_client_survives_forks_in_the_middle_of_calls(table: tiltyard.Table) -
     with ThreadPoolExecutor() as pool:
         parent = pool.submit(keep_committing)
         try:
+            # A fork may fall between two commits, but this call is open during all of them.
+            feed = table.feed(1, follow=True)
+            next(feed)
             for child in children:
                 child.start()
             for child in children:
                 child.join(PATIENCE_S)
+            assert next(feed) == entries(table)[2]
         finally:
             forked.set()
     assert [child.exitcode for child in children] == [0] * 3
     assert (ids_in(table), len(entries(table))) == (list(range(13)), 4 + parent.result())
 
 
-def run_worker(table: tiltyard.Table, worker: int) -> tuple[dict[int, int], list[tuple[int, int, int]]]:
+def run_worker(
+    table: tiltyard.Table, worker: int, may_finish: Event
+) -> tuple[dict[int, int], list[tuple[int, int, int]]]:
     """Returns the model of its own rows, and the offset, id and value of each write to a shared row."""
     draw, model, shared = random.Random(worker), dict[int, int](), []
     for step in range(STEPS):
+        if step == STEPS - 1:
+            may_finish.wait()
         key, value = f"{worker}/{step}", worker * STEPS + step
         fresh = range(value * 5, value * 5 + 5)
         old = draw.sample(sorted(model), min(2, len(model)))
@@ -102,17 +110,20 @@ def test_workers_and_a_compactor_end_with_the_models_rows_though_the_server_is_k
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["lance", "pytest"])
     with context.Manager() as manager, ProcessPoolExecutor(WORKERS + 1, context) as pool:
-        done = manager.Event()
+        # However quick the workers are, they have work left after both kills and a compaction.
+        may_finish, done = manager.Event(), manager.Event()
         compactor = pool.submit(run_compactor, table, done)
-        workers = [pool.submit(run_worker, table, worker) for worker in range(WORKERS)]
+        workers = [pool.submit(run_worker, table, worker, may_finish) for worker in range(WORKERS)]
         try:
             for progress in (WORKERS * STEPS // 4, WORKERS * STEPS // 2):
                 eventually(lambda goal=progress: len(entries(table)) >= goal)  # type: ignore[misc]
-                assert not all(worker.done() for worker in workers)
                 server.stop(signal.SIGKILL)
                 server.start()
+            eventually(lambda: any(entry.operation == "Rewrite" for entry in entries(table)))
+            may_finish.set()
             results = [worker.result() for worker in workers]
         finally:
+            may_finish.set()
             done.set()
         compactor.result()
 
@@ -121,7 +132,6 @@ def test_workers_and_a_compactor_end_with_the_models_rows_though_the_server_is_k
     assert contents(table) == sorted(model.items())
     log = entries(table)
     compactions = sum(entry.operation == "Rewrite" for entry in log)
-    assert compactions > 0
     assert [entry.offset for entry in log] == list(range(WORKERS * STEPS + compactions))
     assert_sound(table)
 

@@ -11,7 +11,7 @@ import grpc
 import pytest
 
 import tiltyard
-from harness import Server, commit_method, ids_in, staged_append
+from harness import PATIENCE_S, Server, commit_method, ids_in, staged_append
 from tiltyard.service_pb2 import CommitRequest, Outcome
 
 Code = grpc.StatusCode
@@ -19,7 +19,7 @@ Answer = Callable[[CommitRequest], Any]
 
 
 @contextmanager
-def stand_in(answer: Answer, timeout: float = 60) -> Iterator[tiltyard.Table]:
+def stand_in(answer: Answer, timeout: float = PATIENCE_S) -> Iterator[tiltyard.Table]:
     """A table on a server of our own, which answers each commit with an outcome or an error's code."""
 
     def commit(request: CommitRequest, call: Any) -> Outcome:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import grpc
@@ -12,7 +13,19 @@ import lance
 import pytest
 
 import tiltyard
-from harness import Server, commit_method, entries, eventually, ids_in, request_for, rows, staged_append
+from harness import (
+    METRICS,
+    PATIENCE_S,
+    Server,
+    commit_method,
+    entries,
+    eventually,
+    ids_in,
+    one_attempt,
+    request_for,
+    rows,
+    staged_append,
+)
 from tiltyard.service_pb2 import Outcome
 
 Serve = Callable[..., Server]
@@ -20,8 +33,8 @@ Op = lance.LanceOperation
 
 
 def held(serve: Serve, *options: str) -> tuple[Server, tiltyard.Table]:
-    """A table whose next version is not due before the test ends."""
-    server = serve("--publish-interval=60000", *options)
+    """A table whose next commit waits for the longest interval that the server allows, or until it stops."""
+    server = serve("--publish-interval=60000", METRICS, *options)
     server.table().append(rows([0]))
     return server, server.table()
 
@@ -29,6 +42,14 @@ def held(serve: Serve, *options: str) -> tuple[Server, tiltyard.Table]:
 def health(server: Server, service: bytes = b"") -> bytes:
     with grpc.insecure_channel(server.address) as channel:
         return bytes(channel.unary_unary("/grpc.health.v1.Health/Check")(bytes([10, len(service)]) + service))
+
+
+def holds_open(server: Server, folder: Path) -> bool:
+    for descriptor in Path(f"/proc/{server.process.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # It was closed since the listing.
+            if descriptor.readlink().is_relative_to(folder.resolve()):
+                return True
+    return False
 
 
 def test_health_needs_no_token(serve: Serve, tmp_path: Path) -> None:
@@ -50,19 +71,19 @@ def test_messages_may_pass_four_mebibytes_but_not_the_limit(serve: Serve) -> Non
     assert len(table.snapshot().manifest.config["large"]) == 5 << 20
 
 
-def test_idle_tables_are_closed_and_busy_ones_are_not(serve: Serve) -> None:
-    server = serve("--max-tables=2")
-    descriptors = Path(f"/proc/{server.process.pid}/fd")
+def test_idle_tables_are_closed_and_busy_ones_are_not(serve: Serve, root: Path) -> None:
+    server = serve("--max-tables=2", METRICS)
     tables = [server.table(f"t{number}") for number in range(12)]
     for run in range(2):
         assert [table.append(rows([1]), key="once").duplicate for table in tables] == [run == 1] * 12
     assert server.metrics()["tiltyard_open_tables"] == 2
-    eventually(lambda: not any("/root/t0" in str(link.resolve()) for link in descriptors.iterdir()))
+    assert holds_open(server, root / "t11")
+    eventually(lambda: not holds_open(server, root / "t0"))
 
     feeds = [table.feed(follow=True) for table in tables[:2]]
     assert all(next(feed) for feed in feeds)
-    with pytest.raises(tiltyard.Failed, match="all 2 tables"):
-        server.table("t2", timeout=1).snapshot()
+    with one_attempt(), pytest.raises(tiltyard.Failed, match="all 2 tables"):
+        tables[2].snapshot()
     feeds.pop()
     assert tables[2].snapshot().rows == 1
 
@@ -72,8 +93,8 @@ def test_calls_are_limited(serve: Serve) -> None:
     server.table().append(rows([0]))
     feed = server.table().feed(follow=True)
     next(feed)
-    with pytest.raises(tiltyard.Failed, match="limit of 1 calls"):
-        server.table(timeout=1).snapshot()
+    with one_attempt(), pytest.raises(tiltyard.Failed, match="limit of 1 calls"):
+        server.table().snapshot()
     del feed
     assert server.table().snapshot().rows == 1
 
@@ -92,9 +113,11 @@ def test_a_deadline_fails_a_commit_for_good(serve: Serve) -> None:
     server, table = held(serve)
     request = request_for(staged_append(table, [1]))
     with grpc.insecure_channel(server.address) as channel:
-        call = commit_method(channel).future(request, timeout=2)
-        # On a slow machine the answer may come too late for the caller.
-        assert call.exception() or call.result().status == Outcome.FAILED
+        # Connect first, so that the deadline has to cover only the request's way to the server.
+        grpc.channel_ready_future(channel).result(PATIENCE_S)
+        call = commit_method(channel).future(request, timeout=3)
+        # The server answers just before the deadline, which on a slow machine is too late for the caller.
+        assert call.code() == grpc.StatusCode.DEADLINE_EXCEEDED or call.result().status == Outcome.FAILED
     eventually(lambda: server.metrics()['tiltyard_outcomes_total{status="failed"}'] == 1)
     assert server.stop() == 0
     server.start()
@@ -133,7 +156,8 @@ def test_a_standby_takes_over_and_fences_the_first_server(serve: Serve) -> None:
     first.table().append(rows([0]))
     assert first.table().take_over() == 1
     assert standby.table().take_over() == 2
-    for other in ("a", "b", "c"):  # None of which may push the table, and its epoch, out.
+    # More tables than it may hold open. If it closed the first to make room, it would forget its epoch.
+    for other in ("a", "b", "c"):
         first.table(other).snapshot()
     with pytest.raises(tiltyard.Failed, match="fenced"):
         first.table().append(rows([1]))
@@ -142,9 +166,13 @@ def test_a_standby_takes_over_and_fences_the_first_server(serve: Serve) -> None:
 
 
 def test_a_client_with_two_addresses_moves_to_the_standby(serve: Serve) -> None:
-    first, standby = serve(), serve()
-    table = tiltyard.Client(f"ipv4:{first.address},{standby.address}").table("t.lance")
+    first, standby = serve(), serve(METRICS)
+    table = tiltyard.Client(f"ipv4:{first.address},{standby.address}", timeout=PATIENCE_S).table("t.lance")
+    # gRPC dials the second address too if the first is slow to answer, so that is down for the first call.
+    assert standby.stop() == 0
     table.append(rows([0]), key="a")
+    standby.start()
+    assert table.snapshot().rows == 1
     assert standby.metrics()["tiltyard_open_tables"] == 0
     first.stop(signal.SIGKILL)
     assert table.append(rows([0]), key="a").duplicate
@@ -152,7 +180,10 @@ def test_a_client_with_two_addresses_moves_to_the_standby(serve: Serve) -> None:
     assert [entry.offset for entry in entries(table)] == [0, 1]
 
 
-def test_the_metrics(server: Server, table: tiltyard.Table) -> None:
+def test_the_metrics(serve: Serve) -> None:
+    server = serve(METRICS)
+    table = server.table()
+    table.append(rows(range(10)))
     staged = staged_append(table, [10])
     lance.write_dataset(rows([11]), table.snapshot().uri, mode="append")
     table.commit(staged)

@@ -6,14 +6,16 @@ import shutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import lance
 import pyarrow as pa
 import pytest
 
 import tiltyard
-from harness import Server, assert_sound, contents, entries, ids_in, rows, staged_append
+from harness import PATIENCE_S, Server, assert_sound, contents, entries, ids_in, rows, staged_append
 from tiltyard._staging import Stager
 
 
@@ -34,6 +36,22 @@ def interfere_once(monkeypatch: pytest.MonkeyPatch, job: str, rival: Callable[[]
 
     monkeypatch.setattr(Stager, job, first)
     return later
+
+
+def race(monkeypatch: pytest.MonkeyPatch, job: str, racers: int, call: Callable[[int], Any]) -> list[Any]:
+    """Makes the calls on a thread each. None commits before all have staged their job for the first time."""
+    stage, all_staged, thread = getattr(Stager, job), threading.Barrier(racers), threading.local()
+
+    def stage_and_wait(*arguments: object) -> object:
+        staged = stage(*arguments)
+        if not hasattr(thread, "has_waited"):
+            thread.has_waited = True
+            all_staged.wait(PATIENCE_S)
+        return staged
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor(racers) as pool:
+        patch.setattr(Stager, job, stage_and_wait)
+        return list(pool.map(call, range(racers)))
 
 
 @pytest.mark.parametrize("stable_row_ids", [False, True])
@@ -77,24 +95,21 @@ def test_a_call_that_is_run_again_gets_the_first_receipt(server: Server) -> None
     assert (contents(table), table.snapshot().version) == (before, 5)
 
 
-def test_racing_runs_of_one_task_commit_once(table: tiltyard.Table) -> None:
-    with ThreadPoolExecutor(8) as pool:
-        receipts = list(pool.map(lambda run: table.append(rows([10], run), key="task"), range(8)))
+def test_racing_runs_of_one_task_commit_once(table: tiltyard.Table, monkeypatch: pytest.MonkeyPatch) -> None:
+    receipts = race(monkeypatch, "append", 8, lambda run: table.append(rows([10], run), key="task"))
     assert {receipt.offset for receipt in receipts} == {1}
     assert sum(not receipt.duplicate for receipt in receipts) == 1
     assert ids_in(table) == list(range(11))
 
 
-def test_racing_upserts_never_duplicate_a_key(server: Server) -> None:
-    table, start = server.table(), threading.Barrier(6)
+def test_racing_upserts_never_duplicate_a_key(server: Server, monkeypatch: pytest.MonkeyPatch) -> None:
+    table = server.table()
 
-    def upsert(writer: int) -> None:
-        for key in range(4):
-            start.wait(60)
-            table.upsert(pa.table({"id": [key], "name": [f"k{key}"], "value": [writer]}), on=["name", "id"])
+    def upsert(key: int, writer: int) -> None:
+        table.upsert(pa.table({"id": [key], "name": [f"k{key}"], "value": [writer]}), on=["name", "id"])
 
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(upsert, range(6)))
+    for key in range(4):
+        race(monkeypatch, "upsert", 6, partial(upsert, key))
     assert ids_in(table) == [0, 1, 2, 3]
 
 
@@ -179,7 +194,8 @@ def test_a_feed_that_follows_goes_on_after_a_restart(server: Server, table: tilt
 
 def test_a_table_that_was_dropped_can_be_made_again(root: Path, table: tiltyard.Table) -> None:
     old, staged = table.snapshot(), staged_append(table, [10])
-    shutil.rmtree(root / "t.lance")
+    # The server may still be writing a hint or a segment, and removing a folder fails if a file appears in it.
+    shutil.rmtree((root / "t.lance").rename(root / "dropped"), ignore_errors=True)
     table.append(rows([42]))
     with pytest.raises(tiltyard.Conflict, match="another table") as refusal:
         table.commit(staged, old)
