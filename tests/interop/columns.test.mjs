@@ -56,7 +56,7 @@ test('a replacement against row changes, in both orders', async (t) => {
   const table = await createTable(t);
   await table.byLance(op.addColumn());
   const replacement = await table.stage(replaceColumn);
-  // The rival, the replacement's fate after it, and row 5's `w` if the rival stands.
+  // Each has a rival, the replacement's outcome if it commits after that rival, and row 5's `w` then.
   const races = [
     [op.remove([5]), 'committed', undefined],
     [rewriteInPlace('v', 77), 'committed', 1005],

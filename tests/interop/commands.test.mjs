@@ -1,11 +1,10 @@
 // The contract of the commands, as docs/cli.md gives it.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { binary, jsonLines, lancedb, openTable, readRows, run, scratchTable, start, succeeded, tiltyard } from './support/peers.mjs';
+import { binary, followLog, jsonLines, lancedb, openTable, readRows, run, scratchTable, start, succeeded, tiltyard } from './support/peers.mjs';
 import { commit, dataFiles, manifests, operations, records, seededTable, stagedAppend, stageFile, transactionFile, zeros } from './support/rows.mjs';
 import { range } from './support/staging.mjs';
 
@@ -168,10 +167,11 @@ test('log lists transactions, and follows new ones', async (t) => {
   assert.deepEqual(json('log', '--from', '1', table), entries.slice(1));
   assert.deepEqual(json('log', '--from', '2', table), []);
 
-  const { child } = start(binary, ['log', '--json', '--follow', '--from', '2', table]);
-  t.after(() => child.kill());
+  // The last entry shows that it has read all there is, so the next one can only come by following.
+  const nextEntry = followLog(t, table, '--from', '1');
+  assert.deepEqual(await nextEntry(), entries[1]);
   const [{ uuid }] = json('commit', table, await stagedAppend(t, table, [11]));
-  assert.equal(JSON.parse((await once(child.stdout, 'data'))[0]).uuid, uuid);
+  assert.equal((await nextEntry()).uuid, uuid);
 });
 
 test('log --frames reads the whole frames of a torn segment, and refuses damage before a frame', async (t) => {

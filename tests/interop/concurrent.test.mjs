@@ -10,7 +10,7 @@ import { Model, Writers } from './support/writers.mjs';
 
 const LOST_A_RACE = /concurrent|conflict|contention/i;
 
-/** Repeats a call of Lance's that loses races, which it is free to. */
+/** Repeats a call that stock Lance gave up after losing races. It makes no promise to get through. */
 async function insist(call) {
   for (let tries = 1; ; tries++) {
     try {
@@ -21,7 +21,7 @@ async function insist(call) {
   }
 }
 
-/** Lance races `writers` for a second. It can starve, so they are then held until it is through. */
+/** Lance races `writers` for a second. It might never win, so they are then paused until it has. */
 async function beside(writers, call) {
   const hold = setTimeout(() => writers.child.kill('SIGSTOP'), 1000);
   try {
@@ -56,10 +56,12 @@ test('64 threads lose nothing beside a stock writer', async (t) => {
     model.apply(deleted, undefined);
     model.apply(updated, 7);
   }
-  await writers.advance(64);
+  // How many commits fall into one interval depends on the machine. So go on until they have shared
+  // versions, four to one on average. If they never do, this fails when the writers are timed out.
+  do await writers.advance(64);
+  while (manifests(model.location).length >= writers.committed / 4);
   await writers.stop();
   assert.deepEqual(writers.refusals, []);
-  assert.ok(manifests(model.location).length < writers.committed / 4, 'commits share versions');
   await model.check();
   assertWholeLog(model, writers.committed);
 });
@@ -67,6 +69,8 @@ test('64 threads lose nothing beside a stock writer', async (t) => {
 test('several processes share a table', async (t) => {
   const model = await Model.create(t);
   const all = range(0, 3).map(() => new Writers(model, { threads: 8 }));
+  // Otherwise one process might be through before another has started.
+  await Promise.all(all.map((writers) => writers.advance(1)));
   await Promise.all(all.map(async (writers) => {
     await writers.advance(200);
     await writers.stop();
@@ -98,6 +102,7 @@ test('kill -9 at any moment loses no acknowledged row', async (t) => {
 test('stock cleanup, running all the while, loses no acknowledged row', async (t) => {
   const model = await Model.create(t);
   const all = range(0, 2).map(() => new Writers(model, { threads: 8, intervalMs: 20 }));
+  await Promise.all(all.map((writers) => writers.advance(1)));
   const script = `
 import datetime, sys, lance
 removed = passes = 0
@@ -109,7 +114,8 @@ while removed < 100 or passes < 10:
     await writers.advance(50);
     await writers.stop();
   }));
-  // History that is gone can make a change too old, or its fate unknown, and nothing else.
+  // Once cleanup has removed versions, a change may be too old to rebase, or it may be impossible to
+  // tell whether it landed. No other refusal is allowed.
   assert.deepEqual(all.flatMap((writers) => writers.refusals).filter((line) => !/^(conflict|unknown) /.test(line)), []);
   await model.check();
 });
@@ -119,7 +125,8 @@ test('stock compaction and cleanup between commits lose no row, and revive none'
   const writers = new Writers(model, { threads: 8 });
   for (let round = 0; round < 3; round++) {
     await writers.advance(100);
-    // Frozen wherever they are, they wake to a table whose older names are free again.
+    // The writers are paused at any point of a commit. By the time they go on, cleanup has removed the
+    // version that they are about to put, so its name is free again.
     writers.child.kill('SIGSTOP');
     const lance = await openTable(model.location);
     await insist(() => lance.optimize());

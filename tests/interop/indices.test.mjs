@@ -74,7 +74,8 @@ test('an ordered rewrite is recorded for a bitmap, and reports what it costs a B
   await table.checkIndices({ btree: 0, bitmap: 294 });
   for (const filter of ['v = 3', "tag = 't3'"]) assert.deepEqual(idsByPylance(table, filter), table.idsWith(3));
 
-  // The bitmap names the new fragments only through the record.
+  // The bitmap index covers the compacted fragments only by way of the reuse record. A change in
+  // place must still withdraw that coverage.
   table.land(await table.stage(change.inPlaceByPylance(290, 50)));
   await table.checkIndices({ btree: 0, bitmap: 197 });
   await table.byLance(change.optimize());
@@ -118,7 +119,7 @@ for (const form of ['legacy', 'tagged']) {
   });
 }
 
-// When this fails, Lance has been fixed, and a B-tree can follow a record by default.
+// This pins a bug of Lance's. Once it fails, deferring a B-tree's remap can become the default.
 test("Lance's own compaction loses the rows of a B-tree whose remapping was deferred", async (t) => {
   const table = await IndexedTable.create(t, ['btree']);
   table.land(await table.stage(allowDeferral('btree')));

@@ -8,6 +8,8 @@ import { Minio, TABLE, asVariables, connectOnS3, openOnS3 } from './support/mini
 import { assertSameRows, driver, jsonLines, peers, sortRows, start, succeeded } from './support/peers.mjs';
 
 const ROUND_TRIP_MS = 20;
+/** A coordinator that has not listed the versions for this long lists them again before it puts. */
+const IDLE_MS = 1000;
 const TURNS = 6;
 const row = (id) => [{ id: BigInt(id), value: 0n }];
 
@@ -47,13 +49,21 @@ test('a version takes three round trips', async (t) => {
   // The archive is written in the background, and the data files by the caller.
   const requests = proxy.requests.filter(({ method, url }) => !url.includes('_tiltyard') && !(method === 'PUT' && url.includes('/data/')));
   const puts = requests.flatMap((request, i) => (isManifestPut(request) ? [i] : []));
-  const steady = requests.slice(puts[0], puts[TURNS - 1]).map(({ method, url }) => `${method} ${url.match(/_versions|_transactions|data/)}`);
-  // The look for rivals goes beside the put, at most once.
-  const isLook = (request) => request === 'GET _transactions';
-  assert.ok(steady.filter(isLook).length <= TURNS);
-  // The check and the `.txn` go together. A stalled machine adds a look for the head.
-  const each = 'PUT _versions,GET _versions,(HEAD data,PUT _transactions|PUT _transactions,HEAD data),(GET _versions,)?';
-  assert.match(`${steady.filter((request) => !isLook(request))},`, new RegExp(`^(${each}){${TURNS - 1}}$`));
+  assert.ok(puts.length >= TURNS);
+  const named = ({ method, url }) => `${method} ${url.match(/_versions|_transactions|data/)}`;
+  // The listing that finds rivals' attempts is sent beside a put, so it costs no round trip.
+  const seeksRivals = (request) => request === 'GET _transactions';
+  assert.ok(requests.slice(puts[0], puts[TURNS - 1]).map(named).filter(seeksRivals).length <= TURNS);
+  for (let turn = 1; turn < TURNS; turn++) {
+    const [from, to] = [puts[turn - 1], puts[turn]];
+    const [put, confirmation, ...together] = requests.slice(from, to).map(named).filter((request) => !seeksRivals(request));
+    assert.deepEqual([put, confirmation], ['PUT _versions', 'GET _versions']);
+    // The next version's requests are sent at once, and arrive in any order.
+    together.sort();
+    const mayHaveIdled = requests[to].arrivedMs - requests[from].arrivedMs >= IDLE_MS;
+    if (mayHaveIdled && together[0] === 'GET _versions') together.shift();
+    assert.deepEqual(together, ['HEAD data', 'PUT _transactions']);
+  }
 });
 
 async function assertTableHolds(options, ids) {

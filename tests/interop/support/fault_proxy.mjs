@@ -30,7 +30,7 @@ export function inTurn(faults, period) {
 }
 
 export class FaultProxy {
-  /** Each has `method`, `url`, `fault`, and the `status` that the server gave, if it was asked. */
+  /** Each has `method`, `url`, `arrivedMs`, `fault`, and the `status` that the server gave, if it was asked. */
   requests = [];
   #pending = new Set();
   #agent = new http.Agent({ keepAlive: true });
@@ -58,7 +58,7 @@ export class FaultProxy {
 
   async #serve(request, response) {
     const { method, url, headers, socket } = request;
-    const record = { method, url, fault: this.choose(request) };
+    const record = { method, url, arrivedMs: performance.now(), fault: this.choose(request) };
     this.requests.push(record);
     const body = await buffer(request);
     const halfTrip = () => this.roundTripMs > 0 && sleep(this.roundTripMs / 2);

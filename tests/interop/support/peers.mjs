@@ -6,10 +6,12 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import os from 'node:os';
 import path from 'node:path';
+import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 
 const build = fileURLToPath(new URL('../../../build', import.meta.url));
-const TIMEOUT_MS = 120_000;
+/** A bound against hangs. Some programs run for as long as their test. */
+const TIMEOUT_MS = 600_000;
 
 export const peers = path.resolve(process.env.TILTYARD_PEERS ?? path.join(build, 'peers'));
 export const binary = path.resolve(process.env.TILTYARD ?? path.join(build, 'bin', 'tiltyard'));
@@ -34,6 +36,18 @@ export function start(program, args, options = {}) {
   const output = { stdout: '', stderr: '' };
   for (const name of Object.keys(output)) child[name].setEncoding('utf8').on('data', (text) => { output[name] += text; });
   return { child, ended: once(child, 'close').then(([status, signal]) => ({ status, signal, ...output })) };
+}
+
+/** Starts `tiltyard log --follow`. Gives a function that waits for the next entry. */
+export function followLog(test, location, ...flags) {
+  const { child, ended } = start(binary, ['log', '--json', '--follow', ...flags, location]);
+  test.after(() => child.kill('SIGKILL'));
+  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  return async () => {
+    const { value, done } = await lines.next();
+    if (done) assert.fail(`the log ended: ${(await ended).stderr}`);
+    return JSON.parse(value);
+  };
 }
 
 /** The standard output of a run that must have succeeded. */
