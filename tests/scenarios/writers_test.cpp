@@ -1,8 +1,11 @@
 // What goes wrong for concurrent writers: keys, preconditions, identifiers, churn and starvation.
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <future>
+#include <latch>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "tests/scenarios/table_fixture.h"
@@ -97,38 +100,51 @@ TEST_P(Scenario, StableRowIdsAndTheFileVersionAreOptionsOfCreating) {
   EXPECT_THAT(empty.commit(append(1, 0)).message, HasSubstr("the table's is 2.1"));
 }
 
+// Each writer replaces a row of its own again and again, by a delete and an append in one commit.
 TEST_P(Scenario, OneRowChurn) {
   constexpr std::uint32_t kWriters = 16;
   constexpr int kRounds = 6;
-  // With an interval, requests pile up into groups however fast the disk is.
-  Coordinator paced = Coordinator::start().value();
-  const Table shared =
-      paced.open(folder.path(), {.sync = false, .publish_interval = std::chrono::milliseconds(50)})
-          .value();
-  const auto churn = [&](std::uint32_t id) {
-    RowAddress mine{id / 10, id % 10};
-    for (int round = 1; round <= kRounds; ++round) {
-      const Version read = shared.version();
-      const Outcome outcome =
-          shared.commit_atomic({Transaction::delete_rows(read, {mine}),
-                                Transaction::append(read, {write({{id, round}})})});
-      ASSERT_THAT(outcome, IsCommitted());
-      mine = {outcome.new_fragment_ids.at(0), 0};
+  std::vector<RowAddress> addresses(kWriters);
+  for (std::uint32_t id = 0; id < kWriters; ++id) addresses[id] = {id / 10, id % 10};
+  const auto start_writers = [&](const Table& shared, int first_round, int last_round) {
+    std::vector<std::jthread> writers(kWriters);
+    for (std::uint32_t id = 0; id < kWriters; ++id) {
+      writers[id] = std::jthread([&, shared, id, first_round, last_round] {
+        for (int round = first_round; round <= last_round; ++round) {
+          const Version read = shared.version();
+          const Outcome outcome =
+              shared.commit_atomic({Transaction::delete_rows(read, {addresses[id]}),
+                                    Transaction::append(read, {write({{id, round}})})});
+          ASSERT_THAT(outcome, IsCommitted());
+          addresses[id] = {outcome.new_fragment_ids.at(0), 0};
+        }
+      });
     }
+    return writers;
   };
-  std::vector<std::future<void>> writers;
-  writers.reserve(kWriters);
-  for (std::uint32_t id = 0; id < kWriters; ++id)
-    writers.push_back(std::async(std::launch::async, churn, id));
-  for (auto& writer : writers) writer.get();
+  // These rounds fall into whatever groups the threads' timing makes.
+  start_writers(table, 1, kRounds - 1).clear();
 
-  EXPECT_LT(shared.version().number, kWriters * kRounds / 2);
-  for (std::uint64_t version = 1; version <= shared.version().number; ++version) {
-    EXPECT_TRUE(std::ranges::equal(rows(shared.snapshot_at(version).value()),
+  // The last is forced into one group: it waits for an interval that only closing cuts short.
+  Coordinator paced = Coordinator::start().value();
+  const Table held =
+      paced.open(folder.path(), {.sync = false, .publish_interval = std::chrono::hours(1)}).value();
+  const Outcome before = held.commit(Transaction::append(held.version(), {}));
+  ASSERT_THAT(before, IsCommitted());
+  std::vector<std::jthread> writers = start_writers(held, kRounds, kRounds);
+  while (held.statistics().in_flight < kWriters && !HasFailure())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  paced.close();
+  writers.clear();
+
+  const Snapshot head = table.refresh().value();
+  EXPECT_EQ(head.version().number, before.version + 1);
+  for (std::uint64_t version = 1; version <= head.version().number; ++version) {
+    EXPECT_TRUE(std::ranges::equal(rows(table.snapshot_at(version).value()),
                                    tools::numbered_rows(0, 20), {}, &Row::id, &Row::id))
         << "version " << version;
   }
-  EXPECT_EQ(std::ranges::count(rows(shared.snapshot()), kRounds, &Row::value), kWriters);
+  EXPECT_EQ(std::ranges::count(rows(head), kRounds, &Row::value), kWriters);
 }
 
 TEST_P(Scenario, OverloadIsRefusedOnArrival) {
@@ -161,14 +177,17 @@ TEST_P(Scenario, AddingAColumnDoesNotStarveUnderIngest) {
   ASSERT_THAT(table.commit(append(1, 20)), IsCommitted());
   ASSERT_THAT(table.commit(Transaction::delete_rows(1, {{0, 4}})), IsCommitted());
   std::atomic<bool> merged = false;
+  std::latch ingesting(1);
   auto ingest = std::async(std::launch::async, [&] {
     std::uint64_t appended = 0;
     for (bool last = false; !last; ++appended) {
       last = merged;
       EXPECT_THAT(table.commit(append(1, 21)), IsCommitted());
+      if (appended == 0) ingesting.count_down();
     }
     return appended;
   });
+  ingesting.wait();
   EXPECT_THAT(table.commit(merge), MustBeRedone());
   merge.intent().leave_new_rows_null = true;
   const Outcome outcome = table.commit(merge);

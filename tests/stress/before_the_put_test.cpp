@@ -3,6 +3,7 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <optional>
 #include <string>
 
@@ -26,10 +27,13 @@ class BeforeThePut : public FaultyTable {
   std::atomic<int> count_ = 0;
 };
 
-TEST_F(BeforeThePut, NothingIsPutOnATableThatFellWhileWeYielded) {
+TEST_F(BeforeThePut, NothingIsPutOnATableThatLostItsHeadWhileWeYielded) {
   std::atomic<bool> fallen = false;
   std::atomic<int> late_puts = 0;
-  const auto pipeline = start(1, "");
+  // So long that no stall of the machine hides the rival, or ends the yield before the fall is
+  // seen.
+  const auto pipeline = start(1, {.max_yield = std::chrono::minutes(2)}, /*pinned_folder=*/"");
+  // A rival always seems to be trying. Once the pipeline yields to it, the newest version vanishes.
   pipeline->store().set_script([&](const StoreCall& call) {
     if (lists(call, "_transactions"))
       std::ofstream(location_ + "/_transactions/1-rival" + std::to_string(++count_) + ".txn") << "";
@@ -38,46 +42,63 @@ TEST_F(BeforeThePut, NothingIsPutOnATableThatFellWhileWeYielded) {
       const std::string head = core::manifest_path(1 + so_far.versions, core::Naming::kV2);
       std::filesystem::remove(location_ + "/" + head);
     }
-    late_puts +=
-        fallen && call.kind == StoreCall::Kind::kCreate && call.touches(".manifest") ? 1 : 0;
+    late_puts += fallen && puts_manifest(call) ? 1 : 0;
     return std::optional<Fault>();
   });
   Outcome outcome;
   for (int id = kSeeded; id < 1000 && !fallen; ++id) outcome = pipeline->submit(append(id)).get();
   pipeline->close(Coordinator::kDefaultGrace);
-  pipeline->store().set_script([](const StoreCall& /*call*/) { return std::optional<Fault>(); });
+  pipeline->store().set_script(nullptr);
+  ASSERT_TRUE(fallen) << "it never yielded";
   EXPECT_THAT(outcome, Ends(kFailed));
   EXPECT_EQ(late_puts, 0);
 }
 
+// A file may be missing because another coordinator committed it long ago, so the pipeline lists
+// the versions before it refuses. It must not go on listing until it finds the table standing
+// still.
 TEST_F(BeforeThePut, RefusingAMissingFileTakesNoRace) {
   const Table rival = open(coordinator_);
   const auto pipeline = start(2);
   ASSERT_THAT(pipeline->submit(append(20)).get(), Ends(kCommitted));
   pipeline->store().set_script([&](const StoreCall& call) {
-    if (lists(call, "_versions") && ++count_ < 30) rival.commit(append(20 + count_));
+    if (lists(call, "_versions") && ++count_ < 30) {
+      EXPECT_THAT(rival.commit(append(20 + count_)), Ends(kCommitted));
+    }
     return std::optional<Fault>();
   });
   EXPECT_THAT(pipeline->submit(Transaction::append(1, {missing_file()})).get(), Ends(kInvalid));
+  EXPECT_GT(count_, 0);
   EXPECT_LT(count_, 10);
 }
 
+// A duplicate is answered without waiting for the check of its files. If checks hang, a stream of
+// duplicates must come to a halt, or it would start new ones without bound.
 TEST_F(BeforeThePut, ChecksThatNoVersionWaitsForDoNotPileUp) {
+  constexpr int kMayHang = 8;
+  std::promise<void> one_too_many;
   const auto pipeline = start(3);
   const Transaction replayed = append(20);
   ASSERT_THAT(pipeline->submit(replayed).get(), Ends(kCommitted));
-  pipeline->store().set_script([this](const StoreCall& call) {
+  pipeline->store().set_script([&](const StoreCall& call) {
     const bool check = call.kind == StoreCall::Kind::kMeasure;
-    count_ += check ? 1 : 0;
+    if (check && ++count_ == kMayHang + 1) one_too_many.set_value();
     return std::optional(Fault{.held = check});
   });
-  for (int i = 0; i < 100; ++i) {
-    if (!pipeline->submit(replayed, {.timeout = std::chrono::milliseconds(200)}).get().committed())
-      break;
-  }
-  EXPECT_LT(count_, 20);
+  for (int i = 0; i < kMayHang; ++i) ASSERT_TRUE(pipeline->submit(replayed).get().duplicate);
+  EXPECT_EQ(count_, kMayHang);
+
+  std::future<Outcome> halted = pipeline->submit(replayed);
+  one_too_many.get_future().wait();
+  // No event says that an answer is not coming. A slow machine cannot make this fail.
+  EXPECT_EQ(halted.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+
+  pipeline->store().set_script(nullptr);
+  pipeline->store().release();
+  EXPECT_TRUE(halted.get().duplicate);
 }
 
+// Building a version writes its transaction file, so the writes show what was built in vain.
 TEST_F(BeforeThePut, OnlyARowChangeOnOurOwnHeadIsBuiltBeforeItsCheck) {
   const auto pipeline = start(4);
   const auto writes_of_refused = [&](const Transaction& transaction) {

@@ -1,16 +1,17 @@
 // A table whose versions, or whose whole folder, are removed under an open coordinator.
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 
 #include "core/format/paths.h"
-#include "tests/stress/live_table.h"
+#include "tests/stress/faulty_pipeline.h"
 
 namespace tiltyard::testing {
 namespace {
 
 using ::testing::ElementsAre;
 
-class Cleanup : public LiveTable {
+class Cleanup : public FaultyTable {
  protected:
   std::string manifest(std::uint64_t version) const {
     return location_ + "/" + core::manifest_path(version, core::Naming::kV2);
@@ -24,21 +25,40 @@ class Cleanup : public LiveTable {
   Table table_ = open(coordinator_);
 };
 
-TEST_F(Cleanup, ANameThatItFreedIsNotTakenForTheHead) {
+/// The parameter says whether the pipeline has been idle when its next commit comes. If so it lists
+/// the versions first. If not it puts its manifest at once, and finds out afterwards.
+class CleanupUnderAPipeline : public Cleanup, public ::testing::WithParamInterface<bool> {
+ protected:
+  Outcome commit_late(const Transaction& transaction) {
+    if (GetParam()) clock_.skip(kNotDuringTheTest);
+    return pipeline_->submit(transaction).get();
+  }
+
+  std::unique_ptr<FaultyPipeline> pipeline_ = start(1);
+};
+
+INSTANTIATE_TEST_SUITE_P(Idle, CleanupUnderAPipeline, ::testing::Bool());
+
+TEST_P(CleanupUnderAPipeline, ANameThatItFreedIsNotTakenForTheHead) {
   commit_elsewhere(append(20));
   commit_elsewhere(append(21));
   for (const int version : {1, 2}) ASSERT_TRUE(std::filesystem::remove(manifest(version)));
 
   const Transaction late = append(22);
-  const Outcome first = table_.commit(late);
+  const Outcome first = commit_late(late);
   ASSERT_THAT(first, ::testing::AnyOf(Ends(kCommitted), Ends(kConflict)));
   EXPECT_EQ(added_ids(), (first.committed() ? Ids{20, 21, 22} : Ids{20, 21}));
-  EXPECT_FALSE(std::filesystem::exists(manifest(2)));
 
-  const Outcome again = table_.commit(Transaction(late).set_read_version(3));
+  const Outcome again = pipeline_->submit(Transaction(late).set_read_version(3)).get();
   EXPECT_THAT(again, Ends(kCommitted));
   EXPECT_EQ(again.version, 4);
   EXPECT_THAT(added_ids(), ElementsAre(20, 21, 22));
+
+  // A manifest that was put under the freed name is removed in the background. Closing waits for
+  // that.
+  pipeline_->close(Coordinator::kDefaultGrace);
+  EXPECT_EQ(pipeline_->count_of("stray_removed"), GetParam() ? 0 : 1);
+  EXPECT_FALSE(std::filesystem::exists(manifest(2)));
 }
 
 TEST_F(Cleanup, AHoleInHistoryRevivesNoRow) {
@@ -76,8 +96,8 @@ TEST_F(Cleanup, AnotherTableAtTheSamePathGetsNothing) {
   EXPECT_THAT(table.verify().value().problems, ::testing::IsEmpty());
 }
 
-TEST_F(Cleanup, ATableMadeAgainInTheSameFoldersGetsNothing) {
-  ASSERT_THAT(table_.commit(append(20)), Ends(kCommitted));
+TEST_P(CleanupUnderAPipeline, ATableMadeAgainInTheSameFoldersGetsNothing) {
+  ASSERT_THAT(pipeline_->submit(append(20)).get(), Ends(kCommitted));
   for (const auto& entry : std::filesystem::recursive_directory_iterator(location_)) {
     if (entry.is_regular_file()) std::filesystem::remove(entry);
   }
@@ -85,8 +105,8 @@ TEST_F(Cleanup, ATableMadeAgainInTheSameFoldersGetsNothing) {
   Coordinator fresh = Coordinator::start().value();
   ASSERT_THAT(open(fresh).commit(append(21)), Ends(kCommitted));
 
-  EXPECT_THAT(table_.commit(append(22, 2)), Ends(kFailed));
-  coordinator_.close();
+  EXPECT_THAT(commit_late(append(22, 2)), Ends(kFailed));
+  pipeline_->close(Coordinator::kDefaultGrace);
   EXPECT_THAT(added_ids(), ::testing::ElementsAre(21));
 }
 

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tests/stress/live_table.h"
+#include "tests/stress/faulty_pipeline.h"
 #include "tests/stress/receipts.h"
 
 namespace tiltyard::testing {
@@ -11,7 +11,7 @@ namespace {
 using ::testing::Each;
 using ::testing::ElementsAre;
 
-class Contention : public LiveTable {
+class Contention : public FaultyTable {
  protected:
   Transaction update(RowAddress address, Row row) const {
     return Transaction::update_rows(1, {address}, {file_of(row)});
@@ -90,10 +90,10 @@ TEST_F(Contention, OneUuidFromManyThreadsCommitsOnce) {
 }
 
 TEST_F(Contention, ALostRaceDoesNotWaitOutThePublishInterval) {
-  Coordinator paced = Coordinator::start().value();
-  const Table table = open(paced, {.publish_interval = std::chrono::hours(1)});
+  const auto paced = start(1, {.publish_interval = kNotDuringTheTest});
   ASSERT_THAT(table_.commit(append(20)), Ends(kCommitted));
-  EXPECT_THAT(table.commit(append(21)), Ends(kCommitted));
+  EXPECT_THAT(paced->submit(append(21)).get(), Ends(kCommitted));
+  EXPECT_EQ(paced->count_of("lost_race"), 1);
 }
 
 TEST_F(Contention, AColumnFileMustHoldTheDeletedRowsToo) {

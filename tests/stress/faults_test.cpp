@@ -19,14 +19,7 @@ class Faults : public FaultyTable {
 
   /// The next manifest's put waits until the store is released. The future says when it does.
   static std::future<void> hold_next_put(FaultyStore& store) {
-    auto held = std::make_shared<std::promise<void>>();
-    store.set_script([held, once = std::make_shared<std::atomic_flag>()](const StoreCall& call) {
-      const bool put = call.kind == StoreCall::Kind::kCreate && call.touches(".manifest");
-      if (!put || once->test_and_set()) return std::optional<Fault>();
-      held->set_value();
-      return std::optional(Fault{.held = true});
-    });
-    return held->get_future();
+    return strike_next_put(store, {.held = true});
   }
 
   Receipts receipts_;
@@ -34,7 +27,12 @@ class Faults : public FaultyTable {
 
 TEST_F(Faults, EveryOutcomeIsTrue) {
   const std::array pipelines = {start(1), start(2)};
-  for (const auto& pipeline : pipelines) pipeline->store().set_rates(kRates);
+  for (const auto& pipeline : pipelines) {
+    pipeline->store().set_rates(kRates);
+    // Which calls the rates strike depends on the order of threads. This fault is certain.
+    strike_next_put(pipeline->store(), {.error = absl::UnavailableError("the reply is lost"),
+                                        .effect = Fault::Effect::kBeforeTheAnswer});
+  }
   on_threads(16, [&](int thread) {
     for (std::int64_t id = kSeeded + thread; id < 340; id += 16) {
       receipts_.note(id, pipelines[thread % 2]->submit(append(id)).get());
@@ -80,17 +78,33 @@ TEST_F(Faults, ADeadlineAfterThePutWasSentIsUnknownAndThenSettles) {
   const auto pipeline = start(5);
   const std::future<void> held = hold_next_put(pipeline->store());
   const Transaction transaction = append(20);
-  Outcome outcome;
-  for (Duration timeout = std::chrono::milliseconds(50); outcome.status == kFailed; timeout *= 2) {
-    outcome = pipeline->submit(transaction, {.timeout = timeout}).get();
-  }
+  std::future<Outcome> first = pipeline->submit(transaction, {.timeout = kNotDuringTheTest});
+  held.wait();
+  clock_.skip(kNotDuringTheTest);
+  // A repeat that expires unsent is in doubt too. Told `failed`, its caller might remove the data
+  // file, which the first submission's manifest names.
+  EXPECT_THAT(pipeline->submit(transaction, {.timeout = Duration::zero()}).get(), Ends(kUnknown));
+  const Outcome outcome = first.get();
   EXPECT_THAT(outcome, Ends(kUnknown));
   EXPECT_TRUE(outcome.retryable);
-  held.wait();
-  // Were this one `failed`, its caller might remove the file.
-  EXPECT_THAT(pipeline->submit(transaction, {.timeout = Duration::zero()}).get(), Ends(kUnknown));
   pipeline->store().release();
   EXPECT_THAT(pipeline->submit(transaction).get(), Ends(kCommitted));
+  EXPECT_THAT(added_ids(), ::testing::ElementsAre(20));
+}
+
+TEST_F(Faults, ARepeatThatArrivesDuringThePutSharesItsReceipt) {
+  const auto pipeline = start(7);
+  const std::future<void> held = hold_next_put(pipeline->store());
+  const Transaction transaction = append(20);
+  std::future<Outcome> first = pipeline->submit(transaction);
+  held.wait();
+  std::future<Outcome> second = pipeline->submit(transaction);
+  pipeline->store().release();
+  const Outcome receipt = first.get();
+  const Outcome repeat = second.get();
+  EXPECT_TRUE(receipt.committed() && !receipt.duplicate) << receipt;
+  EXPECT_TRUE(repeat.committed() && repeat.duplicate) << repeat;
+  EXPECT_EQ(repeat.offset, receipt.offset);
   EXPECT_THAT(added_ids(), ::testing::ElementsAre(20));
 }
 
@@ -111,7 +125,8 @@ TEST_F(Faults, APipelineThatIsDestroyedInFlightAnswersEverything) {
   std::int64_t id = kSeeded;
   for (int round = 0; round < 8; ++round) {
     auto pipeline = start(round);
-    pipeline->store().set_rates(kRates);
+    // One round has no faults, so that something is certain to commit.
+    if (round > 0) pipeline->store().set_rates(kRates);
     std::map<std::int64_t, std::future<Outcome>> pending;
     for (int i = 0; i < 16; ++i, ++id) pending[id] = pipeline->submit(append(id));
     pending[id - 16 + round].wait();

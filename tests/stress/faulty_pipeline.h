@@ -1,9 +1,12 @@
 // The actors on real threads, over a store that a test controls.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -12,22 +15,48 @@
 
 #include "actors/pipeline.h"
 #include "core/format/paths.h"
+#include "io/clock.h"
 #include "io/store/storage.h"
 #include "tests/stress/live_table.h"
 #include "tests/support/faulty_store.h"
 
 namespace tiltyard::testing {
 
+/// Longer than any test runs.
+inline constexpr Duration kNotDuringTheTest = std::chrono::hours(1);
+
+/// The system's clock, which a test can put forward instead of waiting. That wakes no actor, so
+/// each notices the new time at its next message.
+class SkippingClock final : public io::Clock {
+ public:
+  Duration wall() const override { return io::system_clock().wall(); }
+  Duration steady() const override { return io::system_clock().steady() + skipped_.load(); }
+
+  /// For one thread at a time.
+  void skip(Duration span) { skipped_ = skipped_.load() + span; }
+
+ private:
+  std::atomic<Duration> skipped_ = Duration::zero();
+};
+
 /// A coordinator's pipeline, without the public API, which has no way to take a store.
+///
+/// It neither archives nor refreshes its head because a test runs slowly, so it makes the same
+/// store calls on any machine. To have it do both, skip its clock by `kNotDuringTheTest`.
 class FaultyPipeline {
  public:
-  FaultyPipeline(caf::actor_system& system, std::shared_ptr<io::Store> disk, std::uint64_t seed)
+  FaultyPipeline(caf::actor_system& system, const io::Clock& clock, std::shared_ptr<io::Store> disk,
+                 std::uint64_t seed, TableOptions options)
       : store_(std::make_shared<FaultyStore>(std::move(disk), seed)),
         pipeline_(system, {.store = store_,
-                           .clock = &io::system_clock(),
+                           .clock = &clock,
                            .entropy = &io::system_entropy(),
                            .log = [](Severity /*severity*/, const std::string& /*message*/) {},
-                           .tuning = {.snapshots_kept = 4, .archive_records = 16}}) {
+                           .options = std::move(options),
+                           .tuning = {.snapshots_kept = 4,
+                                      .archive_records = 16,
+                                      .archive_delay = kNotDuringTheTest,
+                                      .idle_before_look = kNotDuringTheTest}}) {
     auto loaded = std::make_shared<std::promise<absl::Status>>();
     pipeline_.refresh([loaded](const absl::Status& status) { loaded->set_value(status); });
     EXPECT_EQ(loaded->get_future().get(), absl::OkStatus());
@@ -35,6 +64,7 @@ class FaultyPipeline {
 
   FaultyStore& store() { return *store_; }
   Statistics statistics() const { return pipeline_.statistics(); }
+  std::uint64_t count_of(const std::string& event) const { return statistics().events.at(event); }
 
   std::future<Outcome> submit(const Transaction& transaction, const CommitOptions& options = {}) {
     auto outcome = std::make_shared<std::promise<Outcome>>();
@@ -78,12 +108,32 @@ class FaultyTable : public LiveTable {
   };
 
   /// Without a pinned folder the store, like S3, cannot tell that the table was replaced.
-  std::unique_ptr<FaultyPipeline> start(std::uint64_t seed,
+  std::unique_ptr<FaultyPipeline> start(std::uint64_t seed, TableOptions options = {},
                                         const char* pinned_folder = core::kVersionsFolder) {
     auto disk = storage_.open(location_, {.sync = false, .pinned_folder = pinned_folder});
-    return std::make_unique<FaultyPipeline>(system_, disk.value(), seed);
+    return std::make_unique<FaultyPipeline>(system_, clock_, disk.value(), seed,
+                                            std::move(options));
   }
 
+  static bool puts_manifest(const StoreCall& call) {
+    return call.kind == StoreCall::Kind::kCreate && call.touches(".manifest");
+  }
+
+  /// `fault` befalls the next put of a manifest, and the future says when that put is made. All
+  /// other calls are left to the store's rates.
+  static std::future<void> strike_next_put(FaultyStore& store, const Fault& fault) {
+    auto made = std::make_shared<std::promise<void>>();
+    std::future<void> future = made->get_future();
+    store.set_script(
+        [made, fault, once = std::make_shared<std::atomic_flag>()](const StoreCall& call) {
+          if (!puts_manifest(call) || once->test_and_set()) return std::optional<Fault>();
+          made->set_value();
+          return std::optional(fault);
+        });
+    return future;
+  }
+
+  SkippingClock clock_;
   io::Storage storage_{3};
   ThreeThreads config_;
   caf::actor_system system_{config_};

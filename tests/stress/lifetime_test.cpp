@@ -26,7 +26,7 @@ class Lifetime : public LiveTable {
     return table;
   }
 
-  /// Threads use a handle in every way until it is closed, and a little longer.
+  /// Threads use a table in every way while `close` ends its coordinator, and once more afterwards.
   void use_while(const std::function<void()>& close) {
     constexpr int kUsers = 8;
     const Table table = open(coordinator_);
@@ -173,6 +173,8 @@ TEST_F(Lifetime, DeadlinesThatFallAnywhereTellTheTruth) {
   on_threads(8, [&](int index) {
     // From too short for any commit, to enough for all.
     std::int64_t id = kSeeded + index;
+    receipts_.note(id, table.commit(append(id), {.timeout = Duration::zero()}));
+    id += 8;
     for (Duration timeout(1000 + (100 * index)); timeout < std::chrono::minutes(1); timeout *= 2) {
       receipts_.note(id, table.commit(append(id), {.timeout = timeout}));
       id += 8;
@@ -196,6 +198,10 @@ TEST_F(Lifetime, OverloadIsRefusedOnArrival) {
 
 TEST_F(Lifetime, RoomComesBackAfterOverload) {
   const Table table = open(coordinator_, {.max_in_flight = 2});
+  // The threads below might never overload it. Three submissions at once are sure to.
+  ASSERT_THAT(commit_together(table, {Transaction::append(1, {}), Transaction::append(1, {}),
+                                      Transaction::append(1, {})}),
+              ElementsAre(Ends(kCommitted), Ends(kCommitted), Ends(kFailed)));
   on_threads(8, [&](int index) {
     const Transaction transaction = append(20 + index);
     Outcome outcome = table.commit(transaction);

@@ -83,7 +83,8 @@ class FaultyStore final : public io::Store {
     const std::scoped_lock lock(mutex_);
     script_ = std::make_shared<Script>(std::move(script));
   }
-  /// Lets every call that is held or delayed go ahead.
+  /// Lets every call that is held or delayed go ahead. That includes a call whose script is still
+  /// running, so a script may itself tell the test that it is time to release.
   void release() { waiting_->release(false); }
 
   int calls(Kind kind) const {
@@ -128,9 +129,14 @@ class FaultyStore final : public io::Store {
 
   class Waiting {
    public:
-    void add(Clock::time_point due, std::function<void()> action) {
+    int releases() {
       const std::scoped_lock lock(mutex_);
-      actions_.emplace(due, std::move(action));
+      return releases_;
+    }
+    /// The action is due at once if there has been a release since `releases_seen` was read.
+    void add(Clock::time_point due, int releases_seen, std::function<void()> action) {
+      const std::scoped_lock lock(mutex_);
+      actions_.emplace(releases_seen == releases_ ? due : Clock::time_point(), std::move(action));
       changed_.notify_one();
     }
     void release(bool stop) {
@@ -138,6 +144,7 @@ class FaultyStore final : public io::Store {
       for (auto& [due, action] : std::exchange(actions_, {})) {
         actions_.emplace(Clock::time_point(), std::move(action));
       }
+      ++releases_;
       stopped_ = stop;
       changed_.notify_one();
     }
@@ -162,6 +169,7 @@ class FaultyStore final : public io::Store {
     std::mutex mutex_;
     std::condition_variable changed_;
     std::multimap<Clock::time_point, std::function<void()>> actions_;
+    int releases_ = 0;
     bool stopped_ = false;
   };
 
@@ -192,6 +200,7 @@ class FaultyStore final : public io::Store {
 
   template <class Result, class Method, class... Args>
   void pass(const StoreCall& call, Done<Result> done, Method method, const Args&... args) {
+    const int releases_seen = waiting_->releases();
     const Fault fault = choose(call);
     const auto fail = [done, error = fault.error, count = call.paths.size()] {
       if constexpr (std::is_convertible_v<absl::Status, Result>) {
@@ -210,8 +219,10 @@ class FaultyStore final : public io::Store {
     };
     if (!fault.error.ok() && fault.effect == Fault::Effect::kNone) action = fail;
     const bool waits = fault.held || fault.delay.count() > 0;
-    if (waits)
-      waiting_->add(Clock::now() + (fault.held ? std::chrono::hours(24) : fault.delay), action);
+    if (waits) {
+      const auto due = Clock::now() + (fault.held ? std::chrono::hours(24) : fault.delay);
+      waiting_->add(due, releases_seen, action);
+    }
     if (answers_first) fail();
     if (!waits) action();
   }

@@ -63,7 +63,7 @@ TEST_F(DroppedTable, IsAnotherTableWhenItIsMadeAgain) {
   ASSERT_TRUE(survivor.table.commit(once).committed());
   Feed feed = survivor.table.feed();
   ASSERT_EQ(events_of(feed).size(), 2);
-  std::filesystem::remove_all(path_);
+  drop();
   create();
   commit(append());
   commit(append());

@@ -10,7 +10,7 @@ namespace {
 using ::testing::ElementsAre;
 using ExactlyOnce = LoggedTable;
 
-/// All are one commit, which one of them made.
+/// Exactly one of them committed, and the others repeat its receipt as duplicates.
 void expect_one_commit(std::vector<std::future<Outcome>> pending) {
   std::vector<Outcome> outcomes;
   outcomes.reserve(pending.size());
@@ -27,7 +27,8 @@ TEST_F(ExactlyOnce, InOneGroup) {
   EXPECT_EQ(row_count(), 5);
 }
 
-TEST_F(ExactlyOnce, WhileTheFirstIsInFlight) {
+// These arrive at any stage of the first. tests/stress/faults_test.cpp forces one to meet its put.
+TEST_F(ExactlyOnce, WhenItIsRepeatedWithoutWaiting) {
   const Transaction transaction = append();
   std::vector<std::future<Outcome>> pending(50);
   for (auto& outcome : pending) outcome = table().commit_async(transaction);
@@ -51,7 +52,7 @@ TEST_F(ExactlyOnce, WhenCoordinatorsRaceWithOneUuid) {
 }
 
 TEST_F(ExactlyOnce, ThroughACoordinatorThatSleptThroughCommitAndCleanup) {
-  const Process sleeper(path_);
+  Process sleeper(path_);
   const Transaction transaction = append();
   const Outcome first = commit(transaction);
   commit(append());
@@ -59,6 +60,8 @@ TEST_F(ExactlyOnce, ThroughACoordinatorThatSleptThroughCommitAndCleanup) {
   clean_up();
   EXPECT_THAT(sleeper.table.commit(transaction), RepeatsReceipt(first));
   EXPECT_EQ(row_count(), 6);
+  // A manifest that it put under a freed name is removed in the background. Closing waits for that.
+  sleeper.coordinator.close();
   EXPECT_EQ(files_in("_versions", ".manifest").size(), 1);
 }
 
@@ -152,7 +155,7 @@ TEST_F(Cleanup, ChangesAreRebasedOverVersionsThatItRemoved) {
   commit(Transaction::delete_rows(2, {{0, 1}}));
   commit(append());
   stop();
-  // Version 1 has a tag, say.
+  // Cleanup leaves such a hole when a tag keeps version 1.
   std::filesystem::remove(manifest(2));
   std::filesystem::remove(manifest(3));
 

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <variant>
 #include <vector>
 
@@ -134,6 +135,14 @@ class LoggedTable : public ::testing::Test {
   void clean_up() const {
     const std::vector<std::string> newest_first = files_in("_versions", ".manifest");
     for (std::size_t i = 1; i < newest_first.size(); ++i) std::filesystem::remove(newest_first[i]);
+  }
+
+  /// Removes the table under a coordinator that is open. That may still be writing a hint or a
+  /// segment, which would make a plain removal fail on a folder that is not empty.
+  void drop() const {
+    std::filesystem::rename(path_, folder_ / "dropped");
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_ / "dropped", ignored);
   }
 
   /// Runs `commits`, and leaves the table as if their coordinator had died before archiving them.

@@ -27,6 +27,15 @@ TEST(FaultyStore, APutCanLandAfterItsError) {
   EXPECT_THAT(inner.read("a"), IsOk());
 }
 
+TEST(FaultyStore, AReleaseDuringTheScriptFreesThatCall) {
+  const auto faulty = std::make_shared<FaultyStore>(std::make_shared<io::MemoryStore>());
+  faulty->set_script([store = faulty.get()](const StoreCall&) {
+    store->release();
+    return Fault{.held = true};
+  });
+  EXPECT_THAT(BlockingStore(faulty).create("a", ""), IsOk());
+}
+
 TEST(FaultyStore, TheSeedDecidesEveryFault) {
   const auto history = [](std::uint64_t seed) {
     const BlockingStore inner(std::make_shared<io::MemoryStore>());

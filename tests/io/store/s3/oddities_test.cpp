@@ -73,7 +73,7 @@ class S3Oddities : public ::testing::Test {
     return store.create("f", "bytes");
   }
 
-  /// That header of each request.
+  /// The value of `header` in each request since the script was given.
   std::vector<std::string> sent(const std::string& header) {
     std::vector<std::string> values;
     for (ScriptedServer::Request& request : server_.requests())
