@@ -92,6 +92,7 @@ def test_a_new_commit_continues_the_log(stored: Stored) -> None:
     }
     stored.assert_holds([*stored.rows, NEW_ROW], [*stored.log, entry])
 
-    # The server has archived what the release had left in its manifests alone, so they are no longer needed.
-    assert lance.dataset(stored.path).cleanup_old_versions(timedelta(0)).old_versions > 0
+    # The release's last commit was in its manifest only. The server has archived it now, so cleanup loses nothing.
+    # A negative age takes every old version, even if this machine's clock is behind the one that stamped them.
+    assert lance.dataset(stored.path).cleanup_old_versions(timedelta(days=-36_500)).old_versions > 0
     stored.assert_holds([*stored.rows, NEW_ROW], [*stored.log, entry])
