@@ -7,6 +7,7 @@ option(TILTYARD_BUILD_SERVER "Give the command `serve`, which needs gRPC" ${PROJ
 option(TILTYARD_BUILD_TESTS "Build the tests, simulator and examples" ${PROJECT_IS_TOP_LEVEL})
 option(TILTYARD_INSTALL "Make the rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(TILTYARD_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(TILTYARD_PRECOMPILE_HEADERS "Precompile the headers that most of tiltyard includes" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
@@ -28,3 +29,5 @@ endif()
 if(TILTYARD_INSTALL)
   add_subdirectory(packaging)
 endif()
+
+include(cmake/build_speed.cmake)

@@ -9,6 +9,9 @@ function(tiltyard_configure target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   # GCC 12.2's vectorizer miscompiles coroutines: it made one return a vector of garbage.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize>)
+  # With the checkout's path in __FILE__, no other checkout could use the objects in ccache.
+  target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  set_property(GLOBAL APPEND PROPERTY TILTYARD_TARGETS ${target})
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     COMPILE_WARNING_AS_ERROR ${TILTYARD_WARNINGS_AS_ERRORS})

@@ -2,33 +2,34 @@ find_package(GTest REQUIRED)
 
 # Optimizing the tests themselves would take far longer than it saved.
 add_compile_options(-O0)
+# GoogleTest gives its users this option. All targets here need it, to share one precompiled header.
+add_compile_options(-DGTEST_HAS_PTHREAD=1)
 
 # The test program `<name>_test`, from every .cpp file under `folder`, linked with the rest.
 function(tiltyard_suite name folder)
   tiltyard_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   tiltyard_program(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE GTest::gmock_main ${ARGN})
-  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+  # Tests run in the project's root. Its full path would keep checkouts from sharing objects.
+  target_compile_definitions(${name}_test PRIVATE TILTYARD_SOURCE_DIR=".")
+  # In this style a death test starts a new process, so a memory cap meets no heap left by other tests.
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 --gtest_death_test_style=threadsafe
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-tiltyard_suite(table core/table tiltyard_core)
-tiltyard_suite(manifest core/manifest tiltyard_core)
-tiltyard_suite(transaction api/transaction tiltyard)
-tiltyard_suite(log core/log tiltyard_core)
-tiltyard_suite(archive io/table tiltyard tiltyard_io)
-tiltyard_suite(logged_table api/log tiltyard_rows)
-tiltyard_suite(publish core/publish tiltyard_core)
-tiltyard_suite(store io/store tiltyard_io)
-tiltyard_suite(base core/base tiltyard_core)
-tiltyard_suite(format core/format tiltyard_core zstd::libzstd_shared)
-tiltyard_suite(resolve core/resolve tiltyard)
-set_source_files_properties(core/resolve/matrix_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS TILTYARD_OPERATIONS_PAGE="${PROJECT_SOURCE_DIR}/docs/operations.md")
-tiltyard_suite(parsers core/parsers tiltyard_fuzz_targets)
+# One program for each folder here that has a *_test.cpp under it, and no CMakeLists.txt of its own.
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(TRANSFORM suites REPLACE /.* "")
+list(REMOVE_DUPLICATES suites)
+foreach(suite IN LISTS suites)
+  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
+    tiltyard_suite(${suite} ${suite} tiltyard_rows)
+  endif()
+endforeach()
+target_link_libraries(core_test PRIVATE tiltyard_fuzz_targets)
+target_link_libraries(stress_test PRIVATE ${CAF_CORE})
+
 add_subdirectory(fuzz)
-tiltyard_suite(index core/index tiltyard)
-tiltyard_suite(scenarios scenarios tiltyard_rows)
-tiltyard_suite(stress stress tiltyard_rows ${CAF_CORE})
 add_subdirectory(interop)
 add_subdirectory(compatibility)
 

@@ -1,5 +1,8 @@
 # The server's messages and stubs, apart from the rest so that the library needs no gRPC.
-pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET grpc++)
+# By name, since pkg-config takes over ten seconds to answer all that CMake asks it about gRPC.
+find_library(GRPC_CPP grpc++ REQUIRED)
+find_library(GRPC_CORE grpc REQUIRED)
+find_library(GRPC_RUNTIME gpr REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 set(generated pb.h pb.cc grpc.pb.h grpc.pb.cc)
@@ -14,4 +17,5 @@ add_custom_command(
 
 add_library(tiltyard_service_proto STATIC ${generated})
 target_include_directories(tiltyard_service_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(tiltyard_service_proto PUBLIC tiltyard_proto PkgConfig::GRPC)
+target_link_libraries(tiltyard_service_proto
+  PUBLIC tiltyard_proto ${GRPC_CPP} ${GRPC_CORE} ${GRPC_RUNTIME} absl::cord absl::synchronization)

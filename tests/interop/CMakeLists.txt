@@ -16,7 +16,9 @@ foreach(source IN LISTS drivers)
 endforeach()
 
 add_library(fault_shim MODULE support/fault_shim.cpp)
-set_target_properties(fault_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set_target_properties(fault_shim PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+  DISABLE_PRECOMPILE_HEADERS ON)
 tiltyard_configure(fault_shim)
 
 file(GLOB scripts CONFIGURE_DEPENDS *.test.mjs)

@@ -22,7 +22,7 @@ using Cells = std::vector<std::string>;
 
 /// The heading, and then a row for each operation. Each starts with its label.
 std::vector<Cells> documented_matrix() {
-  std::ifstream page(TILTYARD_OPERATIONS_PAGE);
+  std::ifstream page(TILTYARD_SOURCE_DIR "/docs/operations.md");
   std::vector<Cells> rows;
   for (std::string line; std::getline(page, line);) {
     std::erase(line, ' ');
