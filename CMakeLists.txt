@@ -21,6 +21,8 @@ if(TILTYARD_BUILD_TOOLS OR TILTYARD_BUILD_TESTS)
 endif()
 if(TILTYARD_BUILD_TESTS)
   enable_testing()
+  # The programs of the tests that are labelled neither `peers` nor `long`, which the sanitizers run.
+  add_custom_target(quick_tests)
   add_subdirectory(simulations)
   add_subdirectory(tests)
   add_subdirectory(examples)

@@ -19,8 +19,13 @@ function(tiltyard_share_headers target kind)
     set_target_properties(${owner} PROPERTIES UNITY_BUILD OFF)
     target_link_libraries(${owner} PRIVATE tiltyard_proto)
     target_precompile_headers(${owner} PRIVATE ${common_headers})
-    # With the times of its files in it, a header from ccache would be out of date in a new checkout.
-    target_compile_options(${owner} PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+      # With the times of its files in it, a header from ccache would be stale in a new build folder.
+      target_compile_options(${owner} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+      # Clang's header holds the checkout's path, so ccache hashes this file in its place. That loses
+      # nothing, since ccache also hashes the text of all that went into the header.
+      file(CONFIGURE OUTPUT CMakeFiles/${owner}.dir/cmake_pch.hxx.pch.sum CONTENT ${kind})
+    endif()
     if(kind STREQUAL "library")
       set_target_properties(${owner} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     elseif(kind STREQUAL "test")
@@ -29,6 +34,8 @@ function(tiltyard_share_headers target kind)
     endif()
   endif()
   target_precompile_headers(${target} REUSE_FROM ${owner})
+  target_include_directories(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:Clang>:${PROJECT_BINARY_DIR}/CMakeFiles/${owner}.dir>)
 endfunction()
 
 # One unity group for each folder, so that a new or changed file recompiles only its neighbours.

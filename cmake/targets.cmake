@@ -1,5 +1,12 @@
 # Helpers that give every target the same settings.
 
+# CMake's own options name a precompiled header's source by a full path, which would keep checkouts
+# from sharing objects in ccache. These find it on the include path, which build_speed.cmake extends.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH
+      -Xclang -include-pch -Xclang <PCH_FILE> -Xclang -include -Xclang cmake_pch.hxx)
+endif()
+
 function(tiltyard_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})

@@ -11,3 +11,5 @@ add_test(NAME example_transfers COMMAND example_transfers)
 
 target_link_libraries(example_own_simulation PRIVATE tiltyard_simulator)
 add_test(NAME example_own_simulation COMMAND example_own_simulation --runs 5)
+
+add_dependencies(quick_tests example_transfers example_own_simulation)

@@ -19,13 +19,19 @@ die() {
   exit 1
 }
 
-# build PRESET [TARGET...]. Warnings are errors when CI is set.
-build() {
-  local preset=$1 strict=OFF
-  shift
+# configure PRESET. Warnings are errors when CI is set.
+configure() {
+  local strict=OFF
   [[ -z ${CI:-} ]] || strict=ON
+  cmake --preset "$1" --log-level=WARNING -DTILTYARD_WARNINGS_AS_ERRORS=$strict >/dev/null
+}
+
+# build PRESET [TARGET...]
+build() {
+  local preset=$1
+  shift
   say "Building ($preset); the first time takes some minutes"
-  cmake --preset "$preset" --log-level=WARNING -DTILTYARD_WARNINGS_AS_ERRORS=$strict >/dev/null
+  configure "$preset"
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}" -- -k 0
 }
 

@@ -7,13 +7,15 @@ target_link_libraries(tiltyard_simulator
 
 tiltyard_program(tiltyard-sim main.cpp)
 target_link_libraries(tiltyard-sim PRIVATE tiltyard_simulator)
-# A quarter of its time goes on glibc's allocator. Sanitizers need their own.
+add_dependencies(quick_tests tiltyard-sim)
+
+# Sanitizers need their own allocator, and are too slow to hunt planted bugs.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  # A quarter of the simulator's time goes on glibc's allocator.
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(tiltyard-sim PRIVATE ${MIMALLOC})
+  add_subdirectory(planted)
 endif()
-
-add_subdirectory(planted)
 
 add_test(NAME simulation COMMAND tiltyard-sim --seed 1 --runs 2000 --coverage)
 set_tests_properties(simulation PROPERTIES LABELS long)

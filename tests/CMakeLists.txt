@@ -10,6 +10,7 @@ function(tiltyard_suite name folder)
   tiltyard_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   tiltyard_program(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE GTest::gmock_main ${ARGN})
+  add_dependencies(quick_tests ${name}_test)
   # Tests run in the project's root. Its full path would keep checkouts from sharing objects.
   target_compile_definitions(${name}_test PRIVATE TILTYARD_SOURCE_DIR=".")
   # In this style a death test starts a new process, so a memory cap meets no heap left by other tests.
