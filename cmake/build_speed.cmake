@@ -12,6 +12,7 @@ set(common_headers
 # target: position-independent libraries, programs, and unoptimized tests.
 function(tiltyard_share_headers target kind)
   set(owner tiltyard_${kind}_headers)
+  set(folder ${PROJECT_BINARY_DIR}/CMakeFiles/${owner}.dir)
   if(NOT TARGET ${owner})
     file(CONFIGURE OUTPUT empty.cpp CONTENT "")
     add_library(${owner} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cpp)
@@ -24,7 +25,8 @@ function(tiltyard_share_headers target kind)
       target_compile_options(${owner} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
       # Clang's header holds the checkout's path, so ccache hashes this file in its place. That loses
       # nothing, since ccache also hashes the text of all that went into the header.
-      file(CONFIGURE OUTPUT CMakeFiles/${owner}.dir/cmake_pch.hxx.pch.sum CONTENT ${kind})
+      file(CONFIGURE OUTPUT ${folder}/cmake_pch.hxx.pch.sum CONTENT ${kind})
+      target_include_directories(${owner} PRIVATE ${folder})
     endif()
     if(kind STREQUAL "library")
       set_target_properties(${owner} PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -34,8 +36,7 @@ function(tiltyard_share_headers target kind)
     endif()
   endif()
   target_precompile_headers(${target} REUSE_FROM ${owner})
-  target_include_directories(${target} PRIVATE
-    $<$<CXX_COMPILER_ID:Clang>:${PROJECT_BINARY_DIR}/CMakeFiles/${owner}.dir>)
+  target_include_directories(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:${folder}>)
 endfunction()
 
 # One unity group for each folder, so that a new or changed file recompiles only its neighbours.
