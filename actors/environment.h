@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "core/base/bytes.h"
 #include "core/log/segment.h"
 #include "io/clock.h"
 #include "io/store/store.h"
@@ -24,15 +25,15 @@ struct Tuning {
   /// What is kept in memory. Anything older is read again when needed.
   std::size_t snapshots_kept = 4096;
   std::size_t history_versions_kept = 16'384;
-  /// The memory for each of those two, and for each stage's deletion files.
+  /// The memory for each of those two, and for each actor's deletion files.
   std::size_t file_cache_bytes = std::size_t{32} << 20;
   /// Versions that are read together.
   std::size_t versions_read_at_once = 32;
   /// Frames are archived once this many records wait, or the oldest has waited this long.
   std::size_t archive_records = 8192;
   Duration archive_delay = std::chrono::seconds(1);
-  /// After being idle for this long, look for the head before the next put.
-  Duration idle_before_look = std::chrono::seconds(1);
+  /// If the head was last confirmed this long ago, it is scanned before the next put.
+  Duration max_head_age = std::chrono::seconds(1);
   /// The longest wait for callers that were just answered to come back with more.
   Duration max_linger = std::chrono::milliseconds(5);
   /// This many submissions are prepared without waiting for those ahead of them.
@@ -42,12 +43,22 @@ struct Tuning {
   core::ArchiveTuning archive;
 };
 
+/// Called on actors' threads, so it must not block.
+using Log = std::function<void(Severity, std::string)>;
+
+/// Sixteen random bytes.
+inline std::string random_seed(io::Entropy& entropy) {
+  std::string seed;
+  core::append_integer(seed, entropy.next());
+  core::append_integer(seed, entropy.next());
+  return seed;
+}
+
 struct Environment {
   std::shared_ptr<io::Store> store;
   const io::Clock* clock = nullptr;
   io::Entropy* entropy = nullptr;
-  /// Called on actors' threads, so it must not block.
-  std::function<void(Severity, std::string)> log;
+  Log log = [](Severity /*severity*/, const std::string& /*message*/) {};
   TableOptions options;
   Tuning tuning;
 };

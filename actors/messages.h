@@ -1,8 +1,4 @@
-// All that the four actors say to each other.
-//
-//   callers -Submit-> writer -Prepared-> resolver -Resolved-> builder -Built-> log writer
-//                       ^                  |  ^ ^--Built, Rejected--'             |
-//                       '----Finished------'  '----------Published, Rewind--------'
+// All that a table's actors say to each other. docs/architecture.md draws it.
 #pragma once
 
 #include <cstddef>
@@ -10,20 +6,18 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "core/manifest/candidate.h"
-#include "tiltyard/options.h"
+#include "actors/shared/pending_outcome.h"
+#include "core/base/instant.h"
+#include "core/publish/effects.h"
+#include "core/publish/events.h"
 #include "tiltyard/transaction.h"
 
 namespace tiltyard::actors {
-
-/// Counts the times that unpublished work was dropped. Work of an earlier one is ignored.
-using Generation = std::uint64_t;
-/// A reading of the steady clock.
-using Instant = Duration;
 
 /// A callback that runs exactly once: with an error, if it is dropped along with a dead actor.
 class Completion {
@@ -46,86 +40,100 @@ class Completion {
 /// A submission that was admitted.
 struct Arrival {
   std::vector<Transaction> transactions;
+  /// Set if a staging area has made the transactions' changes already.
   std::vector<core::ChangePtr> steps;
   std::optional<std::uint64_t> expect_version;
   bool take_over = false;
   std::size_t bytes = 0;
-  core::TicketPtr ticket;
-  Instant deadline = Instant::max();
+  PendingOutcomePtr outcome;
+  core::Instant deadline = core::Instant::max();
 };
+
+// From callers.
 
 struct Submit {
   std::vector<Arrival> arrivals;
-  Instant sent;
-};
-
-/// The log writer gets it too, and first, to see to the members' files meanwhile.
-struct Prepared {
-  std::vector<core::PreparedCommitPtr> members;
-  /// Their files have yet to be checked.
-  bool checks_deferred = false;
-  Instant sent;
-};
-
-/// The resolver is done with this many more members.
-struct Finished {
-  std::size_t members;
-};
-
-struct Resolved {
-  Generation generation;
-  std::shared_ptr<const core::Group> group;
-  Instant sent;
-};
-
-struct Built {
-  Generation generation;
-  core::CandidatePtr candidate;
-  Instant sent;
-};
-
-struct Rejected {
-  Generation generation;
-  std::vector<core::Rejection> rejections;
-};
-
-/// Sent ahead of the answers to the candidate's callers.
-struct Published {
-  core::CandidatePtr candidate;
-};
-
-/// Nothing that is unpublished will be. It has to be resolved again, on `head`.
-struct Rewind {
-  Generation generation;
-  core::Head head;
-  /// `head` was looked up on behalf of the oldest unpublished group.
-  bool looked = false;
-  /// As in `core::HeadScan`.
-  std::vector<core::FramePtr> frames;
-  std::vector<core::VersionPtr> versions;
+  /// How many submissions awaited their outcome once these were admitted.
+  std::size_t in_flight;
+  core::Instant sent;
 };
 
 struct Refresh {
   std::shared_ptr<Completion> done;
 };
 
-/// Goes to the writer, which passes it on to the log writer once all have their answers.
+/// The writer passes it on to the log writer once every submission has its outcome.
 struct Close {
-  Instant deadline;
+  core::Instant deadline;
   std::shared_ptr<Completion> done;
 };
 
-using ToWriter = std::variant<Submit, Finished, Published, Close>;
+// From the writer.
+
+/// One batch. The log writer gets it before the resolver does, and syncs its files meanwhile.
+struct Prepared {
+  std::vector<core::PreparedCommitPtr> commits;
+  /// For each commit, its caller.
+  std::vector<PendingOutcomePtr> outcomes;
+  /// The writer has not checked their files, so the log writer must.
+  bool checks_deferred = false;
+  core::Instant sent;
+};
+
+using core::event::Draining;
+
+// From the conflict resolver.
+
+struct Resolved {
+  core::Generation generation;
+  std::shared_ptr<const core::Group> group;
+  core::Instant sent;
+};
+
+/// This many more commits have left the resolver, which makes room for the writer's next batch.
+struct Finished {
+  std::size_t commits;
+};
+
+// From the manifest builder.
+
+using core::event::Built;
+
+/// Some members do not fit the table, so their group is to be resolved again.
+struct Rejected {
+  core::Generation generation;
+  std::vector<core::Rejection> rejections;
+};
+
+// From the log writer.
+
+/// Sent ahead of the answers to the candidate's callers.
+struct Published {
+  core::CandidatePtr candidate;
+};
+
+using core::effect::Archive;
+using core::effect::FlushArchive;
+using core::effect::Identify;
+using core::effect::Rewind;
+
+// From the archiver.
+
+using core::event::Archived;
+
+using ToWriter = std::variant<Submit, Close, Finished, Published, Rewind>;
 using ToResolver = std::variant<Prepared, Built, Rejected, Published, Rewind>;
 using ToBuilder = std::variant<Resolved>;
-using ToLogWriter = std::variant<Prepared, Built, Refresh, Close>;
+using ToLogWriter = std::variant<Refresh, Prepared, Draining, Close, Built, Archived>;
+using ToArchiver = std::variant<Identify, Archive, FlushArchive>;
 
-/// Messages arrive in the order of their sending, whoever sent them.
+/// An actor gets its messages in the order of their sending, whoever sent them.
 struct Peers {
   std::function<void(ToWriter)> writer;
   std::function<void(ToResolver)> resolver;
   std::function<void(ToBuilder)> builder;
   std::function<void(ToLogWriter)> log_writer;
+  std::function<void(ToArchiver)> archiver;
 };
 
 }  // namespace tiltyard::actors

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "actors/counted_store.h"
+#include "actors/shared/counted_store.h"
 #include "actors/shell.h"
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
@@ -12,17 +12,19 @@
 namespace tiltyard::actors {
 
 struct Pipeline::Parts {
-  /// A span too long to add is forever.
-  Instant after(Duration span) const {
-    const Instant now = clock->steady();
-    return span > Instant::max() / 2 ? Instant::max() : now + std::max(span, Duration::zero());
+  /// The time that is `span` from now. A span so long that adding it could overflow means never.
+  core::Instant after(Duration span) const {
+    const core::Instant now = clock->steady();
+    return span > core::Instant::max() / 2 ? core::Instant::max()
+                                           : now + std::max(span, Duration::zero());
   }
 
   const io::Clock* clock;
-  std::shared_ptr<Board> board;
+  std::shared_ptr<SharedState> shared;
   /// Held from admitting to sending, so that nothing that was admitted arrives after a Close.
   std::mutex mutex;
   std::optional<Actors> actors;  // Until stopped.
+  core::SubmissionId last_id = 0;
 };
 
 namespace {
@@ -39,9 +41,10 @@ Outcome turned_away(const absl::Status& reason) {
 Pipeline::Pipeline(caf::actor_system& system, Environment environment)
     : parts_(std::make_unique<Parts>()) {
   parts_->clock = environment.clock;
-  parts_->board = std::make_shared<Board>(environment.options);
-  environment.store = counted_store(std::move(environment.store), parts_->board);
-  parts_->actors = spawn_actors(system, environment, parts_->board);
+  parts_->shared = std::make_shared<SharedState>(environment.options);
+  environment.store =
+      counted_store(std::move(environment.store), {parts_->shared, &parts_->shared->metrics});
+  parts_->actors = spawn_actors(system, environment, parts_->shared);
 }
 
 Pipeline::~Pipeline() { stop(); }
@@ -60,38 +63,43 @@ void Pipeline::submit(std::vector<Submission> submissions) {
     if (submission.options.timeout) arrival.deadline = parts_->after(*submission.options.timeout);
   }
 
-  std::vector<std::pair<Submission*, Outcome>> refused;
+  const std::shared_ptr<SharedState>& shared = parts_->shared;
+  const std::shared_ptr<const UuidsInDoubt> in_doubt(shared, &shared->in_doubt);
+  // Callbacks must not run under the lock. So refusals wait here, and a hold is kept on each
+  // admitted outcome, which would otherwise give up as soon as a dead writer dropped its message.
+  std::vector<std::pair<PendingOutcomePtr, Outcome>> refused;
+  std::vector<PendingOutcomePtr> admitted;
+  admitted.reserve(arrivals.size());
+
   std::unique_lock lock(parts_->mutex);
   for (std::size_t i = 0; i < arrivals.size(); ++i) {
     Arrival& arrival = arrivals[i];
     const bool empty = arrival.transactions.empty();
-    const std::string uuid = empty ? "" : arrival.transactions.front().uuid();
-    const absl::Status admitted = empty ? core::invalid("there is no transaction to commit")
-                                        : parts_->board->admit(arrival.bytes);
-    if (!admitted.ok()) {
-      refused.emplace_back(&submissions[i], turned_away(admitted)).second.uuid = uuid;
+    const auto pending = [&](std::function<void(Outcome)> done) {
+      return std::make_shared<PendingOutcome>(++parts_->last_id,
+                                              empty ? "" : arrival.transactions.front().uuid(),
+                                              in_doubt, std::move(done));
+    };
+    const absl::Status status = empty ? core::invalid("there is no transaction to commit")
+                                      : shared->admission.admit(arrival.bytes);
+    if (!status.ok()) {
+      if (absl::IsResourceExhausted(status)) shared->metrics.count(core::Counter::kOverload);
+      refused.emplace_back(pending(std::move(submissions[i].done)), turned_away(status));
       continue;
     }
-    arrival.ticket = std::make_shared<core::Ticket>(
-        uuid, [board = parts_->board, bytes = arrival.bytes,
-               done = std::move(submissions[i].done)](Outcome outcome) {
-          board->release(bytes);
-          board->allow_for_earlier_submission(outcome);
+    arrival.outcome = admitted.emplace_back(pending(
+        [shared, bytes = arrival.bytes, done = std::move(submissions[i].done)](Outcome outcome) {
+          shared->admission.release(bytes);
           done(std::move(outcome));
-        });
+        }));
   }
-  std::erase_if(arrivals, [](const Arrival& arrival) { return !arrival.ticket; });
-  // Should the writer be dead, these answer only once the lock is free.
-  std::vector<core::TicketPtr> tickets;
-  tickets.reserve(arrivals.size());
-  for (const Arrival& arrival : arrivals) tickets.push_back(arrival.ticket);
-  if (!arrivals.empty())
-    parts_->actors->peers.writer(Submit{std::move(arrivals), parts_->clock->steady()});
+  std::erase_if(arrivals, [](const Arrival& arrival) { return !arrival.outcome; });
+  if (!arrivals.empty()) {
+    parts_->actors->peers.writer(
+        Submit{std::move(arrivals), shared->admission.in_flight(), parts_->clock->steady()});
+  }
   lock.unlock();
-  for (auto& [submission, outcome] : refused) {
-    parts_->board->allow_for_earlier_submission(outcome);
-    submission->done(std::move(outcome));
-  }
+  for (auto& [pending, outcome] : refused) pending->answer(std::move(outcome));
 }
 
 void Pipeline::refresh(std::function<void(absl::Status)> done) {
@@ -101,29 +109,33 @@ void Pipeline::refresh(std::function<void(absl::Status)> done) {
     return;
   }
   const std::scoped_lock lock(parts_->mutex);
-  if (!parts_->board->closing()) parts_->actors->peers.log_writer(Refresh{completion});
+  if (!parts_->shared->admission.is_closed()) parts_->actors->peers.log_writer(Refresh{completion});
 }
 
-core::Head Pipeline::full_head() const { return parts_->board->head(); }
+core::Head Pipeline::full_head() const { return parts_->shared->head.get(); }
 
-absl::Status Pipeline::health() const { return parts_->board->health(); }
+absl::Status Pipeline::health() const { return parts_->shared->admission.health(); }
 
 void Pipeline::close(Duration grace, std::function<void()> done) {
   const auto completion = std::make_shared<Completion>(
       [done = std::move(done)](const absl::Status& /*status*/) { done(); });
   const std::scoped_lock lock(parts_->mutex);
-  parts_->board->close();
+  parts_->shared->admission.close();
   if (parts_->actors) parts_->actors->peers.writer(Close{parts_->after(grace), completion});
 }
 
 void Pipeline::stop() {
   std::unique_lock lock(parts_->mutex);
-  parts_->board->close();
+  parts_->shared->admission.close();
   const std::optional<Actors> actors = std::exchange(parts_->actors, std::nullopt);
   lock.unlock();
   if (actors) actors->stop();
 }
 
-Statistics Pipeline::statistics() const { return parts_->board->statistics(); }
+Statistics Pipeline::statistics() const {
+  Statistics statistics = parts_->shared->metrics.statistics();
+  statistics.in_flight = parts_->shared->admission.in_flight();
+  return statistics;
+}
 
 }  // namespace tiltyard::actors

@@ -1,4 +1,4 @@
-// The four actors of one table, as the public API and the simulator drive them.
+// The actors of one table, as the public API and the simulator drive them.
 #pragma once
 
 #include <functional>

@@ -13,6 +13,7 @@
 #include <caf/stateful_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include "actors/archiver/archiver.h"
 #include "actors/conflict_resolver/conflict_resolver.h"
 #include "actors/log_writer/log_writer.h"
 #include "actors/manifest_builder/manifest_builder.h"
@@ -45,69 +46,105 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Rejected)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Published)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Rewind)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Refresh)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Draining)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Close)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Identify)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Archive)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::FlushArchive)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Archived)
 
 namespace tiltyard::actors {
 namespace {
 
-template <class Stage, class Inbox = typename Stage::Inbox>
+/// What an actor's class is made from. It lives as long as the actor.
+struct Host {
+  ActorServices services;
+  Environment environment;
+  std::shared_ptr<SharedState> shared;
+};
+
+void construct(std::optional<Writer>& actor, const Host& host) {
+  actor.emplace(host.services, host.environment.options, host.environment.tuning,
+                host.shared->metrics);
+}
+
+void construct(std::optional<ConflictResolver>& actor, const Host& host) {
+  actor.emplace(host.services, host.environment.options, host.environment.tuning,
+                host.shared->metrics);
+}
+
+void construct(std::optional<ManifestBuilder>& actor, const Host& host) {
+  actor.emplace(host.services, host.environment, host.shared->metrics);
+}
+
+void construct(std::optional<LogWriter>& actor, const Host& host) {
+  actor.emplace(host.services, host.environment, *host.shared);
+}
+
+void construct(std::optional<Archiver>& actor, const Host& host) {
+  actor.emplace(host.services, host.environment.tuning, host.shared->metrics, host.environment.log);
+}
+
+caf::error report_death(const Host& host, const char* name, const std::exception_ptr& thrown) {
+  std::string message = absl::StrFormat("the %s has stopped", name);
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    message += std::string(": ") + error.what();
+  } catch (...) {
+    message += " on an unknown exception";
+  }
+  host.shared->admission.fail(absl::InternalError(message));
+  host.environment.log(Severity::kError, message);
+  return caf::exit_reason::unhandled_exception;
+}
+
+template <class Actor, class Inbox = typename Actor::Inbox>
 struct Shell;
 
-/// The actor that accepts exactly the stage's messages.
-template <class Stage, class... Messages>
-struct Shell<Stage, std::variant<Messages...>> {
+/// The CAF actor that accepts exactly the messages of `Actor::Inbox`.
+template <class Actor, class... Messages>
+struct Shell<Actor, std::variant<Messages...>> {
   using Handle =
       caf::typed_actor<caf::reacts_to<Start>, caf::reacts_to<Resume>, caf::reacts_to<Messages>...>;
 
   struct State {
-    const char* name = Stage::kName;
-    std::optional<Context> context;
-    std::optional<Stage> stage;
+    const char* name = Actor::kName;
+    std::optional<Host> host;
+    std::optional<Actor> actor;
   };
 
   using Self = typename Handle::template stateful_pointer<State>;
 
   /// It must take some argument: spawning with none makes CAF dereference a null pointer.
-  static typename Handle::behavior_type behave(Self self, const std::shared_ptr<Board>& board) {
-    return {[self, board](Start& message) { start(self, board, std::move(message)); },
+  static typename Handle::behavior_type behave(Self self,
+                                               const std::shared_ptr<SharedState>& shared) {
+    return {[self, shared](Start& message) { start(self, shared, std::move(message)); },
             [self](Resume& message) {
               message.step();
-              self->state.stage->advance();
+              self->state.actor->advance();
             },
             [self](Messages& message) {
-              self->state.stage->receive(std::move(message));
-              self->state.stage->advance();
+              self->state.actor->receive(std::move(message));
+              self->state.actor->advance();
             }...};
   }
 
-  static void start(Self self, const std::shared_ptr<Board>& board, Start message) {
+  static void start(Self self, const std::shared_ptr<SharedState>& shared, Start message) {
     const io::Post post = [handle = caf::actor_cast<Handle>(self)](std::function<void()> step) {
       caf::anon_send(handle, Resume{std::move(step)});
     };
-    const auto after = [self](Duration delay, std::function<void()> step) {
-      self->delayed_anon_send(caf::actor_cast<Handle>(self), delay, Resume{std::move(step)});
+    const auto now = [clock = message.environment.clock] { return clock->steady(); };
+    const auto at = [self, now](Instant time, std::function<void()> step) {
+      self->delayed_anon_send(caf::actor_cast<Handle>(self), time - now(), Resume{std::move(step)});
     };
-    io::Files files(message.environment.store, post);
-    const Context& context = self->state.context.emplace(Context{std::move(message.environment),
-                                                                 board, std::move(message.peers),
-                                                                 post, after, std::move(files)});
-    self->state.stage.emplace(context);
+    ActorServices services{std::move(message.peers), Timers{now, at},
+                           io::Files(message.environment.store, post)};
+    const Host& host =
+        self->state.host.emplace(Host{std::move(services), std::move(message.environment), shared});
+    construct(self->state.actor, host);
     self->set_exception_handler(
-        [&context](std::exception_ptr& thrown) { return report(context, thrown); });
-  }
-
-  static caf::error report(const Context& context, const std::exception_ptr& thrown) {
-    std::string message = absl::StrFormat("the %s has stopped", Stage::kName);
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const std::exception& error) {
-      message += std::string(": ") + error.what();
-    } catch (...) {
-      message += " on an unknown exception";
-    }
-    context.board->fail(absl::InternalError(message));
-    context.log(Severity::kError, message);
-    return caf::exit_reason::unhandled_exception;
+        [&host](std::exception_ptr& thrown) { return report_death(host, Actor::kName, thrown); });
   }
 
   static std::function<void(std::variant<Messages...>)> sender(const Handle& handle) {
@@ -139,19 +176,22 @@ std::shared_ptr<caf::actor_system> start_actor_system(std::size_t threads) {
 }
 
 Actors spawn_actors(caf::actor_system& system, const Environment& environment,
-                    const std::shared_ptr<Board>& board) {
-  const auto writer = system.spawn(Shell<Writer>::behave, board);
-  const auto resolver = system.spawn(Shell<ConflictResolver>::behave, board);
-  const auto builder = system.spawn(Shell<ManifestBuilder>::behave, board);
-  const auto log_writer = system.spawn(Shell<LogWriter>::behave, board);
+                    const std::shared_ptr<SharedState>& shared) {
+  const auto writer = system.spawn(Shell<Writer>::behave, shared);
+  const auto resolver = system.spawn(Shell<ConflictResolver>::behave, shared);
+  const auto builder = system.spawn(Shell<ManifestBuilder>::behave, shared);
+  const auto log_writer = system.spawn(Shell<LogWriter>::behave, shared);
+  const auto archiver = system.spawn(Shell<Archiver>::behave, shared);
   // Spawning gives this thread a hold on CAF's logger, and the system's end waits for every hold.
   caf::logger::set_current_actor_system(nullptr);
   const Peers peers{Shell<Writer>::sender(writer), Shell<ConflictResolver>::sender(resolver),
-                    Shell<ManifestBuilder>::sender(builder), Shell<LogWriter>::sender(log_writer)};
+                    Shell<ManifestBuilder>::sender(builder), Shell<LogWriter>::sender(log_writer),
+                    Shell<Archiver>::sender(archiver)};
 
   const std::array all = {
       caf::actor_cast<caf::actor>(writer), caf::actor_cast<caf::actor>(resolver),
-      caf::actor_cast<caf::actor>(builder), caf::actor_cast<caf::actor>(log_writer)};
+      caf::actor_cast<caf::actor>(builder), caf::actor_cast<caf::actor>(log_writer),
+      caf::actor_cast<caf::actor>(archiver)};
   const auto stop = [all] {
     for (const caf::actor& actor : all) caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
   };

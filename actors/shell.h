@@ -1,13 +1,14 @@
-// Runs the four stages as statically typed CAF actors. Nothing else in the library knows CAF.
+// Runs each of a table's five classes as a statically typed CAF actor.
+// Nothing else in the library knows CAF.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <memory>
 
-#include "actors/board.h"
 #include "actors/environment.h"
 #include "actors/messages.h"
+#include "actors/shared/shared_state.h"
 
 namespace caf {
 class actor_system;
@@ -18,15 +19,15 @@ namespace tiltyard::actors {
 /// Threads for actors. Destroying it waits for every actor to end.
 std::shared_ptr<caf::actor_system> start_actor_system(std::size_t threads);
 
-/// It must be destroyed before the actor system is.
+/// A table's running actors. This must be destroyed before the actor system is.
 struct Actors {
   Peers peers;
   /// Ends them wherever they are.
   std::function<void()> stop;
 };
 
-/// If a stage throws, the board says so and all four end.
+/// If one of them throws, all end, and admission refuses everything with the reason.
 Actors spawn_actors(caf::actor_system& system, const Environment& environment,
-                    const std::shared_ptr<Board>& board);
+                    const std::shared_ptr<SharedState>& shared);
 
 }  // namespace tiltyard::actors

@@ -7,6 +7,7 @@
 #include <absl/strings/escaping.h>
 
 #include "core/base/bytes.h"
+#include "core/base/table_replaced.h"
 #include "core/base/uuid.h"
 #include "core/change/operation.h"
 #include "core/format/bitmap.h"

@@ -4,6 +4,7 @@
 
 #include "api/open_table.h"
 #include "core/base/status.h"
+#include "core/base/table_replaced.h"
 #include "core/verify/manifest_checks.h"
 #include "io/async/block_on.h"
 #include "io/table/verify/file_checks.h"
@@ -51,7 +52,7 @@ io::Task<absl::StatusOr<Verification>> verify_table(const io::Files& files) {
 
     io::LogView log(files);
     const absl::Status reached = co_await log.advance();
-    if (absl::IsFailedPrecondition(reached)) {
+    if (is_table_replaced(reached)) {
       findings.problem("%s", reached.message());
     } else if (findings.passes(core::about("the log", reached))) {
       verification->log_records = co_await io::verify_log(files, log, findings);

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
+#include "core/base/table_replaced.h"
 #include "io/table/identity.h"
 
 namespace tiltyard::actors {
@@ -14,24 +16,26 @@ constexpr Duration kPauseAfterFailure = std::chrono::milliseconds(250);
 
 }  // namespace
 
-void Archiver::add(core::FramePtr frame) {
-  if (frames_.empty()) due_at_ = context_.now() + context_.tuning().archive_delay;
-  records_ += frame->records.size();
-  bytes_ += frame->bytes.size();
-  frames_.push_back(std::move(frame));
+Archiver::Archiver(const ActorServices& services, const Tuning& tuning, Metrics& metrics, Log log)
+    : services_(services),
+      tuning_(tuning),
+      metrics_(metrics),
+      log_(std::move(log)),
+      archive_(services.files, tuning.archive),
+      alarm_(services.timers) {}
+
+void Archiver::receive(Archive message) {
+  if (frames_.empty()) due_at_ = services_.timers.now() + tuning_.archive_delay;
+  for (core::FramePtr& frame : message.frames) {
+    records_ += frame->records.size();
+    bytes_ += frame->bytes.size();
+    frames_.push_back(std::move(frame));
+  }
 }
 
-io::Pending<absl::Status> Archiver::flush() {
-  io::Pending<absl::Status> pending;
-  flushes_.push_back(pending.completion(context_.post));
-  advance();
-  return pending;
-}
-
-absl::Status Archiver::check_backlog() const {
-  if (bytes_ <= core::kMaxUnarchivedBytes || last_result_.ok()) return absl::OkStatus();
-  return absl::UnavailableError("the log cannot be archived: " +
-                                std::string(last_result_.message()));
+void Archiver::receive(FlushArchive /*message*/) {
+  INVARIANT(!flush_asked_);
+  flush_asked_ = true;
 }
 
 void Archiver::advance() {
@@ -39,36 +43,26 @@ void Archiver::advance() {
 }
 
 bool Archiver::is_due() const {
-  const bool full =
-      records_ >= context_.tuning().archive_records || bytes_ >= core::kMaxUnarchivedBytes / 16;
-  return !flushes_.empty() ||
-         (!frames_.empty() && (context_.now() >= due_at_ || (full && last_result_.ok())));
+  if (flush_asked_) return true;
+  const bool full = records_ >= tuning_.archive_records || bytes_ >= core::kMaxUnarchivedBytes / 16;
+  return !frames_.empty() && (services_.timers.now() >= due_at_ || (full && !last_attempt_failed_));
 }
 
 Task<Nothing> Archiver::work() {
   while (is_due()) {
-    const auto flushes = std::exchange(flushes_, {});
+    Archived report{.answers_flush = std::exchange(flush_asked_, false)};
     const std::size_t count = frames_.size();
-    const absl::Status result = co_await archive(frames_);
+    report.status = co_await archive(frames_);
+    const bool failed = !report.status.ok();
     // A table that is gone has no use for its log.
-    if (result.ok() || absl::IsFailedPrecondition(result)) {
-      for (std::size_t i = 0; i < count; ++i) {
-        records_ -= frames_[i]->records.size();
-        bytes_ -= frames_[i]->bytes.size();
-      }
-      frames_.erase(frames_.begin(), frames_.begin() + static_cast<std::ptrdiff_t>(count));
-    }
-    if (absl::IsFailedPrecondition(result)) context_.board->fail(result);
-    if (!result.ok()) {
-      context_.board->count(Event::kArchiveFailed);
-      if (last_result_.ok())
-        context_.log(Severity::kWarning,
-                     "archiving the log failed: " + std::string(result.message()));
-    }
-    last_result_ = result;
-    due_at_ = context_.now() + std::max(context_.tuning().archive_delay,
-                                        result.ok() ? Duration::zero() : kPauseAfterFailure);
-    for (const auto& done : flushes) done(result);
+    if (!failed || is_table_replaced(report.status)) report.bytes_released = release(count);
+    if (failed) metrics_.count(Counter::kArchiveFailed);
+    if (failed && !last_attempt_failed_)
+      log_(Severity::kWarning, "archiving the log failed: " + std::string(report.status.message()));
+    last_attempt_failed_ = failed;
+    due_at_ = services_.timers.now() +
+              std::max(tuning_.archive_delay, failed ? kPauseAfterFailure : Duration::zero());
+    services_.peers.log_writer(std::move(report));
   }
   if (!frames_.empty()) alarm_.set(due_at_);
   co_return Nothing{};
@@ -78,8 +72,18 @@ Task<absl::Status> Archiver::archive(std::vector<core::FramePtr> frames) {
   if (frames.empty()) co_return absl::OkStatus();
   if (identity_.empty())
     co_return absl::UnavailableError(absl::StrFormat("%s has not been seen", io::kIdentityPath));
-  CO_RETURN_IF_ERROR(co_await io::check_identity(context_.files, identity_));
+  CO_RETURN_IF_ERROR(co_await io::check_identity(services_.files, identity_));
   co_return co_await archive_.add(std::move(frames));
+}
+
+std::size_t Archiver::release(std::size_t count) {
+  const std::size_t bytes_before = bytes_;
+  for (std::size_t i = 0; i < count; ++i) {
+    records_ -= frames_[i]->records.size();
+    bytes_ -= frames_[i]->bytes.size();
+  }
+  frames_.erase(frames_.begin(), frames_.begin() + static_cast<std::ptrdiff_t>(count));
+  return bytes_before - bytes_;
 }
 
 }  // namespace tiltyard::actors

@@ -1,49 +1,53 @@
-// Copies confirmed, durable frames into the archive, in the background.
+// The archiver copies published frames from manifests, which Lance's cleanup removes, to the log's
+// archive, which it leaves alone. No commit waits for it, except a take-over.
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "actors/context.h"
+#include "actors/actor_services.h"
+#include "actors/environment.h"
+#include "actors/shared/metrics.h"
 #include "io/table/archive/archive.h"
 
 namespace tiltyard::actors {
 
 class Archiver {
  public:
-  /// Nothing is written unless the table still has `identity`, which must outlive this.
-  Archiver(const Context& context, const std::string& identity)
-      : context_(context),
-        identity_(identity),
-        archive_(context.files, context.tuning().archive),
-        alarm_(context) {}
+  using Inbox = ToArchiver;
+  static constexpr const char* kName = "archiver";
 
-  /// Frames come in order.
-  void add(core::FramePtr frame);
-  /// Archives all that has been added, without the usual delay.
-  io::Pending<absl::Status> flush();
-  /// An error if so much waits that nothing more should be published.
-  absl::Status check_backlog() const;
+  Archiver(const ActorServices& services, const Tuning& tuning, Metrics& metrics, Log log);
+
+  void receive(Identify message) { identity_ = std::move(message.identity); }
+  void receive(Archive message);
+  void receive(FlushArchive message);
   void advance();
 
  private:
   bool is_due() const;
   Task<Nothing> work();
   Task<absl::Status> archive(std::vector<core::FramePtr> frames);
+  /// Forgets the oldest `count` frames, and returns their size.
+  std::size_t release(std::size_t count);
 
-  const Context& context_;
-  const std::string& identity_;
+  const ActorServices& services_;
+  const Tuning& tuning_;
+  Metrics& metrics_;
+  Log log_;
   io::Archive archive_;
   Alarm alarm_;
 
+  /// Nothing is written unless the table still has this identity.
+  std::string identity_;
   std::vector<core::FramePtr> frames_;
   std::size_t records_ = 0;
   std::size_t bytes_ = 0;
   Instant due_at_{0};
-  absl::Status last_result_;
-  std::vector<std::function<void(absl::Status)>> flushes_;
+  bool flush_asked_ = false;
+  bool last_attempt_failed_ = false;
   Task<Nothing> work_;
 };
 

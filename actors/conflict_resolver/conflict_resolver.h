@@ -1,12 +1,16 @@
-// The second stage: reads what `core::Resolver` needs to know, and hands on the groups it closes.
+// The conflict resolver orders commits into groups. `core::Resolver` decides; this reads the log
+// and the history that it needs, and hands on the groups that it closes.
 #pragma once
 
 #include <cstddef>
 #include <deque>
 
+#include "actors/actor_services.h"
 #include "actors/conflict_resolver/history_loader.h"
 #include "actors/conflict_resolver/known_log.h"
-#include "actors/context.h"
+#include "actors/environment.h"
+#include "actors/outcome_table.h"
+#include "actors/shared/metrics.h"
 #include "core/resolve/resolver.h"
 
 namespace tiltyard::actors {
@@ -16,8 +20,8 @@ class ConflictResolver {
   using Inbox = ToResolver;
   static constexpr const char* kName = "resolver";
 
-  explicit ConflictResolver(const Context& context)
-      : context_(context), log_(context), history_loader_(context, log_) {}
+  ConflictResolver(const ActorServices& services, const TableOptions& options, const Tuning& tuning,
+                   Metrics& metrics);
 
   /// Messages wait while the store is being read, so that what is read is not out of date.
   void receive(ToResolver message) { inbox_.push_back(std::move(message)); }
@@ -33,17 +37,23 @@ class ConflictResolver {
 
   /// Fails the submissions for which the store could not be read.
   Task<Nothing> read_what_is_needed();
+  /// Commits whose deadline has passed, or that have just been failed, are not resolved.
+  void drop_answered();
+  void close_group(Instant began);
   void report_finished();
 
-  const Context& context_;
+  const ActorServices& services_;
+  const Tuning& tuning_;
+  Metrics& metrics_;
+  OutcomeTable outcomes_;
   core::Resolver resolver_;
   KnownLog log_;
   HistoryLoader history_loader_;
-  Generation generation_ = 0;
+  core::Generation generation_ = 0;
 
   std::deque<ToResolver> inbox_;
   Instant waiting_since_{0};
-  std::size_t unreported_ = 0;  // Members received, and not yet reported as finished.
+  std::size_t unreported_ = 0;  // Commits received, and not yet reported as finished.
   Task<Nothing> work_;
 };
 

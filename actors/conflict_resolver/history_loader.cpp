@@ -12,14 +12,15 @@
 #include "core/log/applied_change.h"
 #include "core/resolve/foreign_change.h"
 #include "io/table/archive/changes.h"
+#include "io/table/reuse_history_file.h"
 
 namespace tiltyard::actors {
 namespace {
 
-/// A history that is further behind than this is brought up to date only if someone needs it.
+/// A history that is further behind the head than this is dropped, unless a commit needs it.
 constexpr std::uint64_t kVersionsWorthJoining = 8;
 
-/// Reading it again would not help.
+/// Whether the file is missing or damaged for good, so that reading it again would not help.
 bool is_gone(const absl::Status& status) {
   return absl::IsNotFound(status) || absl::IsDataLoss(status) || absl::IsInvalidArgument(status) ||
          absl::IsUnimplemented(status) || absl::IsOutOfRange(status);
@@ -43,10 +44,9 @@ Task<absl::Status> HistoryLoader::extend(core::History& history, core::Head head
   if (head.version() == 0 || (!behind && history.find(lowest) != nullptr))
     co_return absl::OkStatus();
 
-  const std::size_t at_once = context_.tuning().versions_read_at_once;
-  Descent descent{
-      .window = io::VersionWindow(context_.files, head.naming, head.state, {at_once, at_once}),
-      .head = head.state};
+  const std::size_t at_once = tuning_.versions_read_at_once;
+  Descent descent{.window = io::VersionWindow(files_, head.naming, head.state, {at_once, at_once}),
+                  .head = head.state};
   descent.window.offer(std::exchange(offered_, {}));
   if (behind) {
     const std::uint64_t newest = history.newest().link.version;
@@ -83,13 +83,13 @@ Task<absl::Status> HistoryLoader::catch_up(core::History& history, Descent& desc
 Task<absl::StatusOr<std::vector<core::History::Record>>> HistoryLoader::descend(
     Descent& descent, std::uint64_t lowest) {
   std::vector<Task<absl::StatusOr<Record>>> loads;
-  while (descent.next() >= lowest && loads.size() < context_.tuning().versions_read_at_once) {
+  while (descent.next() >= lowest && loads.size() < tuning_.versions_read_at_once) {
     const std::uint64_t number = descent.next();
     const std::optional<core::Link>& child = descent.child;
     if (!child || child->resets_marker || child->inherited_version == number) {
       CO_ASSIGN_OR_RETURN(core::FramePtr frame, co_await log_.frame_of_version(number));
       if (frame) {
-        context_.board->count(Event::kHistoryFromLog);
+        metrics_.count(Counter::kHistoryFromLog);
         descent.child = core::Link::of(*frame);
         loads.push_back(record_of_frame(std::move(frame)));
         continue;
@@ -101,7 +101,7 @@ Task<absl::StatusOr<std::vector<core::History::Record>>> HistoryLoader::descend(
         !version.ok() || !(child ? child->follows((*version)->link())
                                  : (*version)->state->version() == descent.head->version());
     if (descent.ended) break;
-    context_.board->count(Event::kHistoryRead);
+    metrics_.count(Counter::kHistoryRead);
     descent.child = (*version)->link();
     loads.push_back((*version)->frame ? record_of_frame((*version)->frame)
                                       : record_of_foreign(*version));
@@ -119,7 +119,7 @@ Task<absl::StatusOr<core::History::Record>> HistoryLoader::record_of_frame(
     core::FramePtr frame) const {
   Record record{.link = core::Link::of(*frame), .fingerprint = frame->header().fingerprint()};
   for (const pb::LogRecord& logged : frame->records) {
-    const auto applied = co_await io::read_changes(context_.files, logged);
+    const auto applied = co_await io::read_changes(files_, logged);
     if (!applied.ok()) co_return illegible_or_error(std::move(record), applied.status());
     for (const pb::AppliedChange& step : applied->steps()) {
       auto change = core::from_applied(step);
@@ -145,17 +145,16 @@ Task<absl::StatusOr<core::History::Record>> HistoryLoader::record_of_foreign(
     if (!offsets.ok() && !is_gone(offsets.status())) co_return offsets.status();
   }
   core::ForeignContext foreign{.deletions = deletions,
-                               .others_keep_row_order = context_.options().others_keep_row_order};
+                               .others_keep_row_order = options_.others_keep_row_order};
 
-  absl::StatusOr<io::Contents> reuse_history;
+  absl::StatusOr<std::string> reuse_history;
   const pb::IndexMetadata* entry =
       version->transaction->has_rewrite() ? core::find_reuse_entry(state.indices) : nullptr;
   if (const auto path =
           entry != nullptr ? core::external_history_path(state.header, *entry) : std::nullopt) {
-    reuse_history =
-        co_await context_.files.read(*path, io::Range::whole(core::kMaxTransactionBytes));
+    reuse_history = co_await io::read_reuse_history(files_, *path);
     if (!reuse_history.ok() && !is_gone(reuse_history.status())) co_return reuse_history.status();
-    if (reuse_history.ok()) foreign.external_history = reuse_history->bytes;
+    if (reuse_history.ok()) foreign.external_history = *reuse_history;
   }
 
   auto change = core::foreign_change(*version, foreign);

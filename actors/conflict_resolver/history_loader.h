@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "actors/actor_services.h"
 #include "actors/conflict_resolver/known_log.h"
-#include "actors/context.h"
+#include "actors/environment.h"
+#include "actors/shared/metrics.h"
 #include "core/resolve/history.h"
 #include "io/table/deletion_cache.h"
 #include "io/table/versions.h"
@@ -15,12 +17,16 @@ namespace tiltyard::actors {
 
 class HistoryLoader {
  public:
-  HistoryLoader(const Context& context, KnownLog& log)
-      : context_(context),
+  HistoryLoader(const io::Files& files, KnownLog& log, const TableOptions& options,
+                const Tuning& tuning, Metrics& metrics)
+      : files_(files),
         log_(log),
-        deletions_(context.files, context.tuning().file_cache_bytes) {}
+        options_(options),
+        tuning_(tuning),
+        metrics_(metrics),
+        deletions_(files, tuning.file_cache_bytes) {}
 
-  /// Saves reading these, in the next call.
+  /// The next `extend` uses these manifests instead of reading them again.
   void offer(std::vector<core::VersionPtr> versions) { offered_ = std::move(versions); }
 
   /// Makes `history` run from `oldest_read` to the published `head`, or from as far back as can
@@ -47,8 +53,11 @@ class HistoryLoader {
   Task<absl::StatusOr<Record>> record_of_frame(core::FramePtr frame) const;
   Task<absl::StatusOr<Record>> record_of_foreign(core::VersionPtr version);
 
-  const Context& context_;
+  const io::Files& files_;
   KnownLog& log_;
+  const TableOptions& options_;
+  const Tuning& tuning_;
+  Metrics& metrics_;
   io::DeletionCache deletions_;
   std::vector<core::VersionPtr> offered_;
 };

@@ -21,14 +21,14 @@ void KnownLog::extend(const std::vector<core::FramePtr>& frames, const pb::LogMa
   tip_ = tip;
 }
 
-bool KnownLog::is_bloated() const {
-  return records_since_listing_ > 2 * context_.tuning().archive_records ||
-         bytes_since_listing_ > context_.tuning().file_cache_bytes;
+bool KnownLog::holds_too_much() const {
+  return records_since_listing_ > 2 * tuning_.archive_records ||
+         bytes_since_listing_ > tuning_.file_cache_bytes;
 }
 
 Task<absl::Status> KnownLog::look_up(std::deque<core::Waiting>& queue) {
   if (needs_listing(queue)) {
-    // The frames that it drops from memory have to be searched in the archive instead.
+    // A listing drops frames from memory, so their uuids must now be sought in the archive.
     for (core::Waiting& waiting : queue) waiting.looked_up = false;
     const absl::Status listed = co_await list_archive();
     if (incomplete_) co_return listed;
@@ -41,7 +41,7 @@ Task<absl::Status> KnownLog::look_up(std::deque<core::Waiting>& queue) {
     waiting.looked_up |= !has_archive;
     if (waiting.looked_up) continue;
     askers.push_back(&waiting);
-    uuids.push_back(waiting.member->uuid());
+    uuids.push_back(waiting.member->uuid);
   }
   if (askers.empty()) co_return absl::OkStatus();
   CO_ASSIGN_OR_RETURN(const auto found, co_await archive_.find(std::move(uuids)));
@@ -67,7 +67,7 @@ bool KnownLog::needs_listing(const std::deque<core::Waiting>& queue) const {
              return read.number < forgotten_through_;
            });
   };
-  return incomplete_ || is_bloated() ||
+  return incomplete_ || holds_too_much() ||
          (forgotten_through_ > 0 && std::ranges::any_of(queue, reads_before_gap));
 }
 
@@ -110,7 +110,7 @@ Task<absl::Status> KnownLog::find_last_gap() {
       co_return core::corrupt("the log's archive has lost offset %d", unbroken_from);
     forgotten = frames.front()->header().previous().version();
   }
-  if (forgotten > forgotten_through_) context_.board->count(Event::kLogGap);
+  if (forgotten > forgotten_through_) metrics_.count(Counter::kLogGap);
   forgotten_through_ = forgotten;
   co_return absl::OkStatus();
 }

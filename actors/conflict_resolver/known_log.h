@@ -6,7 +6,9 @@
 #include <deque>
 #include <vector>
 
-#include "actors/context.h"
+#include "actors/actor_services.h"
+#include "actors/environment.h"
+#include "actors/shared/metrics.h"
 #include "core/log/recent_log.h"
 #include "core/resolve/open_group.h"
 #include "io/table/archive/archive.h"
@@ -16,15 +18,16 @@ namespace tiltyard::actors {
 /// It runs one task at a time.
 class KnownLog {
  public:
-  explicit KnownLog(const Context& context)
-      : context_(context), archive_(context.files, context.tuning().archive) {}
+  KnownLog(const io::Files& files, const Tuning& tuning, Metrics& metrics)
+      : tuning_(tuning), metrics_(metrics), archive_(files, tuning.archive) {}
 
   /// The log now ends at `tip`, and `frames` are the last of what has been added to it.
   void extend(const std::vector<core::FramePtr>& frames, const pb::LogMarker& tip);
 
   /// Enough frames have gathered for it to be worth asking which of them are archived.
-  bool is_bloated() const;
-  /// Gets ready to judge `queue`. Those whose `looked_up` is not set afterwards cannot be judged.
+  bool holds_too_much() const;
+  /// Looks for each commit's uuid in the archive. After an error, those whose `looked_up` is not
+  /// set may be duplicates, and must not be resolved.
   Task<absl::Status> look_up(std::deque<core::Waiting>& queue);
   core::LogKnowledge knowledge() const { return {recent_, forgotten_through_}; }
 
@@ -36,7 +39,8 @@ class KnownLog {
   Task<absl::Status> list_archive();
   Task<absl::Status> find_last_gap();
 
-  const Context& context_;
+  const Tuning& tuning_;
+  Metrics& metrics_;
   io::Archive archive_;
   core::RecentLog recent_;
   pb::LogMarker tip_;

@@ -1,20 +1,21 @@
-// The last stage: publishes candidates one at a time, answers their callers, and finds the
-// versions that others wrote.
+// The log writer publishes candidates as versions, and answers their callers. It decides nothing:
+// it gives `core::Publisher` its messages and the store's answers, and carries out the effects.
 #pragma once
 
-#include <cstddef>
 #include <deque>
+#include <list>
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "actors/archiver/archiver.h"
-#include "actors/context.h"
-#include "actors/log_writer/file_gate.h"
-#include "actors/log_writer/head_tracker.h"
-#include "actors/log_writer/lookout.h"
-#include "actors/log_writer/put.h"
+#include "actors/actor_services.h"
+#include "actors/environment.h"
+#include "actors/log_writer/staged_file_checker.h"
+#include "actors/log_writer/version_files.h"
+#include "actors/outcome_table.h"
+#include "actors/shared/shared_state.h"
+#include "core/publish/publisher.h"
 #include "core/publish/write_rate.h"
+#include "io/table/head_scan.h"
 
 namespace tiltyard::actors {
 
@@ -23,75 +24,44 @@ class LogWriter {
   using Inbox = ToLogWriter;
   static constexpr const char* kName = "log writer";
 
-  explicit LogWriter(const Context& context)
-      : context_(context),
-        tracker_(context),
-        archiver_(context, tracker_.identity()),
-        file_gate_(context),
-        lookout_(context) {}
+  LogWriter(const ActorServices& services, const Environment& environment, SharedState& shared);
 
-  void receive(Prepared message) { file_gate_.begin(std::move(message)); }
-  void receive(Built message);
-  void receive(Refresh message) { refreshes_.push_back(std::move(message)); }
+  void receive(Prepared message);
+  void receive(Refresh message);
   void receive(Close message);
+  /// The other messages are the publisher's events as they are.
+  void receive(core::Event event) { events_.push_back(std::move(event)); }
   void advance();
 
  private:
-  /// A candidate's other files are written while it waits its turn.
-  struct Outgoing {
-    Built built;
-    Task<absl::Status> files_written;
-  };
+  /// Carries out one effect.
+  struct Performer;
 
-  Task<Nothing> work();
-  Task<Nothing> refresh();
-  Task<Nothing> publish(Outgoing outgoing);
-  /// All that must come before the put. It may find that the candidate is out of date, and rewind.
-  Task<absl::Status> get_ready(const core::Candidate& candidate);
-  /// Waits for the version of a rival that was seen to try, which rewinds.
-  Task<absl::Status> yield_to_rival();
-  Task<absl::Status> settle_doubt();
-  Task<Nothing> conclude(Put put, Settlement settlement);
-  Task<Nothing> finish_closing();
+  /// Makes the result of a request to the store the publisher's next event.
+  template <class Event>
+  Task<Nothing> report(Task<Event> request);
+  void acknowledge(const core::CandidatePtr& candidate);
+  void answer_closes();
 
-  /// Rewinds if others have moved the head.
-  Task<absl::Status> look(bool claim_identity, bool for_oldest_group);
-  void follow(core::HeadScan found, bool for_oldest_group);
-  void rewind(Rewind message = {});
-  /// Makes the head durable, which lets others' frames be archived.
-  Task<absl::Status> secure_head();
+  const ActorServices& services_;
+  SharedState& shared_;
+  Log log_;
+  io::Entropy& entropy_;
+  io::Archive archive_;
+  io::ScanTools scan_tools_;
 
-  void answer(const core::CandidatePtr& candidate);
-  void fail(const core::Candidate& candidate, const absl::Status& reason);
-  absl::Status note_if_fatal(absl::Status status);
-
-  Task<absl::Status> write_files(core::CandidatePtr candidate) const;
-  /// Refuses the members whose files are unsound, or could not be synced. It too may rewind.
-  Task<absl::Status> await_files(const Outgoing& outgoing);
-  Task<Nothing> discard(Outgoing outgoing) const;
-  Task<Nothing> write_hints();
-
-  const Context& context_;
-  HeadTracker tracker_;
-  Archiver archiver_;
-  FileGate file_gate_;
-  Lookout lookout_;
+  core::Publisher publisher_;
+  std::deque<core::Event> events_;
   core::WriteRate write_rate_;
-  Generation generation_ = 0;
 
-  std::deque<Outgoing> outgoing_;
-  std::vector<Refresh> refreshes_;
-  std::vector<Close> closing_;
-  /// A put that was answered `unknown`, and may yet land.
-  std::optional<Put> doubt_;
-  /// Others' frames, until `secure_head`.
-  std::vector<core::FramePtr> found_frames_;
-  std::optional<Instant> last_put_;
-  std::optional<std::uint64_t> unhinted_version_;
+  OutcomeTable outcomes_;
+  std::deque<std::shared_ptr<Completion>> refreshes_;
+  std::vector<std::shared_ptr<Completion>> closes_;
+  bool closes_wait_for_files_ = false;
 
-  std::deque<Task<Nothing>> chores_;
-  Task<Nothing> hints_;
-  Task<Nothing> work_;
+  StagedFileChecker staged_files_;
+  VersionFiles version_files_;
+  std::list<Task<Nothing>> requests_;
 };
 
 }  // namespace tiltyard::actors

@@ -5,94 +5,102 @@
 #include <set>
 #include <utility>
 
-#include "core/base/limits.h"
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
 #include "core/change/diff.h"
 #include "core/change/staged_files.h"
-#include "core/resolve/member_of.h"
+#include "io/table/reuse_history_file.h"
 #include "io/table/staged_files.h"
 #include "io/table/versions.h"
 
 namespace tiltyard::actors {
 
 struct Preparer::Job {
-  bool sound() const { return member.fault.ok(); }
+  bool sound() const { return commit.fault.ok(); }
 
   std::vector<Transaction> transactions;
-  core::PreparedCommit member;
+  core::PreparedCommit commit;
   /// These two have an element for each transaction that has been begun.
   std::vector<core::Change> changes;
   std::vector<core::DiffNeeds> needs;
 };
 
-Preparer::Preparer(const Context& context)
-    : context_(context),
-      snapshots_(context.tuning().snapshots_kept, context.tuning().file_cache_bytes),
-      deletions_(context.files, context.tuning().file_cache_bytes) {}
+Preparer::Preparer(const io::Files& files, const TableOptions& options, const Tuning& tuning)
+    : files_(files),
+      options_(options),
+      tuning_(tuning),
+      snapshots_(tuning.snapshots_kept, tuning.file_cache_bytes),
+      deletions_(files, tuning.file_cache_bytes) {}
 
-Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, bool alone) {
+Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
+  Prepared prepared;
   std::vector<Job> jobs;
   jobs.reserve(batch.size());
   ++batches_;
   for (Arrival& arrival : batch) {
-    core::PreparedCommit member = core::member_of(arrival.transactions, std::move(arrival.ticket));
-    member.steps = std::move(arrival.steps);
-    member.batch = batches_;
-    member.bytes = arrival.bytes;
-    member.expect_version = arrival.expect_version;
-    member.take_over = arrival.take_over;
-    jobs.push_back({.transactions = std::move(arrival.transactions), .member = std::move(member)});
+    auto commit = core::PreparedCommit::of(arrival.outcome->id(), arrival.transactions);
+    commit.steps = std::move(arrival.steps);
+    commit.batch = batches_;
+    commit.bytes = arrival.bytes;
+    commit.expect_version = arrival.expect_version;
+    commit.take_over = arrival.take_over;
+    jobs.push_back({.transactions = std::move(arrival.transactions), .commit = std::move(commit)});
+    prepared.outcomes.push_back(std::move(arrival.outcome));
   }
 
   const States states = co_await read_states(jobs);
-  for (Job& job : jobs) job.member.fault = begin(job, states);
+  for (Job& job : jobs) job.commit.fault = begin(job, states);
   const core::Deletions deletions = co_await read_deletion_files(jobs);
   for (Job& job : jobs) {
-    if (job.sound()) job.member.fault = co_await finish(job, states, deletions);
+    if (job.sound()) job.commit.fault = co_await finish(job, states, deletions);
   }
 
-  // A deferred check that fails costs the group a second try. With one such batch at a time, a
-  // stream of bad files cannot keep a group from landing.
-  const bool checks = context_.options().check_files;
-  Prepared prepared{.checks_deferred = checks && alone && may_defer_checks(jobs)};
-  std::vector<std::shared_ptr<core::PreparedCommit>> members;
-  members.reserve(jobs.size());
-  for (Job& job : jobs) {
-    if (!job.sound()) job.member.staged_files.clear();
-    members.push_back(std::make_shared<core::PreparedCommit>(std::move(job.member)));
+  if (options_.check_files) {
+    // A deferred check that fails costs its group a second try. Only one batch at a time may defer,
+    // so that a stream of bad files cannot keep a group from ever landing.
+    prepared.checks_deferred = earlier == Earlier::kFinished && may_defer_checks(jobs);
+    if (!prepared.checks_deferred) co_await check_files(jobs);
   }
-  prepared.members.assign(members.begin(), members.end());
-  std::vector<absl::Status> checked(members.size());
-  if (checks && !prepared.checks_deferred)
-    checked = co_await io::check_staged_files(context_.files, prepared.members);
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    members[i]->fault.Update(checked[i]);
-    if (members[i]->fault.ok()) continue;
-    members[i]->steps.clear();
-    members[i]->staged_files.clear();
+  for (Job& job : jobs) {
+    if (!job.sound()) {
+      job.commit.steps.clear();
+      job.commit.staged_files.clear();
+    }
+    prepared.commits.push_back(std::make_shared<const core::PreparedCommit>(std::move(job.commit)));
   }
   co_return prepared;
 }
 
-/// Checking beside the version's own writes saves a round trip. That is for a steady stream of
-/// changes whose files the builder never reads, where a refusal leaves nothing for others to see.
+Task<Nothing> Preparer::check_files(std::vector<Job>& jobs) const {
+  io::FileLists lists(jobs.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (jobs[i].sound()) lists[i] = jobs[i].commit.staged_files;
+  }
+  const auto checked = co_await io::check_staged_files(files_, std::move(lists));
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].commit.fault.Update(checked[i]);
+  co_return Nothing{};
+}
+
+/// The log writer can check files while it writes the version's own, which saves a round trip. That
+/// is safe for changes that fold, since the builder never reads their files. It pays only while the
+/// head is ours: on a contended table a second try may lose the race.
 bool Preparer::may_defer_checks(const std::vector<Job>& jobs) const {
   const auto folds = [](const core::ChangePtr& step) { return core::folds(*step); };
-  return last_published_ == context_.board->head().version() &&
-         std::ranges::all_of(
-             jobs, [&](const Job& job) { return std::ranges::all_of(job.member.steps, folds); });
+  return last_published_ == head_.version() && std::ranges::all_of(jobs, [&](const Job& job) {
+           return std::ranges::all_of(job.commit.steps, folds);
+         });
 }
 
 void Preparer::remember(const core::Candidate& candidate) {
   if (!candidate.has_version()) return;
-  last_published_ = candidate.head.version();
+  head_ = candidate.head;
+  last_published_ = head_.version();
   snapshots_.add(candidate.head.state, *candidate.base.state);
   deletions_.remember(candidate.deletions);
 }
 
 Task<Preparer::States> Preparer::read_states(const std::vector<Job>& jobs) {
-  const core::Head head = context_.board->head();
+  const core::Head head = head_;  // It may move on while versions are being read.
   States states = {{head.version(), head.state}};
   states.emplace(0, std::make_shared<const core::TableState>());
   std::set<std::uint64_t> missing;
@@ -111,13 +119,12 @@ Task<Preparer::States> Preparer::read_states(const std::vector<Job>& jobs) {
     }
   }
 
-  const std::size_t at_once =
-      io::versions_that_fit(*head.state, context_.tuning().versions_read_at_once);
+  const std::size_t at_once = io::versions_that_fit(*head.state, tuning_.versions_read_at_once);
   while (!missing.empty()) {
     std::map<std::uint64_t, Task<absl::StatusOr<core::VersionPtr>>> reads;
     while (!missing.empty() && reads.size() < at_once) {
       const std::uint64_t number = missing.extract(missing.begin()).value();
-      reads.emplace(number, io::read_version_of(context_.files, head, number));
+      reads.emplace(number, io::read_version_of(files_, head, number));
     }
     for (const auto& read : reads) {
       const auto version = co_await read.second;
@@ -130,8 +137,8 @@ Task<Preparer::States> Preparer::read_states(const std::vector<Job>& jobs) {
 }
 
 absl::Status Preparer::begin(Job& job, const States& states) {
-  if (job.member.take_over) {
-    job.member.reads.clear();
+  if (job.commit.take_over) {
+    job.commit.reads.clear();
     job.changes.push_back(
         {.transaction = job.transactions.front().to_proto(), .read_state = *states.at(0)});
     job.changes.back().transaction.clear_uuid();
@@ -139,18 +146,18 @@ absl::Status Preparer::begin(Job& job, const States& states) {
     return absl::OkStatus();
   }
   // A staging area has made its changes already, against views that only it has.
-  if (!job.member.steps.empty()) {
-    job.member.checked_against = {job.member.steps.front()->read_state->version()};
+  if (!job.commit.steps.empty()) {
+    job.commit.checked_against = {job.commit.steps.front()->read_state->version()};
     return absl::OkStatus();
   }
   for (const Transaction& transaction : job.transactions) {
     const Version read = transaction.read_version();
     const auto& state = states.at(read.number);
-    // Whether it is in truth from the future, or from another table, is for the resolver to say.
+    // The resolver gives a better reason if the version is past the head, or of another table.
     if (absl::IsNotFound(state.status())) return core::too_old(read.number);
     RETURN_IF_ERROR(state.status());
     if (read.fingerprint != 0 && read != (*state)->version()) return core::too_old(read.number);
-    job.member.checked_against.push_back((*state)->version());
+    job.commit.checked_against.push_back((*state)->version());
     ASSIGN_OR_RETURN(core::Change change, core::begin_change(transaction, *state));
     job.needs.push_back(core::DiffNeeds::of(change));
     job.changes.push_back(std::move(change));
@@ -174,11 +181,10 @@ Task<absl::Status> Preparer::finish(Job& job, const States& states,
   for (std::size_t i = 0; i < job.changes.size(); ++i) {
     core::Change& change = job.changes[i];
     core::DiffInputs inputs{.deletions = deletions};
-    io::Contents history;
+    std::string history;
     if (const auto& path = job.needs[i].reuse_history) {
-      CO_ASSIGN_OR_RETURN(history, co_await context_.files.read(
-                                       *path, io::Range::whole(core::kMaxTransactionBytes)));
-      inputs.reuse_history = history.bytes;
+      CO_ASSIGN_OR_RETURN(history, co_await io::read_reuse_history(files_, *path));
+      inputs.reuse_history = history;
     }
     if (change.transaction.has_restore()) {
       const std::uint64_t target = change.transaction.restore().version();
@@ -187,13 +193,13 @@ Task<absl::Status> Preparer::finish(Job& job, const States& states,
       inputs.restored = *states.at(target);
     }
     CO_RETURN_IF_ERROR(core::finish_change(change, job.transactions[i].intent(), inputs));
-    job.member.steps.push_back(std::make_shared<const core::Change>(std::move(change)));
+    job.commit.steps.push_back(std::make_shared<const core::Change>(std::move(change)));
   }
-  for (const core::ChangePtr& step : job.member.steps) {
+  for (const core::ChangePtr& step : job.commit.steps) {
     CO_ASSIGN_OR_RETURN(core::NamedFiles files, core::staged_files(*step));
-    std::ranges::move(files, std::back_inserter(job.member.staged_files));
+    std::ranges::move(files, std::back_inserter(job.commit.staged_files));
   }
-  co_return core::check_atomic(job.transactions, job.member.steps);
+  co_return core::check_atomic(job.transactions, job.commit.steps);
 }
 
 }  // namespace tiltyard::actors

@@ -1,13 +1,15 @@
-// Makes members out of submissions: reads what their differences depend on, and checks their
+// Makes prepared commits out of submissions: reads what their changes depend on, and checks their
 // files. Each kind of request goes out for the whole batch together.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "actors/context.h"
+#include "actors/actor_services.h"
+#include "actors/environment.h"
 #include "core/table/snapshot_cache.h"
 #include "io/table/deletion_cache.h"
 
@@ -15,25 +17,33 @@ namespace tiltyard::actors {
 
 class Preparer {
  public:
-  explicit Preparer(const Context& context);
+  /// The state of the batches before this one.
+  enum class Earlier : std::uint8_t { kFinished, kUnfinished };
 
-  /// A member for each arrival, in order. One that is unsound has its `fault` set. The batch is
-  /// `alone` if all earlier ones are finished.
-  Task<Prepared> prepare(std::vector<Arrival> batch, bool alone);
-  /// Saves reading a version that was just published.
+  Preparer(const io::Files& files, const TableOptions& options, const Tuning& tuning);
+
+  /// A commit for each arrival, in order. One that is unsound has its `fault` set.
+  Task<Prepared> prepare(std::vector<Arrival> batch, Earlier earlier);
+  /// Moves on to a version that was just published, and caches what would have to be read of it.
   void remember(const core::Candidate& candidate);
+  /// Moves on to a version that another writer may have made.
+  void follow(core::Head head) { head_ = std::move(head); }
 
  private:
   struct Job;
   using States = std::map<std::uint64_t, absl::StatusOr<core::StatePtr>>;
 
   Task<States> read_states(const std::vector<Job>& jobs);
+  Task<Nothing> check_files(std::vector<Job>& jobs) const;
   bool may_defer_checks(const std::vector<Job>& jobs) const;
   static absl::Status begin(Job& job, const States& states);
   Task<core::Deletions> read_deletion_files(std::vector<Job>& jobs);
   Task<absl::Status> finish(Job& job, const States& states, const core::Deletions& deletions) const;
 
-  const Context& context_;
+  const io::Files& files_;
+  const TableOptions& options_;
+  const Tuning& tuning_;
+  core::Head head_;
   core::SnapshotCache snapshots_;
   io::DeletionCache deletions_;
   std::uint64_t batches_ = 0;

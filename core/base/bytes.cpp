@@ -16,12 +16,6 @@ std::string join(const Pieces& pieces) {
   return bytes;
 }
 
-std::size_t size_of(const Pieces& pieces) {
-  std::size_t size = 0;
-  for (const auto& piece : pieces) size += piece->size();
-  return size;
-}
-
 std::uint64_t hash64(std::string_view bytes) { return XXH64(bytes.data(), bytes.size(), 0); }
 
 std::string hash128(std::string_view bytes) {

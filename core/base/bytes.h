@@ -17,12 +17,11 @@ namespace google::protobuf {
 class MessageLite;
 }
 
+#include "core/base/pieces.h"
+
 namespace tiltyard::core {
 
 static_assert(std::endian::native == std::endian::little, "Lance's integers are copied as is");
-
-/// A file's contents as immutable pieces, so that the unchanged ones need no copy.
-using Pieces = std::vector<std::shared_ptr<const std::string>>;
 
 /// A file that must be durable before the manifest that names it. `path` is under the table.
 struct NewFile {
@@ -49,7 +48,6 @@ void append_integer(std::string& bytes, Integer value) {
 inline absl::string_view to_absl(std::string_view text) { return {text.data(), text.size()}; }
 
 std::string join(const Pieces& pieces);
-std::size_t size_of(const Pieces& pieces);
 
 /// XXH64 with seed 0.
 std::uint64_t hash64(std::string_view bytes);

@@ -4,12 +4,14 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/table_replaced.h"
 
 namespace tiltyard {
 namespace core {
 
 Outcome refusal(const absl::Status& status) {
-  Outcome outcome{.message = std::string(status.message())};
+  Outcome outcome{.status = Outcome::Status::kFailed, .message = std::string(status.message())};
+  if (is_table_replaced(status)) return outcome;
   switch (status.code()) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kUnimplemented:
@@ -31,9 +33,8 @@ Outcome failure(std::string message) {
   return {.status = Outcome::Status::kFailed, .message = std::move(message), .retryable = true};
 }
 
-Outcome doubt(std::string message, bool retryable) {
-  return {
-      .status = Outcome::Status::kUnknown, .message = std::move(message), .retryable = retryable};
+Outcome doubt(std::string message) {
+  return {.status = Outcome::Status::kUnknown, .message = std::move(message), .retryable = true};
 }
 
 absl::Status too_old(std::uint64_t read_version) {

@@ -12,11 +12,13 @@ namespace tiltyard::core {
 /// By the status's code:
 /// - InvalidArgument, Unimplemented, NotFound and OutOfRange are `invalid`;
 /// - Aborted is a retryable conflict, and FailedPrecondition a final one;
-/// - any other is `failed`.
+/// - any other is `failed`, and so is a replaced table, which is not retryable.
 Outcome refusal(const absl::Status& status);
 
+/// `failed`, and worth submitting again.
 Outcome failure(std::string message);
-Outcome doubt(std::string message, bool retryable);
+/// `unknown`, and worth submitting again.
+Outcome doubt(std::string message);
 
 /// The conflict of a transaction whose read version, or a later one, is gone.
 absl::Status too_old(std::uint64_t read_version);

@@ -41,11 +41,14 @@ absl::Status incompatible(const absl::FormatSpec<Args...>& format, const Args&..
   return absl::FailedPreconditionError(absl::StrFormat(format, args...));
 }
 
-/// `status` with "`subject`: " ahead of its message.
+/// `status` with "`subject`: " ahead of its message. Its code and payloads are kept.
 template <class Text>
 absl::Status about(const Text& subject, const absl::Status& status) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrFormat("%s: %s", subject, status.message())};
+  absl::Status result(status.code(), absl::StrFormat("%s: %s", subject, status.message()));
+  status.ForEachPayload(
+      [&result](auto type, const auto& payload) { result.SetPayload(type, payload); });
+  return result;
 }
 
 }  // namespace tiltyard::core

@@ -107,6 +107,13 @@ Transaction& Transaction::set_read_version(Version version) {
 
 Transaction& Transaction::set_uuid(std::string uuid) {
   message_.set_uuid(std::move(uuid));
+  has_key_ = false;
+  return *this;
+}
+
+Transaction& Transaction::set_key(std::string_view key) {
+  set_uuid(uuid_for_key(key));
+  has_key_ = true;
   return *this;
 }
 
@@ -125,8 +132,8 @@ std::size_t Transaction::deep_size() const {
 }
 
 bool operator==(const Transaction& a, const Transaction& b) {
-  return a.read_fingerprint_ == b.read_fingerprint_ && a.intent_ == b.intent_ &&
-         core::same(a.message_, b.message_);
+  return a.read_fingerprint_ == b.read_fingerprint_ && a.has_key_ == b.has_key_ &&
+         a.intent_ == b.intent_ && core::same(a.message_, b.message_);
 }
 
 std::ostream& operator<<(std::ostream& out, const Transaction& transaction) {

@@ -82,8 +82,7 @@ class GroupAssembly {
 std::vector<Rejection> reject_all(const Group& group, const absl::Status& reason) {
   std::vector<Rejection> rejections;
   rejections.reserve(group.admitted.size());
-  for (const auto& admitted : group.admitted)
-    rejections.push_back({admitted.member->ticket, reason});
+  for (const auto& admitted : group.admitted) rejections.push_back({admitted.member->id, reason});
   return rejections;
 }
 
@@ -130,10 +129,10 @@ std::variant<Candidate, std::vector<Rejection>> Builder::build(const Group& grou
   std::vector<Rejection> rejections;
   for (const Admitted& admitted : group.admitted) {
     candidate.members.push_back(admitted.member);
-    Reply& receipt = candidate.receipts.emplace_back(Reply{admitted.member->ticket, {}});
+    Reply& receipt = candidate.receipts.emplace_back(Reply{admitted.member->id, {}});
     absl::Status status = assembly.add(admitted, receipt.outcome);
     if (status.ok()) continue;
-    rejections.push_back({receipt.ticket, std::move(status)});
+    rejections.push_back({receipt.id, std::move(status)});
     // Go on, to find every bad member in one pass, unless later verdicts could be wrong. That is so
     // if the draft holds part of this member. It is also so if a submission was refused for a
     // conflict: without this member it may be admitted, and change what later members meet.

@@ -26,7 +26,7 @@ struct Candidate {
   std::vector<PreparedCommitPtr> members;
   /// The members' outcomes, should the version be published.
   std::vector<Reply> receipts;
-  /// As in `Group`.
+  /// The group's refusals and repeated receipts, which hold only once it is published.
   std::vector<Reply> replies;
   bool judged_on_fresh_head = false;
 

@@ -32,7 +32,7 @@ pb::Transaction lance_transaction(const Group& group, std::span<const Change> ap
   }
   properties[kMembersProperty] = absl::StrJoin(
       group.admitted, " ",
-      [](std::string* out, const Admitted& admitted) { *out += admitted.member->uuid(); });
+      [](std::string* out, const Admitted& admitted) { *out += admitted.member->uuid; });
   return record;
 }
 
@@ -48,7 +48,7 @@ pb::LogMarker next_tip(const Group& group, const std::string& uuid) {
 pb::LogRecord log_record(const PreparedCommit& member, std::span<const Change> steps,
                          const Outcome& receipt) {
   pb::LogRecord record;
-  record.set_uuid(member.uuid());
+  record.set_uuid(member.uuid);
   record.mutable_properties()->insert(member.properties.begin(), member.properties.end());
   record.set_version(receipt.version);
   record.set_digest(member.digest);

@@ -8,16 +8,16 @@ namespace tiltyard::core {
 
 void Pacer::observe(std::size_t in_flight) { expected_ = std::max(expected_, in_flight); }
 
-void Pacer::started(std::size_t batch, Time now) {
+void Pacer::started(std::size_t batch, Instant now) {
   unfinished_ += batch;
   expected_ = batch;
   last_start_ = now;
 }
 
-void Pacer::finished(std::size_t members, Time now) {
+void Pacer::finished(std::size_t members, Instant now) {
   INVARIANT(members <= unfinished_);
   unfinished_ -= members;
-  // Waiting for longer than a batch takes could not pay.
+  // Waiting for longer than a batch takes would cost more than the second batch that it saves.
   linger_end_ = now + std::min(settings_.max_linger, now - last_start_.value());
 }
 
@@ -26,9 +26,9 @@ void Pacer::hurry() {
   settings_.eager_batch = 0;
 }
 
-std::optional<Pacer::Time> Pacer::start_of(std::size_t waiting) const {
+std::optional<Instant> Pacer::start_of(std::size_t waiting) const {
   if (waiting == 0 || unfinished_ >= settings_.max_unfinished) return std::nullopt;
-  const Time earliest = last_start_ ? *last_start_ + settings_.interval : Time::min();
+  const Instant earliest = last_start_ ? *last_start_ + settings_.interval : Instant::min();
   if (waiting >= settings_.eager_batch) return earliest;
   if (unfinished_ > 0) return std::nullopt;
   return waiting >= expected_ ? earliest : std::max(earliest, linger_end_);

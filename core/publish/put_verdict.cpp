@@ -7,6 +7,7 @@ namespace tiltyard::core {
 
 PutVerdict verdict_on(const Frame& ours, const LogEvidence& evidence) {
   std::vector<pb::LogMarker> markers = {evidence.tip};
+  // The chain goes from before our version to after it, with no frame between.
   bool passed_over = evidence.tip.version() < ours.version() && !evidence.may_hide_frames;
   for (const FramePtr& frame : evidence.frames) {
     const pb::LogMarker& previous = frame->header().previous();
@@ -16,6 +17,7 @@ PutVerdict verdict_on(const Frame& ours, const LogEvidence& evidence) {
   const auto is_ours = [&ours](const pb::LogMarker& marker) {
     return marker.group() == ours.header().group();
   };
+  // Another group has our version, or a later one ends too early for our records to precede it.
   const auto leaves_no_room = [&ours](const pb::LogMarker& marker) {
     return marker.version() == ours.version() ||
            (marker.version() > ours.version() && marker.next_offset() <= ours.end_offset());

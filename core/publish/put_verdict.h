@@ -9,6 +9,7 @@
 
 namespace tiltyard::core {
 
+/// `kUnknown` means that cleanup has removed the evidence.
 enum class PutVerdict : std::uint8_t { kCommitted, kLost, kUnknown };
 
 /// What is known of the log of a table that has reached our version.

@@ -15,7 +15,8 @@ std::string_view without_read_version(std::string_view file_name) {
   return file_name.substr(file_name.find('-') + 1);
 }
 
-/// Sorts before the names of the last `count` read versions, or those with the head's digits.
+/// A name that sorts before those of the last `count` read versions. Names sort as text, so it goes
+/// back no further than the first version with as many digits as the head.
 std::string before_recent_names(std::uint64_t head_version, std::uint64_t count) {
   const std::string head = std::to_string(head_version);
   const std::string earlier = std::to_string(head_version - std::min(count, head_version - 1));
@@ -41,7 +42,7 @@ void RivalDetector::ignore(std::string_view file_name) {
 bool RivalDetector::is_new(const std::string& name, const std::string& tag) const {
   const Page& last = last_.value();
   const auto before = last.lower_bound(name);
-  if (before == last.end() && last.size() >= page_size_) return false;  // It was out of sight.
+  if (before == last.end() && last.size() >= page_size_) return false;  // Past the last page.
   if (before != last.end() && before->first == name && before->second == tag) return false;
   return name.ends_with(".txn") &&
          std::ranges::count(ignored_uuids_, without_read_version(name)) == 0;

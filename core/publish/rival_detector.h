@@ -29,11 +29,11 @@ class RivalDetector {
 
   /// The transaction in this file is our own, or has been committed.
   void ignore(std::string_view file_name);
-  /// After a break, what is new on the next page need not be recent.
+  /// Call when a put goes without a listing. A file that is new on the next page may then be old.
   void forget_last_page() { last_.reset(); }
 
  private:
-  /// Before every name of Lance's but that of a table's creation.
+  /// Skips the names that start with a zero: a busy coordinator's, and that of a table's creation.
   static constexpr const char* kStart = "1";
 
   bool is_new(const std::string& name, const std::string& tag) const;

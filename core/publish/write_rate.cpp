@@ -6,7 +6,7 @@
 
 namespace tiltyard::core {
 
-std::optional<std::string> WriteRate::add(std::uint64_t bytes, Time now) {
+std::optional<std::string> WriteRate::add(std::uint64_t bytes, Instant now) {
   if (!window_start_) window_start_ = now;
   window_bytes_ += bytes;
   const std::chrono::duration<double> elapsed = now - *window_start_;
@@ -17,8 +17,7 @@ std::optional<std::string> WriteRate::add(std::uint64_t bytes, Time now) {
   quiet_until_ = now + kQuietAfterWarning;
   return absl::StrFormat(
       "manifests are being written at %.0f MiB a second. Set publish_interval for fewer, compact "
-      "for "
-      "smaller ones, and run Lance's cleanup",
+      "for smaller ones, and run Lance's cleanup",
       rate / (1 << 20));
 }
 

@@ -7,23 +7,23 @@
 #include <optional>
 #include <string>
 
+#include "core/base/instant.h"
+
 namespace tiltyard::core {
 
 class WriteRate {
  public:
-  using Time = std::chrono::nanoseconds;
-
   static constexpr std::uint64_t kWarnAtBytesPerSecond = std::uint64_t{32} << 20;
   static constexpr std::chrono::seconds kWindow{5};
   static constexpr std::chrono::minutes kQuietAfterWarning{10};
 
   /// Counts a manifest, and returns a warning if one is due.
-  std::optional<std::string> add(std::uint64_t bytes, Time now);
+  std::optional<std::string> add(std::uint64_t bytes, Instant now);
 
  private:
-  std::optional<Time> window_start_;
+  std::optional<Instant> window_start_;
   std::uint64_t window_bytes_ = 0;
-  Time quiet_until_ = Time::min();
+  Instant quiet_until_ = Instant::min();
 };
 
 }  // namespace tiltyard::core

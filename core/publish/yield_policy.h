@@ -5,36 +5,35 @@
 // seen to try, we yield until it has. We then take at least one version before yielding again.
 #pragma once
 
-#include <chrono>
 #include <optional>
+
+#include "core/base/instant.h"
 
 namespace tiltyard::core {
 
 class YieldPolicy {
  public:
-  /// Spans of time, and readings of a steady clock.
-  using Time = std::chrono::nanoseconds;
-
   /// With zero, we never yield.
-  explicit YieldPolicy(Time max_yield) : max_yield_(max_yield) {}
+  explicit YieldPolicy(Duration max_yield) : max_yield_(max_yield) {}
 
-  void rival_tried(Time now) { rival_tried_at_ = now; }
+  void rival_tried(Instant now) { rival_tried_at_ = now; }
   void rival_published();
-  void published(Time now);
-  /// No rival came. We go on for as long as we waited, whoever tries meanwhile.
-  void yielded_in_vain(Time began, Time now);
+  void published(Instant now);
+  /// No rival's version came. There is no further yield for as long as this one took, so that a
+  /// writer that keeps failing can take at most half of our time.
+  void yielded_in_vain(Instant began, Instant now);
 
   /// Whether a put that is sent now follows the last so closely that it may shut a rival out.
-  bool is_crowding(Time now) const;
+  bool is_crowding(Instant now) const;
   /// Until when the next put should wait for a rival's version. Nothing if it need not.
-  std::optional<Time> yield_until(Time now) const;
+  std::optional<Instant> yield_until(Instant now) const;
 
  private:
-  Time max_yield_;
-  std::optional<Time> rival_tried_at_;
-  std::optional<Time> published_at_;
+  Duration max_yield_;
+  std::optional<Instant> rival_tried_at_;
+  std::optional<Instant> published_at_;
   bool head_is_ours_ = false;
-  Time no_yield_before_ = Time::min();
+  Instant no_yield_before_ = Instant::min();
 };
 
 }  // namespace tiltyard::core

@@ -1,13 +1,21 @@
 // What the resolver hands on: the members of one version, and the answers that wait for it.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "core/resolve/prepared_commit.h"
 #include "core/table/head.h"
+#include "tiltyard/outcome.h"
 
 namespace tiltyard::core {
+
+/// Counts rewinds. Groups and candidates of an earlier generation are ignored.
+using Generation = std::uint64_t;
+
+/// Whether the head of a rewind was looked up after the oldest unpublished group was closed. If so,
+/// that group's members can be refused on the strength of it, with no further look at the store.
+enum class Freshness : std::uint8_t { kMayBeStale, kFresh };
 
 struct Admitted {
   PreparedCommitPtr member;
@@ -16,12 +24,18 @@ struct Admitted {
 };
 
 struct Reply {
-  TicketPtr ticket;
+  SubmissionId id;
   Outcome outcome;
 };
 
+/// The same submissions, each with `outcome` in place of its own.
+inline std::vector<Reply> with_outcome(std::vector<Reply> replies, const Outcome& outcome) {
+  for (Reply& reply : replies) reply.outcome = outcome;
+  return replies;
+}
+
 struct Group {
-  /// May not be published yet.
+  /// The version that it follows, which may not be published yet.
   Head base;
   std::vector<Admitted> admitted;
   /// Refusals and repeated receipts. They may rest on unpublished members or on a stale head, so
@@ -33,7 +47,7 @@ struct Group {
 
 /// A member that turned out not to fit the table.
 struct Rejection {
-  TicketPtr ticket;
+  SubmissionId id;
   absl::Status reason;
 };
 

@@ -15,17 +15,18 @@ namespace {
 
 Outcome repeat_receipt(const Receipt& first, const PreparedCommit& member) {
   Outcome outcome = first.outcome;
-  if (first.digest != member.digest) {
+  // A job that is run again under its key has written new files, and wants its first receipt.
+  if (first.digest != member.digest && !member.has_key) {
     outcome.status = Outcome::Status::kInvalid;
     outcome.message =
         absl::StrFormat("uuid %s was committed as version %d, offset %d, with other content",
-                        member.uuid(), outcome.version, outcome.offset);
+                        member.uuid, outcome.version, outcome.offset);
   }
   outcome.duplicate = outcome.committed();
   return outcome;
 }
 
-/// A version has one tag, one epoch, and one record to stand for its members.
+/// A version has only one tag and one epoch, and one Lance transaction must describe all of it.
 bool shares_versions(const PreparedCommit& member) {
   return member.tag.empty() && !member.take_over &&
          std::ranges::all_of(member.steps, [](const ChangePtr& step) { return folds(*step); });
@@ -49,14 +50,14 @@ OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
   }
   group_.judged_on_fresh_head = group_.judged_on_fresh_head && waiting.saw_fresh_head && reply;
   if (!reply) return Place::kAdmitted;
-  group_.replies.push_back({member.ticket, *std::move(reply)});
+  group_.replies.push_back({member.id, *std::move(reply)});
   return Place::kReplied;
 }
 
 std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
   const PreparedCommit& member = *waiting.member;
   if (waiting.archived) return repeat_receipt(*waiting.archived, member);
-  if (const auto first = log_->recent.find(member.uuid())) return repeat_receipt(*first, member);
+  if (const auto first = log_->recent.find(member.uuid)) return repeat_receipt(*first, member);
   if (member.take_over) {
     if (group_.base.version() == 0) return refusal(incompatible("there is no table to take over"));
     return waiting.rejection.ok() ? std::nullopt : std::optional(refusal(waiting.rejection));
@@ -64,10 +65,12 @@ std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
 
   for (const Version& read : member.reads) {
     if (read.number >= log_->forgotten_through) continue;
-    return doubt(absl::StrFormat("cleanup removed the log of version %d before it was archived, so "
-                                 "this transaction, staged on version %d, may have committed",
-                                 log_->forgotten_through, read.number),
-                 false);
+    Outcome unknown =
+        doubt(absl::StrFormat("cleanup removed the log of version %d before it was archived, so "
+                              "this transaction, staged on version %d, may have committed",
+                              log_->forgotten_through, read.number));
+    unknown.retryable = false;
+    return unknown;
   }
   if (group_.base.fenced()) {
     Outcome fenced = failure(absl::StrFormat("fenced: another coordinator took over, with epoch %d",
@@ -158,7 +161,7 @@ std::optional<Outcome> OpenGroup::admit(const PreparedCommitPtr& member) {
     admitted.steps.push_back(std::get<ChangePtr>(rebased));
     if (!step->provisional) history_->add(admitted.steps.back());
   }
-  // Stages were judged against one another when they were staged.
+  // A staging area's steps were judged against one another when they were staged.
   for (const ChangePtr& step : admitted.steps) {
     if (step->provisional) history_->add(step);
   }

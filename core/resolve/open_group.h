@@ -1,4 +1,4 @@
-// A group while it takes members: decides each submission's fate, in order.
+// A group while it takes members: admits or refuses each submission, in order.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,8 @@ namespace tiltyard::core {
 /// A submission that has not been answered, and what has been learnt about it.
 struct Waiting {
   PreparedCommitPtr member;
-  /// Its uuid has been looked for in the archive as that is now known, which gave `archived`.
+  /// Its uuid has been looked for in the archive since that was last listed. `archived` holds the
+  /// receipt, if one was found.
   bool looked_up = false;
   std::optional<Receipt> archived;
   /// The head has been looked up since it arrived.

@@ -1,6 +1,36 @@
 #include "core/resolve/prepared_commit.h"
 
+#include <algorithm>
+#include <set>
+#include <string_view>
+
+#include "core/base/status.h"
+#include "core/change/digest.h"
+
 namespace tiltyard::core {
+
+PreparedCommit PreparedCommit::of(SubmissionId id, std::span<const Transaction> transactions) {
+  PreparedCommit commit{.id = id,
+                        .uuid = transactions.front().uuid(),
+                        .has_key = transactions.front().has_key(),
+                        .digest = digest_of(transactions)};
+  for (const Transaction& transaction : transactions) {
+    const pb::Transaction& message = transaction.to_proto();
+    if (commit.tag.empty()) commit.tag = message.tag();
+    commit.properties.insert(message.transaction_properties().begin(),
+                             message.transaction_properties().end());
+    commit.reads.push_back(transaction.read_version());
+  }
+  return commit;
+}
+
+std::uint64_t PreparedCommit::oldest_read(std::uint64_t head) const {
+  std::uint64_t oldest = head;
+  for (const Version& read : reads) {
+    if (read.number != 0) oldest = std::min(oldest, read.number);
+  }
+  return oldest;
+}
 
 bool folds(const Change& change) {
   const pb::Transaction& transaction = change.transaction;
@@ -8,6 +38,27 @@ bool folds(const Change& change) {
   return transaction.has_append() || transaction.has_deletion() ||
          (transaction.has_update() && !change.in_place() &&
           transaction.update().compacted_sstables().empty());
+}
+
+absl::Status check_atomic(std::span<const Transaction> transactions,
+                          std::span<const ChangePtr> steps) {
+  if (steps.size() < 2) return absl::OkStatus();
+  std::set<std::string_view> tags;
+  std::set<std::string_view> uuids;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const pb::Transaction& message = transactions[i].to_proto();
+    if (!folds(*steps[i])) {
+      return invalid(
+          "transaction %d (%s) needs a version of its own: only Appends, Deletes and "
+          "Updates that move rows can be committed together",
+          i + 1, std::string(operation_name(steps[i]->kind())));
+    }
+    if (!uuids.insert(message.uuid()).second)
+      return invalid("transaction %s is given twice", message.uuid());
+    if (!message.tag().empty()) tags.insert(message.tag());
+  }
+  return tags.size() < 2 ? absl::OkStatus()
+                         : invalid("the transactions have different tags, and a version has one");
 }
 
 }  // namespace tiltyard::core

@@ -1,25 +1,37 @@
-// One submission, ready to be resolved.
+// One submission as the writer hands it on: validated, and turned into changes. Once the resolver
+// has put it in a group it is a member of that group.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/change/change.h"
 #include "core/change/named_files.h"
-#include "core/resolve/ticket.h"
 #include "tiltyard/transaction.h"
 
 namespace tiltyard::core {
 
-struct PreparedCommit {
-  const std::string& uuid() const { return ticket->uuid(); }
+/// Numbers a table's submissions in their order of arrival. Two that share a uuid differ in this.
+using SubmissionId = std::uint64_t;
 
-  TicketPtr ticket;
-  /// Of the operations as submitted, whatever version they read.
+struct PreparedCommit {
+  /// Fills in what the transactions say of themselves. Of several, the first gives the uuid, and
+  /// where two set one property the first wins.
+  static PreparedCommit of(SubmissionId id, std::span<const Transaction> transactions);
+
+  /// The oldest version that it read, or `head` if that is older or it read none.
+  std::uint64_t oldest_read(std::uint64_t head) const;
+
+  SubmissionId id = 0;
+  std::string uuid;
+  /// The uuid stands for an idempotency key, so a repeat need not have the same content.
+  bool has_key = false;
+  /// A hash of the operations as submitted, whatever version they read.
   std::string digest;
   std::string tag;
   Properties properties;
@@ -35,16 +47,21 @@ struct PreparedCommit {
   std::vector<ChangePtr> steps;
   /// The files that must be durable before it is committed.
   NamedFiles staged_files;
-  /// Shared by those that were prepared together, whose files are synced together.
+  /// Numbers the batch in which it was prepared. A batch's files are synced together.
   std::uint64_t batch = 0;
-  /// Set instead of `steps` if it is unsound. It still has to be looked up first: the files of a
-  /// transaction that committed long ago may well be gone.
+  /// Set instead of `steps` if it is unsound. Its uuid is still looked up before it is refused: the
+  /// files of a transaction that committed long ago may well be gone.
   absl::Status fault;
 };
 
 using PreparedCommitPtr = std::shared_ptr<const PreparedCommit>;
 
-/// An Append, a Delete, or an Update that only moves rows: what one record can stand for many of.
+/// Whether the change can share a version with others. That holds for an Append, a Delete, and an
+/// Update that only moves rows, since one Lance transaction can stand for many of these.
 bool folds(const Change& change);
+
+/// Refuses the steps of an atomic commit if they cannot land in one version.
+absl::Status check_atomic(std::span<const Transaction> transactions,
+                          std::span<const ChangePtr> steps);
 
 }  // namespace tiltyard::core

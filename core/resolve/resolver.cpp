@@ -26,9 +26,7 @@ std::size_t Resolver::backlog() const {
 std::uint64_t Resolver::oldest_read() const {
   std::uint64_t oldest = published_.version();
   const auto consider = [&oldest](const Waiting& waiting) {
-    for (const Version& read : waiting.member->reads) {
-      if (read.number != 0) oldest = std::min(oldest, read.number);
-    }
+    oldest = waiting.member->oldest_read(oldest);
   };
   std::ranges::for_each(queue_, consider);
   for (const auto& group : groups_) std::ranges::for_each(group.waiting, consider);
@@ -45,24 +43,25 @@ std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupL
   OpenGroup open(groups_.empty() ? published_ : groups_.back().result.value(), history_, log,
                  limits);
   Unpublished taken;
-  std::vector<Waiting> twins;
+  std::vector<Waiting> repeats;
   for (; !queue_.empty(); queue_.pop_front()) {
     Waiting& next = queue_.front();
-    if (next.member->ticket->answered()) continue;
-    // The twin of an unpublished member waits for it, and then finds its receipt in the log.
-    if (admitted_uuids_.contains(next.member->uuid())) {
-      twins.push_back(std::move(next));
+
+    // A second submission of an unpublished member's uuid waits, and later finds its receipt.
+    if (admitted_uuids_.contains(next.member->uuid)) {
+      repeats.push_back(std::move(next));
       continue;
     }
     const OpenGroup::Place place = open.offer(next);
     if (place == OpenGroup::Place::kNextGroup) break;
     if (place == OpenGroup::Place::kAdmitted) {
-      admitted_uuids_.insert(next.member->uuid());
-      taken.uuids.push_back(next.member->uuid());
+      admitted_uuids_.insert(next.member->uuid);
+      taken.uuids.push_back(next.member->uuid);
     }
     taken.waiting.push_back(std::move(next));
   }
-  queue_.insert(queue_.begin(), std::move_iterator(twins.begin()), std::move_iterator(twins.end()));
+  queue_.insert(queue_.begin(), std::move_iterator(repeats.begin()),
+                std::move_iterator(repeats.end()));
   if (taken.waiting.empty()) return std::nullopt;
   groups_.push_back(std::move(taken));
   return std::move(open).close();
@@ -70,6 +69,8 @@ std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupL
 
 void Resolver::built(Head head, std::optional<History::Record> record) {
   INVARIANT(!groups_.empty() && !groups_.back().result);
+  const Head& base = groups_.size() == 1 ? published_ : groups_.front().result.value();
+  INVARIANT(head.version() == base.version() + (record ? 1 : 0));
   if (record) {
     history_.truncate({head.version(), 0});
     history_.push_newest(*std::move(record));
@@ -79,10 +80,10 @@ void Resolver::built(Head head, std::optional<History::Record> record) {
 
 void Resolver::rejected(const std::vector<Rejection>& rejections) {
   INVARIANT(!groups_.empty() && !groups_.back().result);
-  absl::flat_hash_map<const Ticket*, absl::Status> reasons;
-  for (const auto& [ticket, reason] : rejections) reasons.emplace(ticket.get(), reason);
+  absl::flat_hash_map<SubmissionId, absl::Status> reasons;
+  for (const auto& [id, reason] : rejections) reasons.emplace(id, reason);
   for (Waiting& waiting : groups_.back().waiting) {
-    const auto reason = reasons.find(waiting.member->ticket.get());
+    const auto reason = reasons.find(waiting.member->id);
     if (reason == reasons.end()) continue;
     waiting.rejection = reason->second;
     // A file of the head's may have gone because the head has moved on, and cleanup has followed.
@@ -94,14 +95,15 @@ void Resolver::rejected(const std::vector<Rejection>& rejections) {
 }
 
 void Resolver::published() {
-  INVARIANT(!groups_.empty());
+  INVARIANT(!groups_.empty() && groups_.front().result);
   published_ = groups_.front().result.value();
   for (const std::string& uuid : groups_.front().uuids) admitted_uuids_.erase(uuid);
   groups_.pop_front();
 }
 
-void Resolver::rewind(Head head, bool looked) {
-  if (looked && !groups_.empty()) {
+void Resolver::rewind(Head head, Freshness freshness) {
+  INVARIANT(head.version() >= published_.version());
+  if (freshness == Freshness::kFresh && !groups_.empty()) {
     for (Waiting& waiting : groups_.front().waiting) waiting.saw_fresh_head = true;
   }
   while (!groups_.empty()) reopen_last_group();

@@ -19,9 +19,10 @@ namespace tiltyard::core {
 class Resolver {
  public:
   void enqueue(PreparedCommitPtr member) { queue_.push_back({.member = std::move(member)}); }
-  /// The submissions that are in no group, in order.
+  /// The submissions that are in no group, in order. The caller removes those that have been
+  /// answered, and looks the others up in the log.
   std::deque<Waiting>& queue() { return queue_; }
-  /// Those, and the ones in groups.
+  /// How many submissions are in the queue or in unpublished groups.
   std::size_t backlog() const;
   /// The oldest version that any of them read, or else the published head.
   std::uint64_t oldest_read() const;
@@ -42,9 +43,8 @@ class Resolver {
   /// The oldest group was published, and its callers answered.
   void published();
   /// No unpublished group will be: their members go back to the queue, to be resolved on `head`.
-  /// `looked` says that `head` was looked up on behalf of the oldest group. The history is left at
-  /// the last head that was published, for the caller to bring up to `head`.
-  void rewind(Head head, bool looked);
+  /// The history is left at the last head that was published, for the caller to bring up to `head`.
+  void rewind(Head head, Freshness freshness);
 
  private:
   struct Unpublished {

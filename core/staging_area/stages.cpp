@@ -10,7 +10,6 @@
 #include "core/change/transaction_files.h"
 #include "core/format/paths.h"
 #include "core/resolve/matrix.h"
-#include "core/resolve/member_of.h"
 #include "core/resolve/prepared_commit.h"
 #include "core/staging_area/staged_write.h"
 #include "core/table/columns.h"

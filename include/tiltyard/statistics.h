@@ -9,10 +9,11 @@
 
 namespace tiltyard {
 
+/// Where one actor spent its time.
 struct StageTimes {
-  /// Messages handled: batches for the writer, and groups for the other stages.
+  /// Messages handled: batches for the writer, and groups for the other actors.
   std::uint64_t batches = 0;
-  /// The total time that they waited for the stage, and that it spent on them, I/O included.
+  /// The total time that they waited for the actor, and that it spent on them, I/O included.
   Duration queued{0};
   Duration working{0};
 };

@@ -13,6 +13,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "tiltyard/errors.h"
 #include "tiltyard/feed.h"
 #include "tiltyard/options.h"
 #include "tiltyard/outcome.h"

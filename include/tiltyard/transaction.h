@@ -121,12 +121,14 @@ class Transaction {
   static absl::StatusOr<Transaction> from_proto(pb::Transaction message);
   /// Reads the bytes of a `.txn` file.
   static absl::StatusOr<Transaction> parse(std::string_view bytes);
-  /// Lance's form, which leaves out the intent and the read version's fingerprint.
+  /// Lance's form, which leaves out the intent, the read version's fingerprint and `has_key`.
   const pb::Transaction& to_proto() const { return message_; }
   std::string serialize() const;
 
   Version read_version() const { return {message_.read_version(), read_fingerprint_}; }
   const std::string& uuid() const { return message_.uuid(); }
+  /// Whether the uuid was given by `set_key`.
+  bool has_key() const { return has_key_; }
   /// A copy of the operation.
   Operation operation() const;
   /// Lance's name for the operation, such as "Append".
@@ -137,7 +139,12 @@ class Transaction {
 
   Intent& intent() { return intent_; }
   Transaction& set_read_version(Version version);
+  /// A second submission of a committed uuid is `invalid` unless it has the same content.
   Transaction& set_uuid(std::string uuid);
+  /// Sets the uuid to `uuid_for_key(key)`. If that key has been committed, the outcome is its first
+  /// receipt, as a duplicate, whatever this transaction holds. So a job that is run again, and
+  /// writes new files, commits once. An atomic commit goes by the key of its first transaction.
+  Transaction& set_key(std::string_view key);
   Transaction& set_tag(std::string tag);
   Transaction& set_property(const std::string& key, std::string value);
 
@@ -152,6 +159,7 @@ class Transaction {
 
   pb::Transaction message_;
   std::uint64_t read_fingerprint_ = 0;
+  bool has_key_ = false;
   Intent intent_;
 };
 

@@ -1,11 +1,35 @@
 #include "io/async/files.h"
 
+#include "core/base/table_replaced.h"
+
 namespace tiltyard::io {
+namespace {
+
+void name_replaced_table(absl::Status& status) {
+  if (absl::IsFailedPrecondition(status)) status = core::table_replaced(status.message());
+}
+
+template <class Value>
+void name_replaced_table(absl::StatusOr<Value>& result) {
+  if (absl::IsFailedPrecondition(result.status()))
+    result = core::table_replaced(result.status().message());
+}
+
+template <class Result>
+void name_replaced_table(std::vector<Result>& results) {
+  for (Result& result : results) name_replaced_table(result);
+}
+
+}  // namespace
 
 template <class Result, class Method, class... Args>
 Pending<Result> Files::call(Method method, Args... args) const {
   Pending<Result> pending;
-  std::invoke(method, *store_, std::move(args)..., pending.completion(post_));
+  std::invoke(method, *store_, std::move(args)...,
+              [done = pending.completion(post_)](Result result) {
+                name_replaced_table(result);
+                done(std::move(result));
+              });
   return pending;
 }
 

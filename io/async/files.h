@@ -16,7 +16,8 @@ namespace tiltyard::io {
 /// before it is taken for damaged.
 inline constexpr int kReadsBeforeDamage = 3;
 
-/// Each call starts at once, and means what it does in `Store`.
+/// Each call starts at once, and means what it does in `Store`. The one folder that a table's store
+/// pins is `_versions/`, so its loss is reported as `core::table_replaced`.
 class Files {
  public:
   Files(std::shared_ptr<Store> store, Post post)

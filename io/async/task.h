@@ -6,6 +6,7 @@
 
 #include <coroutine>
 #include <exception>
+#include <list>
 #include <optional>
 #include <utility>
 
@@ -90,5 +91,22 @@ class [[nodiscard]] Task {
 
   Handle handle_;
 };
+
+/// Starts `start()` as `task`, unless the one before is still under way. Throws what either threw.
+template <class Start>
+void keep_running(Task<Nothing>& task, const Start& start) {
+  if (!task.done()) return;
+  task.rethrow();
+  task = start();
+  task.rethrow();
+}
+
+/// Removes the tasks that are done. Throws what any of them threw.
+inline void forget_done(std::list<Task<Nothing>>& tasks) {
+  tasks.remove_if([](const Task<Nothing>& task) {
+    task.rethrow();
+    return task.done();
+  });
+}
 
 }  // namespace tiltyard::io

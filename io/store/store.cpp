@@ -6,12 +6,6 @@
 
 namespace tiltyard::io {
 
-std::uint64_t size_of(const Pieces& pieces) {
-  std::uint64_t size = 0;
-  for (const auto& piece : pieces) size += piece->size();
-  return size;
-}
-
 absl::StatusOr<Range> Range::within(std::uint64_t file_size, const std::string& path) const {
   if (kind == Kind::kWhole && file_size > length) {
     return absl::OutOfRangeError(

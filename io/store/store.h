@@ -13,16 +13,16 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
+#include "core/base/pieces.h"
+
 namespace tiltyard::io {
 
-/// A file's contents as immutable pieces, written one after another.
-using Pieces = std::vector<std::shared_ptr<const std::string>>;
+using core::Pieces;
+using core::size_of;
 
 inline Pieces one_piece(std::string bytes) {
   return {std::make_shared<const std::string>(std::move(bytes))};
 }
-
-std::uint64_t size_of(const Pieces& pieces);
 
 struct File {
   std::string path;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/table_replaced.h"
 #include "core/log/marker.h"
 #include "io/table/identity.h"
 
@@ -14,8 +15,9 @@ namespace {
 constexpr std::uint64_t kFewVersions = 8;
 /// Cleanup can remove a version between its listing and its reading.
 constexpr int kScanAttempts = 16;
-/// A listing that races with a commit and a cleanup can miss the latest version.
-constexpr int kListingsToBelieveAFall = 4;
+/// A listing that races with a commit and a cleanup can miss the latest version. So the table is
+/// believed to have gone back to an older version only when this many listings show that.
+constexpr int kListingsToConfirmOlderHead = 4;
 
 /// One walk down from one version.
 class ChainWalk {
@@ -50,7 +52,8 @@ class ChainWalk {
 
   /// Some version on the way was missing.
   bool broken() const { return broken_; }
-  /// It went on below a version that reset the marker, which cannot tell its parent from a stray.
+  /// The walk went on below a version that reset the marker. Such a version does not say which
+  /// group its parent held, so what was read below it may be a stray.
   bool passed_a_reset() const { return passed_a_reset_; }
 
  private:
@@ -73,7 +76,8 @@ class ChainWalk {
     co_return version;
   }
 
-  /// Any version of another writer's may have rolled the marker back, so each has to be seen.
+  /// Goes down to the newest version that has a frame. Another writer's Restore rolls the marker
+  /// back, so the newest marker on the way counts, and not the head's.
   Task<absl::StatusOr<pb::LogMarker>> find_end_of_log(core::VersionPtr version) {
     pb::LogMarker end = version->marker;
     if (end.version() == 0 && scan_.head.tip.version() == 0 && version->number() > stop_ + 1) {
@@ -139,11 +143,11 @@ Task<absl::StatusOr<pb::LogMarker>> raise_to_archive(Archive& archive, pb::LogMa
 }
 
 absl::Status table_is_behind(const core::Head& known, const pb::LogMarker& floor) {
-  if (known.state->exists()) return table_replaced();
-  return core::incompatible(
+  if (known.state->exists()) return core::table_replaced();
+  return core::table_replaced(absl::StrFormat(
       "the log in _tiltyard/ reaches version %d, which the table does not. If the table was "
       "dropped, remove that folder too",
-      floor.version());
+      floor.version()));
 }
 
 }  // namespace
@@ -159,13 +163,13 @@ Task<absl::StatusOr<core::HeadScan>> scan_head(ScanTools tools, core::Head known
     latest.reset();
   }
 
-  int falls = 0;
+  int older_listings = 0;
   for (int attempt = 0; attempt < kScanAttempts; ++attempt, latest.reset()) {
     if (!latest) {
       CO_ASSIGN_OR_RETURN(latest, co_await list_versions(tools.files, known.naming));
     }
     if (latest->version < std::max(known.version(), floor.version())) {
-      if (++falls == kListingsToBelieveAFall) co_return table_is_behind(known, floor);
+      if (++older_listings == kListingsToConfirmOlderHead) co_return table_is_behind(known, floor);
       continue;
     }
     if (latest->version == known.version()) {

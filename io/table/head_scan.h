@@ -23,7 +23,8 @@ struct ScanTools {
 };
 
 /// What has happened since `known`, which is a default Head when nothing is known. `latest` saves a
-/// listing if one was just made. FailedPrecondition if the table is behind `known` or its archive.
+/// listing if one was just made. A table that is behind `known`, or behind its own archive, counts
+/// as replaced.
 Task<absl::StatusOr<core::HeadScan>> scan_head(
     ScanTools tools, core::Head known, std::optional<core::VersionListing> latest = std::nullopt);
 

@@ -3,12 +3,13 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/table_replaced.h"
 
 namespace tiltyard::io {
 namespace {
 
 constexpr std::uint64_t kMaxIdentityBytes = 4096;
-/// One spoilt read must not end a table's handle.
+/// A wrong identity ends a table's handle for good, so a read is believed only when another agrees.
 constexpr int kIdentityReads = 4;
 
 Task<absl::StatusOr<std::string>> read_identity_once(const Files& files) {
@@ -51,11 +52,7 @@ Task<absl::Status> check_identity(const Files& files, std::string identity) {
   if (found != identity) {
     CO_ASSIGN_OR_RETURN(found, co_await read_identity(files));
   }
-  co_return found == identity ? absl::OkStatus() : table_replaced();
-}
-
-absl::Status table_replaced() {
-  return absl::FailedPreconditionError("the table was dropped or replaced since it was opened");
+  co_return found == identity ? absl::OkStatus() : core::table_replaced();
 }
 
 }  // namespace tiltyard::io

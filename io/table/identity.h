@@ -19,10 +19,7 @@ inline constexpr const char* kIdentityPath = "_tiltyard/identity";
 Task<absl::StatusOr<std::string>> read_identity(const Files& files);
 /// The table's identity, which is made from `uuid` if it has none.
 Task<absl::StatusOr<std::string>> ensure_identity(const Files& files, std::string uuid);
-/// `table_replaced` unless the table still has this identity.
+/// Fails with `core::table_replaced` unless the table still has this identity.
 Task<absl::Status> check_identity(const Files& files, std::string identity);
-
-/// FailedPrecondition, as a store says it when its pinned folder is gone.
-absl::Status table_replaced();
 
 }  // namespace tiltyard::io

@@ -19,7 +19,7 @@ class LogView {
   explicit LogView(const Files& files) : files_(&files), archive_(files) {}
 
   /// Moves on to the latest version, and lets go of the frames up to the old head. After an error
-  /// nothing has changed. FailedPrecondition if the table was dropped or replaced.
+  /// nothing has changed. `core::table_replaced` if the table was dropped or replaced.
   Task<absl::Status> advance();
 
   const core::Head& head() const { return head_; }

@@ -38,30 +38,29 @@ Task<absl::Status> check_rows(const Files& store, const core::NamedFile& file) {
                           file.path, footer->rows, file.rows);
 }
 
-/// A status for each member, from one for each of their files.
-std::vector<absl::Status> by_member(std::span<const core::PreparedCommitPtr> members,
-                                    const std::vector<absl::Status>& by_file) {
-  std::vector<absl::Status> statuses(members.size());
+/// A status for each list, from one for each of their files.
+std::vector<absl::Status> by_list(const FileLists& lists,
+                                  const std::vector<absl::Status>& by_file) {
+  std::vector<absl::Status> statuses(lists.size());
   auto status = by_file.begin();
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    for (std::size_t n = members[i]->staged_files.size(); n > 0; --n) statuses[i].Update(*status++);
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    for (std::size_t n = lists[i].size(); n > 0; --n) statuses[i].Update(*status++);
   }
   return statuses;
 }
 
 }  // namespace
 
-Task<std::vector<absl::Status>> check_staged_files(
-    const Files& store, std::span<const core::PreparedCommitPtr> members) {
+Task<std::vector<absl::Status>> check_staged_files(const Files& store, FileLists lists) {
   std::vector<const core::NamedFile*> files;
   std::vector<std::string> paths;
-  for (const auto& member : members) {
-    for (const core::NamedFile& file : member->staged_files) {
+  for (const auto& list : lists) {
+    for (const core::NamedFile& file : list) {
       files.push_back(&file);
       if (!file.is_folder) paths.push_back(file.path);
     }
   }
-  if (files.empty()) co_return std::vector<absl::Status>(members.size());
+  if (files.empty()) co_return std::vector<absl::Status>(lists.size());
   const auto sizes = co_await store.measure(std::move(paths));
   auto size = sizes.begin();
   std::vector<absl::Status> statuses(files.size());
@@ -80,20 +79,16 @@ Task<std::vector<absl::Status>> check_staged_files(
     }
     for (const auto& read : reads) statuses[read.first] = co_await read.second;
   }
-  co_return by_member(members, statuses);
+  co_return by_list(lists, statuses);
 }
 
-Task<std::vector<absl::Status>> sync_staged_files(const Files& store,
-                                                  std::span<const core::PreparedCommitPtr> members,
-                                                  const TableOptions& options) {
+Task<std::vector<absl::Status>> sync_staged_files(const Files& store, FileLists lists) {
   std::vector<std::string> paths;
-  if (options.sync) {
-    for (const auto& member : members) {
-      for (const core::NamedFile& file : member->staged_files) paths.push_back(file.path);
-    }
+  for (const auto& list : lists) {
+    for (const core::NamedFile& file : list) paths.push_back(file.path);
   }
-  if (paths.empty()) co_return std::vector<absl::Status>(members.size());
-  co_return by_member(members, co_await store.sync(std::move(paths)));
+  if (paths.empty()) co_return std::vector<absl::Status>(lists.size());
+  co_return by_list(lists, co_await store.sync(std::move(paths)));
 }
 
 }  // namespace tiltyard::io

@@ -1,4 +1,4 @@
-// Makes sure of the files that callers staged.
+// Checks and syncs the files that callers staged, those of many commits in one request.
 #pragma once
 
 #include <span>
@@ -6,22 +6,19 @@
 
 #include <absl/status/status.h>
 
-#include "core/resolve/prepared_commit.h"
+#include "core/change/named_files.h"
 #include "io/async/files.h"
 #include "io/async/task.h"
-#include "tiltyard/options.h"
 
 namespace tiltyard::io {
 
-// `members` must outlive either task.
+/// The files of each of several commits. They must outlive the task that is given them.
+using FileLists = std::vector<std::span<const core::NamedFile>>;
 
-/// For each member, whether its files exist with their stated sizes and rows.
-Task<std::vector<absl::Status>> check_staged_files(
-    const Files& store, std::span<const core::PreparedCommitPtr> members);
+/// For each list, whether its files exist with their stated sizes and rows.
+Task<std::vector<absl::Status>> check_staged_files(const Files& store, FileLists lists);
 
-/// For each member, whether its files are now durable.
-Task<std::vector<absl::Status>> sync_staged_files(const Files& store,
-                                                  std::span<const core::PreparedCommitPtr> members,
-                                                  const TableOptions& options);
+/// For each list, whether its files are now durable.
+Task<std::vector<absl::Status>> sync_staged_files(const Files& store, FileLists lists);
 
 }  // namespace tiltyard::io

@@ -18,7 +18,8 @@
 
 namespace tiltyard::io {
 
-/// `likely` saves a listing when it is right.
+/// Finds the newest version. Under V2 naming that needs only the first few names, so a right guess
+/// at the naming saves a listing.
 Task<absl::StatusOr<core::VersionListing>> list_versions(const Files& files,
                                                          core::Naming likely = core::Naming::kV2);
 
@@ -27,15 +28,15 @@ Task<absl::StatusOr<core::VersionListing>> list_versions(const Files& files,
 Task<absl::StatusOr<core::VersionPtr>> read_version(const Files& files, core::Naming naming,
                                                     std::uint64_t number, core::StatePtr similar);
 
-/// Likewise, for a version of the table whose head was `head`. That may be from before the table
-/// was made, when its naming was not known.
+/// Reads a version of the table whose head was `head`. If that is from before the table was made,
+/// a listing first finds how its manifests are named.
 Task<absl::StatusOr<core::VersionPtr>> read_version_of(const Files& files, core::Head head,
                                                        std::uint64_t number);
 
 /// How many manifests the size of `similar` may be read together, `limit` at most.
 std::size_t versions_that_fit(const core::TableState& similar, std::size_t limit);
 
-/// Reads versions for one who goes down through them, more together the further that goes.
+/// Reads ahead for a walk down through the versions. Each read takes twice as many as the last.
 class VersionWindow {
  public:
   struct Widths {
@@ -48,7 +49,7 @@ class VersionWindow {
 
   /// Saves reading these.
   void offer(const std::vector<core::VersionPtr>& versions);
-  /// As `read_version`. No version below `lowest` will be asked for.
+  /// Gives what `read_version` would. No version below `lowest` will be asked for.
   Task<absl::StatusOr<core::VersionPtr>> get(std::uint64_t number, std::uint64_t lowest);
   /// Those that were read last.
   std::vector<core::VersionPtr> versions() const;

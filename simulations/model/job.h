@@ -93,6 +93,10 @@ struct Job {
 
   /// Such as "job-12".
   std::string name;
+  /// What its uuid is made from.
+  std::string key;
+  /// The committed job that this is a second run of, with new files under the same key.
+  std::shared_ptr<const Job> first_run;
   VersionPtr read;
   std::vector<Step> steps;
   /// What a staging area made of the steps, if they went through one.

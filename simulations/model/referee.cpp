@@ -165,7 +165,9 @@ void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) 
 
 void Referee::check_receipt(const Attempt& attempt, const Outcome& outcome, Record& record) {
   const Job& job = *attempt.job;
-  require(record.job == attempt.job && record.version == outcome.version && record.version != 0 &&
+  const bool second_run = loop_.trace().probe("outcome.second_run", job.first_run != nullptr);
+  require(record.job == (second_run ? job.first_run : attempt.job) &&
+              record.version == outcome.version && record.version != 0 &&
               record.offset == outcome.offset,
           "receipt", "%s is told v%d at offset %d, and is in v%d at offset %d", job.name,
           outcome.version, outcome.offset, record.version, record.offset);

@@ -32,6 +32,9 @@ plant(archive_is_not_asked exactly_once 100 core/resolve/open_group.cpp
 plant(duplicate_has_next_offset receipt 20 core/resolve/open_group.cpp
   [[outcome.duplicate = outcome.committed();]]
   [[outcome.duplicate = outcome.committed(); outcome.offset += PLANTED ? 1 : 0;]])
+plant(key_is_ignored needless_refusal 200 core/resolve/open_group.cpp
+  [[&& !member.has_key) {]]
+  [[&& (!member.has_key || PLANTED)) {]])
 plant(nobody_is_fenced fencing 100 core/resolve/open_group.cpp
   [[if (group_.base.fenced()) {]]
   [[if (group_.base.fenced() && !PLANTED) {]])
@@ -52,14 +55,14 @@ plant(lost_group_goes_last order 100 core/resolve/resolver.cpp
   [[queue_.insert(queue_.begin(), std::move_iterator(group.waiting.begin()),]]
   [[queue_.insert(PLANTED ? queue_.end() : queue_.begin(), std::move_iterator(group.waiting.begin()),]])
 
-plant(doubt_is_called_failure refused 100 core/resolve/ticket.cpp
+plant(doubt_is_called_failure refused 100 actors/shared/pending_outcome.cpp
   [[if (was == State::kSent) {]]
-  [[if (was == State::kSent && PLANTED) return deliver(failure(std::string(reason)));
+  [[if (was == State::kSent && PLANTED) return deliver(core::failure(std::string(reason)));
     if (was == State::kSent) {]])
-plant(giving_up_is_silent liveness 100 core/resolve/ticket.cpp
+plant(giving_up_is_silent liveness 100 actors/shared/pending_outcome.cpp
   [[if (was == State::kWaiting) deliver]]
   [[if (was == State::kWaiting && !PLANTED) deliver]])
-plant(failure_is_told_twice one_outcome 100 core/resolve/ticket.cpp
+plant(failure_is_told_twice one_outcome 100 actors/shared/pending_outcome.cpp
   [[outcome.uuid = uuid_;]]
   [[outcome.uuid = uuid_;
     if (PLANTED && outcome.status == Outcome::Status::kFailed) done_(outcome);]])
@@ -73,15 +76,16 @@ plant(deletion_files_are_not_written readable 20 core/manifest/version_encoding.
   [[candidate.files = std::move(draft.new_files);]]
   [[if (!PLANTED) candidate.files = std::move(draft.new_files);]])
 
-plant(staged_files_are_not_synced durable 20 io/table/staged_files.cpp
-  [[if (options.sync) {]]
-  [[if (options.sync && !PLANTED) {]])
-plant(stray_is_believed receipt 200 actors/log_writer/put.cpp
-  [[if (created_ && latest.version == version) {]]
-  [[if (created_ && (latest.version == version || (PLANTED && latest.tags.contains(version)))) {]])
+plant(staged_files_are_not_synced durable 20 actors/log_writer/staged_file_checker.cpp
+  [[lists.emplace_back(commit->staged_files);]]
+  [[lists.emplace_back(commit->staged_files.data(), PLANTED ? 0 : commit->staged_files.size());]])
+plant(stray_is_believed receipt 200 core/publish/manifest_put.cpp
+  [[created_ && listed.listing->version == version]]
+  [[created_ && (listed.listing->version == version ||
+                 (PLANTED && listed.listing->tags.contains(version)))]])
 plant(nothing_is_archived archive 20 actors/archiver/archiver.cpp
   [[if (frames.empty()) co_return]]
   [[if (frames.empty() || PLANTED) co_return]])
-plant(rivals_go_unseen turns 200 actors/log_writer/lookout.cpp
-  [[if (!entries.ok()) co_return]]
-  [[if (!entries.ok() || PLANTED) co_return]])
+plant(rivals_go_unseen turns 200 core/publish/put_schedule.cpp
+  [[if (listed.page.ok() &&]]
+  [[if (!PLANTED && listed.page.ok() &&]])

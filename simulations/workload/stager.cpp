@@ -53,7 +53,9 @@ Cells Stager::new_row(const Columns& columns) {
 }
 
 Step& Stager::add_step(Kind kind, Transaction transaction) {
-  transaction.set_uuid(core::uuid_text(fresh_uuid()));
+  const std::string key = std::to_string(fresh());
+  if (job_.steps.empty()) job_.key = key;
+  transaction.set_uuid(uuid_for_key(key));
   return job_.steps.emplace_back(Step{kind, std::move(transaction), seen_});
 }
 

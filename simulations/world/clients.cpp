@@ -52,8 +52,15 @@ void Clients::resubmit_some_job() {
   }
   Stager impostor(world_.workshop, job->read, /*stock=*/false);
   impostor.append(1);
-  impostor.job().steps.front().transaction.set_uuid(job->uuid());
-  impostor.job().flawed = true;
+  Transaction& transaction = impostor.job().steps.front().transaction;
+  // Other content must get the first receipt under the job's key, and be refused under its uuid.
+  if (random.chance(0.5)) {
+    transaction.set_key(job->key);
+    impostor.job().first_run = job;
+  } else {
+    transaction.set_uuid(job->uuid());
+    impostor.job().flawed = true;
+  }
   start({share(std::move(impostor.job()))}, {});
 }
 

@@ -73,7 +73,7 @@ actors::Tuning draw_tuning(Random& random, Duration latency) {
   shrink(tuning.archive.seek_bytes, 1, 2000);
   shrink(tuning.attempts_listed, 2, 8);
   shorten(tuning.archive_delay);
-  shorten(tuning.idle_before_look);
+  shorten(tuning.max_head_age);
   shorten(tuning.max_linger);
   return tuning;
 }

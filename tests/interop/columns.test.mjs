@@ -64,12 +64,12 @@ test('a replacement against row changes, in both orders', async (t) => {
     [rewriteInPlace('w', 77), 'redo', 77],
     [op.remove(range(0, 100)), 'refused', undefined],
   ];
-  for (const [operation, fate, w] of races) {
+  for (const [operation, expected, w] of races) {
     const rival = await table.stage(operation);
     const rivalFirst = table.copy();
-    assert.deepEqual([commit(rivalFirst, { ...rival }), commit(rivalFirst, { ...replacement })], ['committed', fate]);
+    assert.deepEqual([commit(rivalFirst, { ...rival }), commit(rivalFirst, { ...replacement })], ['committed', expected]);
     assert.equal((await column(rivalFirst, 'w')).get(5), w);
-    if (fate === 'committed') assert.equal((await column(rivalFirst, 'w')).get(6), 1006);
+    if (expected === 'committed') assert.equal((await column(rivalFirst, 'w')).get(6), 1006);
     await rivalFirst.check();
 
     // The rival's copy of the fragment names the old file, which must not come back.
@@ -86,9 +86,9 @@ test('nulls and a column that stops being nullable never meet, but a rename meet
   const tighten = await table.stage(alterColumn({ path: 's', nullable: false }));
   const rename = await table.stage(alterColumn({ path: 's', rename: 'text' }));
   const orders = [[nulls, tighten, 'redo'], [tighten, nulls, 'redo'], [nulls, rename, 'committed'], [rename, nulls, 'committed']];
-  for (const [earlier, later, fate] of orders) {
+  for (const [earlier, later, expected] of orders) {
     const copy = table.copy();
-    assert.deepEqual([commit(copy, { ...earlier }), commit(copy, { ...later })], ['committed', fate]);
+    assert.deepEqual([commit(copy, { ...earlier }), commit(copy, { ...later })], ['committed', expected]);
   }
 });
 

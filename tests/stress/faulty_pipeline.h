@@ -56,7 +56,7 @@ class FaultyPipeline {
                            .tuning = {.snapshots_kept = 4,
                                       .archive_records = 16,
                                       .archive_delay = kNotDuringTheTest,
-                                      .idle_before_look = kNotDuringTheTest}}) {
+                                      .max_head_age = kNotDuringTheTest}}) {
     auto loaded = std::make_shared<std::promise<absl::Status>>();
     pipeline_.refresh([loaded](const absl::Status& status) { loaded->set_value(status); });
     EXPECT_EQ(loaded->get_future().get(), absl::OkStatus());

@@ -10,7 +10,6 @@
 #include "core/base/status.h"
 #include "core/change/diff.h"
 #include "core/manifest/builder.h"
-#include "core/resolve/member_of.h"
 #include "core/resolve/resolver.h"
 
 namespace tiltyard::testing {
@@ -23,8 +22,7 @@ class CoreTable {
   /// What the writer does. `read` is the version that the transaction read.
   absl::StatusOr<core::PreparedCommitPtr> stage(const Transaction& transaction,
                                                 const core::StatePtr& read) {
-    auto ticket = std::make_shared<core::Ticket>(transaction.uuid(), [](const Outcome&) {});
-    core::PreparedCommit member = core::member_of({&transaction, 1}, std::move(ticket));
+    core::PreparedCommit member = core::PreparedCommit::of(++last_id_, {&transaction, 1});
     ASSIGN_OR_RETURN(core::Change change, core::begin_change(transaction, read));
     const core::Deletions deletions = deletions_of(core::DiffNeeds::of(change).deletions);
     RETURN_IF_ERROR(core::finish_change(change, transaction.intent(),
@@ -60,7 +58,7 @@ class CoreTable {
 
   /// Forgets the group that was resolved last.
   void discard() {
-    resolver_.rewind(resolver_.published_head(), /*looked=*/false);
+    resolver_.rewind(resolver_.published_head(), core::Freshness::kMayBeStale);
     resolver_.queue().clear();
   }
 
@@ -84,6 +82,7 @@ class CoreTable {
     return found;
   }
 
+  core::SubmissionId last_id_ = 0;
   core::Resolver resolver_;
   core::Builder builder_;
   core::RecentLog recent_;

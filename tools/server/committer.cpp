@@ -25,32 +25,23 @@ std::future<Outcome> refused(const absl::Status& error) {
   return ready_future(std::move(outcome));
 }
 
-/// The library refuses a uuid that comes again with other content, and gives its first receipt.
-/// A task that is run again has new files, and that receipt is the answer that it wants.
-void accept_other_content(Outcome& outcome) {
-  if (outcome.status != Outcome::Status::kInvalid || outcome.version == 0) return;
-  outcome.status = Outcome::Status::kCommitted;
-  outcome.duplicate = true;
-  outcome.message.clear();
-}
-
 }  // namespace
 
 PendingCommit Committer::start(v1::CommitRequest request, std::optional<Duration> timeout) {
-  PendingCommit pending{.has_key = !request.key().empty()};
+  PendingCommit pending;
   const absl::Status status = submit(std::move(request), timeout, pending);
   if (!status.ok()) pending.outcome = refused(status);
   return pending;
 }
 
 PendingCommit Committer::start(const v1::ReserveRequest& request, std::optional<Duration> timeout) {
-  PendingCommit pending{.has_key = !request.key().empty()};
+  PendingCommit pending;
   const auto reserve = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(pending.pin, tables_.open(request.table()));
     const Table& table = pending.pin->table;
     ASSIGN_OR_RETURN(const Snapshot head, table.refresh());
     Transaction transaction = Transaction::reserve_fragments(head.version(), request.count());
-    if (pending.has_key) transaction.set_uuid(uuid_for_key(request.key()));
+    if (!request.key().empty()) transaction.set_key(request.key());
     pending.outcome = table.commit_async(std::move(transaction), {.timeout = timeout});
     return absl::OkStatus();
   };
@@ -71,8 +62,8 @@ absl::Status Committer::submit(v1::CommitRequest request, std::optional<Duration
     ASSIGN_OR_RETURN(Transaction transaction, from_message(std::move(staged)));
     transactions.push_back(std::move(transaction));
   }
-  // An atomic commit is identified by the uuid of its first transaction.
-  if (pending.has_key) transactions.front().set_uuid(uuid_for_key(request.key()));
+  // An atomic commit is identified by the key of its first transaction.
+  if (!request.key().empty()) transactions.front().set_key(request.key());
 
   CommitOptions options{.timeout = timeout};
   if (request.has_expect_version()) options.expect_version = request.expect_version();
@@ -84,7 +75,7 @@ absl::Status Committer::submit(v1::CommitRequest request, std::optional<Duration
 
 Outcome Committer::finish(PendingCommit pending) {
   Outcome outcome = pending.outcome.get();
-  if (pending.has_key) accept_other_content(outcome);
+
   metrics_.count_outcome(outcome, std::chrono::steady_clock::now() - pending.arrival);
   if (outcome.committed() || !pending.pin) return outcome;
 

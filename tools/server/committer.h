@@ -15,7 +15,7 @@ namespace tiltyard::server {
 /// outcome no longer depends on the client, even if that cancels its call.
 struct PendingCommit {
   std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
-  bool has_key = false;
+
   TablePin pin;
   std::future<Outcome> outcome;
 };

@@ -38,7 +38,7 @@ bool TableCache::close_if_dropped(const TablePin& pin) {
   const absl::Status status = pin->table.refresh().status();
   // A pipeline that has died is opened afresh too, unless that would forget an epoch.
   const bool died = absl::IsInternal(status) && !pin->stays_open;
-  if (!absl::IsFailedPrecondition(status) && !died) return false;
+  if (!is_table_replaced(status) && !died) return false;
   spdlog::warn("{} has failed: {}", pin->name, std::string(status.message()));
   Lock lock(mutex_);
   if (find(pin->name, lock) == pin) close(*pin, lock);

@@ -69,7 +69,10 @@ TEST_F(DroppedTable, IsAnotherTableWhenItIsMadeAgain) {
   commit(append());
 
   EXPECT_FALSE(survivor.table.commit(Transaction::delete_rows(1, {{0, 1}})).committed());
-  EXPECT_FALSE(feed.next().ok());
+  EXPECT_TRUE(is_table_replaced(feed.next().status()));
+  const absl::Status replaced = survivor.table.refresh().status();
+  EXPECT_TRUE(is_table_replaced(replaced));
+  EXPECT_EQ(replaced.code(), absl::StatusCode::kFailedPrecondition);
   survivor.coordinator.close();
   const Outcome refused = table().commit(staged);
   EXPECT_THAT(refused, IsRefused(Outcome::Status::kConflict, "another table"));

@@ -27,7 +27,8 @@ TEST_F(ExactlyOnce, InOneGroup) {
   EXPECT_EQ(row_count(), 5);
 }
 
-// These arrive at any stage of the first. tests/stress/faults_test.cpp forces one to meet its put.
+// These arrive at any point in the life of the first. tests/stress/faults_test.cpp forces one to
+// meet its put.
 TEST_F(ExactlyOnce, WhenItIsRepeatedWithoutWaiting) {
   const Transaction transaction = append();
   std::vector<std::future<Outcome>> pending(50);
@@ -110,6 +111,18 @@ TEST_F(ExactlyOnce, OtherContentIsInvalidInOneGroupToo) {
   EXPECT_TRUE(outcomes[0].get().committed());
   EXPECT_THAT(outcomes[1].get(), IsRefused(Outcome::Status::kInvalid, "other content"));
   EXPECT_EQ(row_count(), 3);
+}
+
+TEST_F(ExactlyOnce, AKeyGetsItsFirstReceiptWhateverTheContent) {
+  const Outcome first = commit(append().set_key("job"));
+  EXPECT_EQ(first.uuid, uuid_for_key("job"));
+  EXPECT_THAT(table().commit(append().set_key("job")), RepeatsReceipt(first));
+  stop();
+  EXPECT_THAT(table().commit_atomic({append().set_key("job"), append()}), RepeatsReceipt(first));
+  EXPECT_THAT(table().commit(append().set_key("job").set_uuid(first.uuid)),
+              IsRefused(Outcome::Status::kInvalid, "other content"));
+  expect_one_commit(table().commit_all({append().set_key("next"), append().set_key("next")}));
+  EXPECT_EQ(row_count(), 6);
 }
 
 TEST_F(ExactlyOnce, OnlyCommittingUsesUpAUuid) {

@@ -1,7 +1,9 @@
 #include <absl/strings/escaping.h>
 
 #include "core/base/bytes.h"
+#include "core/base/outcomes.h"
 #include "core/base/status.h"
+#include "core/base/table_replaced.h"
 #include "core/base/uuid.h"
 #include "tests/support/status_matchers.h"
 #include "tiltyard/table.pb.h"
@@ -19,6 +21,15 @@ TEST(Bytes, HoldLittleEndianIntegers) {
   EXPECT_EQ(load<std::uint16_t>(bytes, 3), 0x0403);
   EXPECT_THROW(load<std::uint16_t>(bytes, 4), BrokenInvariant);
   EXPECT_THROW(load<std::uint16_t>(bytes, ~std::size_t{0}), BrokenInvariant);
+}
+
+TEST(Status, TellsAReplacedTableFromAFinalConflict) {
+  const absl::Status replaced = about("a file", table_replaced());
+  EXPECT_TRUE(is_table_replaced(replaced));
+  EXPECT_EQ(refusal(replaced).status, Outcome::Status::kFailed);
+  EXPECT_FALSE(refusal(replaced).retryable);
+  EXPECT_FALSE(is_table_replaced(incompatible("too late")));
+  EXPECT_EQ(refusal(incompatible("too late")).status, Outcome::Status::kConflict);
 }
 
 // Stored uuids and digests depend on these, so they may never change.

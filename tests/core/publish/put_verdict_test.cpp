@@ -19,7 +19,7 @@ FramePtr frame_after(const FramePtr& previous, std::uint64_t version) {
   return std::make_shared<const Frame>(Frame::make(previous->end_offset(), 0, std::move(records)));
 }
 
-class FateOfVersionEight : public ::testing::Test {
+class VerdictOnVersionEight : public ::testing::Test {
  protected:
   PutVerdict given(const std::vector<FramePtr>& frames) const {
     return verdict_on(*ours, {frames, frames.back()->marker()});
@@ -29,20 +29,20 @@ class FateOfVersionEight : public ::testing::Test {
   const FramePtr ours = testing::frame_at(5, 1, 8);
 };
 
-TEST_F(FateOfVersionEight, IsCommittedIfAnyMarkerNamesIt) {
+TEST_F(VerdictOnVersionEight, IsCommittedIfAnyMarkerNamesIt) {
   EXPECT_EQ(given({ours}), PutVerdict::kCommitted);
   EXPECT_EQ(given({frame_after(ours, 12)}), PutVerdict::kCommitted);
   EXPECT_EQ(verdict_on(*ours, {{}, ours->marker()}), PutVerdict::kCommitted);
 }
 
-TEST_F(FateOfVersionEight, IsLostIfTheChainLeavesNoRoomForIt) {
+TEST_F(VerdictOnVersionEight, IsLostIfTheChainLeavesNoRoomForIt) {
   EXPECT_EQ(given({frame_after(base, 8)}), PutVerdict::kLost);
   EXPECT_EQ(given({frame_after(base, 12)}), PutVerdict::kLost);
   EXPECT_EQ(given({frame_after(frame_after(base, 12), 13)}), PutVerdict::kLost);
   EXPECT_EQ(verdict_on(*ours, {{}, base->marker()}), PutVerdict::kLost);
 }
 
-TEST_F(FateOfVersionEight, IsUnknownWhereTheChainIsCut) {
+TEST_F(VerdictOnVersionEight, IsUnknownWhereTheChainIsCut) {
   EXPECT_EQ(given({frame_after(frame_after(ours, 12), 13)}), PutVerdict::kUnknown);
   EXPECT_EQ(given({frame_after(frame_after(frame_after(base, 8), 12), 13)}), PutVerdict::kUnknown);
   EXPECT_EQ(verdict_on(*ours, {{}, base->marker(), true}), PutVerdict::kUnknown);

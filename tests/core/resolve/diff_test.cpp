@@ -1,18 +1,14 @@
-// From a submission to a member: what is refused, what is derived, and when a batch starts.
-#include <chrono>
+// From a submission to a member: what is refused, and what is derived.
 #include <vector>
 
 #include <gmock/gmock.h>
 
 #include "core/change/digest.h"
-#include "core/publish/pacer.h"
 #include "core/table/schema.h"
 #include "tests/core/resolve/small_table.h"
 
 namespace tiltyard::core {
 namespace {
-
-using std::chrono::milliseconds;
 
 void expect_invalid(SmallTable& table, const Transaction& transaction, const char* cause) {
   const std::uint64_t before = table.version();
@@ -123,49 +119,6 @@ TEST(Digest, CoversWhatIsDoneButNotWhenItWasStaged) {
             original);
   EXPECT_NE(digest(Transaction::delete_rows(1, {{0, 1}})), original);
   EXPECT_NE(digest(Transaction::update_rows(1, {{0, 1}, {0, 2}}, {})), original);
-}
-
-Pacer pacer_with_interval(Pacer::Time interval) {
-  return Pacer({.max_linger = milliseconds(5),
-                .interval = interval,
-                .eager_batch = 100,
-                .max_unfinished = 1000});
-}
-
-TEST(Pacer, ALoneCallerNeverWaits) {
-  Pacer pacer = pacer_with_interval({});
-  for (int i = 0; i < 30; i += 10) {
-    pacer.observe(1);
-    ASSERT_LE(pacer.start_of(1).value(), milliseconds(i));
-    pacer.started(1, milliseconds(i));
-    pacer.finished(1, milliseconds(i + 10));
-  }
-}
-
-TEST(Pacer, HalvesOfACrowdAreBroughtTogetherButNotAwaitedForLong) {
-  Pacer pacer = pacer_with_interval({});
-  pacer.started(40, milliseconds(0));
-  pacer.observe(64);
-  EXPECT_EQ(pacer.start_of(24), std::nullopt);
-  pacer.finished(40, milliseconds(20));
-  EXPECT_EQ(pacer.start_of(63), milliseconds(25));
-  EXPECT_LE(pacer.start_of(64).value(), milliseconds(20));
-}
-
-TEST(Pacer, LargeBatchesOverlapUpToABound) {
-  Pacer pacer = pacer_with_interval({});
-  pacer.started(600, milliseconds(0));
-  EXPECT_EQ(pacer.start_of(100), milliseconds(0));
-  pacer.started(400, milliseconds(1));
-  EXPECT_EQ(pacer.start_of(100), std::nullopt);
-}
-
-TEST(Pacer, TheIntervalHoldsUntilClosing) {
-  Pacer pacer = pacer_with_interval(milliseconds(50));
-  pacer.started(1, milliseconds(10));
-  EXPECT_EQ(pacer.start_of(500), milliseconds(60));
-  pacer.hurry();
-  EXPECT_EQ(pacer.start_of(1), milliseconds(10));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "core/base/status.h"
 #include "core/change/diff.h"
 #include "core/format/row_ids.h"
-#include "core/resolve/member_of.h"
+#include "core/resolve/prepared_commit.h"
 #include "core/table/manifest_file.h"
 
 namespace tiltyard::core {
@@ -87,11 +87,8 @@ SmallTable::SmallTable(bool stable_row_ids) : versions_{std::make_shared<const T
 }
 
 PreparedCommit SmallTable::new_member(const std::vector<Transaction>& transactions) {
-  const auto keep = [this, place = outcomes_.size()](Outcome outcome) {
-    outcomes_.at(place) = std::move(outcome);
-  };
-  outcomes_.emplace_back();
-  return member_of(transactions, std::make_shared<Ticket>(transactions.front().uuid(), keep));
+  outcomes_.emplace_back().uuid = transactions.front().uuid();
+  return PreparedCommit::of(outcomes_.size() - 1, transactions);
 }
 
 absl::StatusOr<ChangePtr> SmallTable::change_of(const Transaction& transaction) const {
@@ -145,7 +142,10 @@ void SmallTable::publish(const Candidate& candidate) {
                   candidate.has_version() ? std::optional(candidate.record) : std::nullopt);
   resolver_.published();
   for (const auto* replies : {&candidate.receipts, &candidate.replies}) {
-    for (const auto& [ticket, outcome] : *replies) ticket->answer(outcome);
+    for (auto [id, outcome] : *replies) {
+      outcome.uuid = outcomes_.at(id).uuid;
+      outcomes_.at(id) = std::move(outcome);
+    }
   }
   if (!candidate.has_version()) return;
   const ManifestFile stored = parse_manifest_file(join(candidate.manifest)).value();

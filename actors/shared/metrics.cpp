@@ -1,0 +1,31 @@
+#include "actors/shared/metrics.h"
+
+namespace tiltyard::actors {
+
+void Metrics::count_version(std::size_t transactions, std::size_t manifest_bytes) {
+  const std::scoped_lock lock(mutex_);
+  ++totals_.versions;
+  totals_.transactions += transactions;
+  totals_.manifest_bytes += manifest_bytes;
+}
+
+void Metrics::count_batch(StageTimes Statistics::* actor, Duration queued, Duration working) {
+  const std::scoped_lock lock(mutex_);
+  StageTimes& times = totals_.*actor;
+  ++times.batches;
+  times.queued += queued;
+  times.working += working;
+}
+
+Statistics Metrics::statistics() const {
+  std::unique_lock lock(mutex_);
+  Statistics statistics = totals_;
+  lock.unlock();
+  for (std::size_t i = 0; i < counters_.size(); ++i)
+    statistics.events[core::kCounterNames.at(i)] = counters_.at(i);
+  for (std::size_t i = 0; i < requests_.size(); ++i)
+    statistics.store_requests[kRequestNames.at(i)] = requests_.at(i);
+  return statistics;
+}
+
+}  // namespace tiltyard::actors

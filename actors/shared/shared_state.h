@@ -1,0 +1,21 @@
+// What a table's actors publish for callers' threads to read without a message. Actors write to
+// it, and decide nothing by it.
+#pragma once
+
+#include "actors/shared/admission.h"
+#include "actors/shared/metrics.h"
+#include "actors/shared/uuids_in_doubt.h"
+#include "actors/shared/visible_head.h"
+
+namespace tiltyard::actors {
+
+struct SharedState {
+  explicit SharedState(const TableOptions& options) : admission(options) {}
+
+  Admission admission;
+  VisibleHead head;
+  UuidsInDoubt in_doubt;
+  Metrics metrics;
+};
+
+}  // namespace tiltyard::actors

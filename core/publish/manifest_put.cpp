@@ -1,0 +1,152 @@
+#include "core/publish/manifest_put.h"
+
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "core/base/invariant.h"
+#include "core/base/table_replaced.h"
+
+namespace tiltyard::core {
+namespace {
+
+constexpr int kPutTries = 10;
+/// The pause doubles after each try, which makes two seconds in all.
+constexpr Duration kFirstPutPause = std::chrono::milliseconds(4);
+
+/// Whether a store promises, with this error, that the call had no effect.
+bool created_nothing(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsPermissionDenied(status) ||
+         absl::IsInvalidArgument(status) || absl::IsUnimplemented(status) ||
+         is_table_replaced(status);
+}
+
+}  // namespace
+
+ManifestPut::ManifestPut(CandidatePtr candidate, KnownHead known)
+    : candidate_(std::move(candidate)), known_(std::move(known)) {
+  INVARIANT(candidate_->has_version());
+  INVARIANT(candidate_->base.state->version() == known_.head.state->version());
+  INVARIANT(candidate_->head.version() == known_.head.version() + 1);
+  INVARIANT(candidate_->frame->first_offset == known_.head.tip.next_offset());
+  INVARIANT(known_.is_durable);
+  INVARIANT(!known_.identity.empty());
+}
+
+void ManifestPut::start(Step& step) {
+  INVARIANT(state_ == State::kInDoubt || state_ == State::kSettled);
+  tries_ = 0;
+  try_once(step);
+}
+
+void ManifestPut::try_once(Step& step) {
+  ++tries_;
+  INVARIANT(tries_ <= kPutTries);
+  reply_ = absl::OkStatus();
+  result_ = {};
+  if (name_is_taken_) {
+    list(step, {.known = known_});
+    return;
+  }
+  state_ = State::kPutting;
+  step.emit(effect::PutManifest{candidate_});
+}
+
+void ManifestPut::on(event::PutAnswered answered, Step& step) {
+  INVARIANT(state_ == State::kPutting);
+  reply_ = std::move(answered.status);
+  if (created_nothing(reply_) && !may_have_landed_) {
+    result_.error = reply_;
+    state_ = State::kSettled;
+    return;
+  }
+  may_have_landed_ = true;
+  created_ = reply_.ok();
+  name_is_taken_ = created_ || absl::IsAlreadyExists(reply_);
+  // Reading the winner beside the listing makes our next put a round trip quicker than a stock
+  // writer's.
+  list(step, {.known = known_, .reads_winner = absl::IsAlreadyExists(reply_)});
+}
+
+void ManifestPut::list(Step& step, effect::ListVersions effect) {
+  state_ = State::kListing;
+  result_.listed_at = step.now;
+  step.emit(std::move(effect));
+}
+
+void ManifestPut::on(event::VersionsListed listed, Step& step) {
+  INVARIANT(state_ == State::kListing);
+  INVARIANT(may_have_landed_);
+  const std::uint64_t version = candidate_->head.version();
+  if (!listed.listing.ok()) {
+    try_failed(listed.listing.status(), step);
+  } else if (created_ && listed.listing->version == version) {
+    // Cleanup never removes the newest version, so a manifest that is the newest is no stray.
+    result_.verdict = PutVerdict::kCommitted;
+    result_.tag = listed.listing->tags.at(version);
+    state_ = State::kSettled;
+  } else if (listed.listing->version == version - 1) {
+    // On S3, "exists" can also mean that a rival's put was under way, and that may have failed.
+    name_is_taken_ = created_;
+    try_failed(reply_.ok() ? not_listed() : absl::UnavailableError(reply_.message()), step);
+  } else {
+    state_ = State::kReadingChain;
+    step.emit(effect::ReadChain{known_, *std::move(listed.listing)});
+  }
+}
+
+void ManifestPut::on(event::ChainRead read, Step& step) {
+  INVARIANT(state_ == State::kReadingChain);
+  const std::uint64_t version = candidate_->head.version();
+  if (!read.scan.ok() || read.scan->head.version() < version) {
+    try_failed(read.scan.ok() ? not_listed() : read.scan.status(), step);
+    return;
+  }
+  const HeadScan& scan = result_.scan.emplace(*std::move(read.scan));
+  std::vector<FramePtr> frames = scan.frames;
+  frames.insert(frames.end(), read.archived.begin(), read.archived.end());
+  result_.verdict = verdict_on(*candidate_->frame, {frames, scan.head.tip, scan.may_hide_frames});
+  if (scan.head.version() == version) result_.tag = scan.tag;
+  state_ = State::kSettled;
+  if (result_.verdict != PutVerdict::kCommitted) return;
+
+  step.count(Counter::kPutSettledByChain);
+  if (created_) return;
+  // The put may have failed in its sync, so the manifest is not yet known to be durable.
+  state_ = State::kSyncing;
+  step.emit(effect::SyncManifest{scan.head.naming, version, scan.head.version()});
+}
+
+void ManifestPut::on(event::ManifestSynced synced, Step& step) {
+  INVARIANT(state_ == State::kSyncing);
+  INVARIANT(result_.verdict == PutVerdict::kCommitted);
+  state_ = State::kSettled;
+  if (!synced.status.ok()) try_failed(std::move(synced.status), step);
+}
+
+void ManifestPut::on(event::Timer /*timer*/, Step& step) {
+  if (state_ == State::kPausing && step.now >= pause_ends_) try_once(step);
+}
+
+void ManifestPut::try_failed(absl::Status error, Step& step) {
+  INVARIANT(!error.ok());
+  result_ = {.error = std::move(error)};
+  if (is_table_replaced(result_.error)) {
+    // The table that it might have been applied to no longer exists, so it counts as lost.
+    state_ = State::kSettled;
+  } else if (tries_ == kPutTries) {
+    state_ = State::kInDoubt;
+  } else {
+    state_ = State::kPausing;
+    pause_ends_ = step.now + (kFirstPutPause * (1 << (tries_ - 1)));
+    step.count(Counter::kPutRepeated);
+    step.emit(effect::WakeAt{pause_ends_});
+  }
+}
+
+absl::Status ManifestPut::not_listed() const {
+  return absl::UnavailableError(manifest_path(candidate_->head.version(), candidate_->base.naming) +
+                                " is not listed");
+}
+
+}  // namespace tiltyard::core
