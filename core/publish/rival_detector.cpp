@@ -53,7 +53,8 @@ void RivalDetector::follow_head(const Page& page, std::uint64_t head_version) {
   const std::string end_of_head = std::to_string(head_version) + '.';
   const bool falls_short = page.size() >= page_size_ && page.rbegin()->first < end_of_head;
   if (end_of_head < after_) {  // The version has gained a digit.
-    after_ = kStart;
+    // Assigning the pointer itself draws a false overflow warning from GCC 12 at -O2.
+    after_ = std::string(kStart);
     last_.reset();
   } else if (falls_short) {
     after_ = std::next(page.begin(), std::ssize(page) / 2)->first;
