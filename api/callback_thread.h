@@ -25,8 +25,8 @@ class CallbackThread {
 
   /// Runs `callback` in its turn. What it throws goes to the sink.
   void post(std::function<void()> callback);
-  /// Likewise, but on the calling thread. Inside another such call it runs once that callback has
-  /// returned, so that one which resubmits each refusal does not overflow the stack.
+  /// Runs `callback` on the calling thread. A nested call waits until the outer callback returns,
+  /// so that a callback which resubmits each refusal does not overflow the stack.
   void run_now(std::function<void()> callback);
   /// The message is dropped if the sink is far behind.
   void log(Severity severity, std::string message);

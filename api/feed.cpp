@@ -19,7 +19,7 @@ namespace tiltyard {
 namespace api {
 namespace {
 
-/// At the end of the log the pause between two looks doubles, from the first to the second.
+/// A feed polls at the end of the log. Its pause doubles, from the shortest to the longest.
 constexpr Duration kShortestFeedPause = std::chrono::milliseconds(1);
 constexpr Duration kLongestFeedPause = std::chrono::milliseconds(100);
 

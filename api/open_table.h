@@ -27,7 +27,7 @@ struct OpenTable {
   std::shared_ptr<CallbackThread> callbacks;
   std::unique_ptr<actors::Pipeline> pipeline;
 
-  /// The runtime's, under its lock: a table that nobody could open is not kept.
+  /// The runtime uses these, under its lock, to drop a table that every `open` has failed on.
   int openers = 0;
   bool handed_out = false;
 };

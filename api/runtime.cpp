@@ -89,7 +89,8 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::str
                                   .entropy = &io::system_entropy(),
                                   .log = log,
                                   .options = options};
-  // On a disk an attempt is over in a millisecond, and a listing reads the whole folder.
+  // On a local disk we never yield. A rival's attempt is over in a millisecond, and each look for
+  // one would read the whole of `_transactions/`.
   if (io::scheme_of(location).empty()) environment.options.max_yield = {};
   auto pipeline = std::make_unique<actors::Pipeline>(*system_, std::move(environment));
   return tables_[location] = std::make_shared<OpenTable>(OpenTable{.options = options,
@@ -106,7 +107,8 @@ void Runtime::close(Duration grace) {
 
 void Runtime::close_table(const std::shared_ptr<OpenTable>& table, Duration grace) {
   drain(*table, grace).wait();
-  // It stays listed until now, so that closing the coordinator meanwhile stops it in time.
+  // The table stays in `tables_` while it drains. If the coordinator is closed meanwhile, it must
+  // find the actors and stop them before their system ends.
   const std::scoped_lock lock(mutex_);
   if (std::erase_if(tables_, [&](const auto& listed) { return listed.second == table; }) > 0) {
     table->pipeline->stop();

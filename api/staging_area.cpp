@@ -13,14 +13,14 @@
 namespace tiltyard {
 namespace {
 
-/// The stages keep no stored deletion file, and read few.
+/// A staging area reads few deletion files, so a cache would not pay.
 constexpr std::size_t kNoDeletionCache = 0;
 
 std::string random_area_seed() {
   return absl::StrFormat("%d-%d", io::system_entropy().next(), io::system_entropy().next());
 }
 
-/// A file's name decides its contents, so one that exists is the very same.
+/// A view's file is named after its contents, so one that already exists need not be written.
 io::Task<absl::Status> create_view_files(const io::Files& files,
                                          std::vector<core::NewFile> wanted) {
   std::vector<io::Pending<absl::Status>> puts;

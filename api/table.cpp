@@ -10,7 +10,8 @@
 namespace tiltyard {
 namespace {
 
-/// The callback thread serves every table, and carries log messages too.
+/// The callback thread serves every table, and carries log messages too, so it may hold this many
+/// callbacks beyond one table's `max_in_flight`.
 constexpr std::size_t kSpareCallbacks = 65'536;
 
 template <class Element>
@@ -51,7 +52,8 @@ void Table::commit_async(Transaction transaction, const CommitOptions& options,
     table->callbacks->run_now([done = std::move(done), overloaded] { done(overloaded); });
     return;
   }
-  // An actor's thread never submits, so an answer on this one is a refusal at the door.
+  // An outcome that arrives on the submitting thread was refused by admission. Its callback runs at
+  // once, so that a flood of refusals cannot fill the callback thread's queue.
   auto deliver = [callbacks = table->callbacks, done = std::move(done),
                   submitter = std::this_thread::get_id()](Outcome outcome) mutable {
     std::function<void()> call = [done = std::move(done), outcome = std::move(outcome)]() mutable {
@@ -63,8 +65,9 @@ void Table::commit_async(Transaction transaction, const CommitOptions& options,
       callbacks->post(std::move(call));
     }
   };
-  table->pipeline->submit(
-      only(actors::Submission{only(std::move(transaction)), options, false, std::move(deliver)}));
+  table->pipeline->submit(only(actors::Submission{.transactions = only(std::move(transaction)),
+                                                  .options = options,
+                                                  .done = std::move(deliver)}));
 }
 
 std::vector<std::future<Outcome>> Table::commit_all(std::vector<Transaction> transactions,

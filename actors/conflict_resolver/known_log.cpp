@@ -60,7 +60,8 @@ Task<absl::StatusOr<core::FramePtr>> KnownLog::frame_of_version(std::uint64_t ve
 }
 
 bool KnownLog::needs_listing(const std::deque<core::Waiting>& queue) const {
-  // Another coordinator may have had the missing frames in memory, and archived them since.
+  // A commit that read before a gap is told `unknown`. The archive is listed first, since another
+  // coordinator may have had the missing frames in memory, and archived them by now.
   const auto reads_before_gap = [this](const core::Waiting& waiting) {
     return !waiting.looked_up &&
            std::ranges::any_of(waiting.member->reads, [this](const Version& read) {

@@ -15,7 +15,7 @@
 
 namespace tiltyard::actors {
 
-/// It runs one task at a time.
+/// Calls that return a task must not overlap.
 class KnownLog {
  public:
   KnownLog(const io::Files& files, const Tuning& tuning, Metrics& metrics)

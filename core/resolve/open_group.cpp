@@ -36,8 +36,8 @@ bool shares_versions(const PreparedCommit& member) {
 
 OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
   const PreparedCommit& member = *waiting.member;
-  // Replies that need no further look at the store go ahead by themselves. Tied to a put, they
-  // would be lost along with it, again and again, on a table that others keep busy.
+  // Replies that were judged on a fresh head get a group of their own, which needs no put. Beside
+  // members they would be judged again after each lost race, and on a busy table might never go.
   const bool replies_ready = group_.judged_on_fresh_head && !group_.replies.empty();
   if (replies_ready && !waiting.saw_fresh_head) return Place::kNextGroup;
 
@@ -111,7 +111,7 @@ std::optional<Outcome> OpenGroup::check_read(Version read) const {
 
 bool OpenGroup::has_room_for(const PreparedCommit& member) const {
   if (group_.admitted.empty()) return true;
-  // It expects the version that this group is making, and so comes first in the next.
+  // A commit that expects the version which this group is making can succeed only in the next.
   if (member.expect_version == group_.base.version() + 1) return false;
   const PreparedCommit& first = *group_.admitted.front().member;
   if (group_.admitted.size() >= limits_.members || bytes_ + member.bytes > limits_.bytes ||

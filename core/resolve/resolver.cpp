@@ -12,7 +12,7 @@
 namespace tiltyard::core {
 namespace {
 
-/// One is being put while the next is prepared.
+/// One group is being put while the next is resolved and built.
 constexpr std::size_t kMaxUnpublishedGroups = 2;
 
 }  // namespace
@@ -86,7 +86,8 @@ void Resolver::rejected(const std::vector<Rejection>& rejections) {
     const auto reason = reasons.find(waiting.member->id);
     if (reason == reasons.end()) continue;
     waiting.rejection = reason->second;
-    // A file of the head's may have gone because the head has moved on, and cleanup has followed.
+    // A file that the head names may be missing only because there is a newer head, and cleanup has
+    // run. So this refusal is not given until the head has been scanned again.
     if (absl::IsUnavailable(waiting.rejection)) waiting.saw_fresh_head = false;
   }
   reopen_last_group();

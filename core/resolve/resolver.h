@@ -42,7 +42,7 @@ class Resolver {
   void rejected(const std::vector<Rejection>& rejections);
   /// The oldest group was published, and its callers answered.
   void published();
-  /// No unpublished group will be: their members go back to the queue, to be resolved on `head`.
+  /// Drops every unpublished group. Their members go back to the queue, to be resolved on `head`.
   /// The history is left at the last head that was published, for the caller to bring up to `head`.
   void rewind(Head head, Freshness freshness);
 

@@ -13,7 +13,7 @@ namespace {
 
 /// Up to this many versions are quicker to read than the archive is to list.
 constexpr std::uint64_t kFewVersions = 8;
-/// Cleanup can remove a version between its listing and its reading.
+/// Cleanup can remove a version between its listing and its reading, so a scan may start again.
 constexpr int kScanAttempts = 16;
 /// A listing that races with a commit and a cleanup can miss the latest version. So the table is
 /// believed to have gone back to an older version only when this many listings show that.
@@ -57,7 +57,8 @@ class ChainWalk {
   bool passed_a_reset() const { return passed_a_reset_; }
 
  private:
-  /// Between the listing and the read, a stray may have taken the name.
+  /// Checks that `head` is part of the table. Between the listing and the read, cleanup may have
+  /// removed it and a stray taken its name.
   Task<absl::Status> confirm(const core::StoredVersion& head) {
     if (head.marker.group() == scan_.head.tip.group()) co_return absl::OkStatus();
     CO_ASSIGN_OR_RETURN(const core::VersionListing latest,

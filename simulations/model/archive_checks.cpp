@@ -9,7 +9,7 @@
 
 namespace tiltyard::sim {
 
-void check_archive(const Disk& disk, const History& history, bool complete) {
+std::set<std::uint64_t> check_archived_frames(const Disk& disk, const History& history) {
   constexpr std::size_t kSegmentHeaderSize = 10;
   std::set<std::uint64_t> archived;
   for (const io::Entry& entry : disk.list({.folder = core::kLogFolder})) {
@@ -25,10 +25,14 @@ void check_archive(const Disk& disk, const History& history, bool complete) {
       archived.insert(number);
     }
   }
+  return archived;
+}
+
+void check_archive_is_complete(const Disk& disk, const History& history) {
+  const std::set<std::uint64_t> archived = check_archived_frames(disk, history);
   for (const VersionPtr& version : history.versions) {
     const std::uint64_t number = version->number();
-    require(!complete || version->foreign() || history.lost_any_from(number) ||
-                archived.contains(number),
+    require(version->foreign() || history.lost_any_from(number) || archived.contains(number),
             "archive", "v%d was not archived", number);
   }
 }

@@ -201,7 +201,8 @@ void Referee::check_not_applied(const Attempt& attempt, const Outcome& outcome,
   if (too_old && attempt.position < record.attempts_before &&
       std::ranges::none_of(record.carriers, here))
     return;
-  // `failed` speaks of one submission. The others speak of the transaction.
+  // `failed` says only that this submission was not applied, and another may have been. A conflict
+  // or `invalid` says that the transaction is not in the table.
   require(outcome.status == Outcome::Status::kFailed &&
               !std::ranges::all_of(record.carriers, &Attempt::refused),
           "refused", "%s is in v%d, and yet is %s: %s", attempt.job->name, record.version,

@@ -25,7 +25,7 @@ struct Attempt {
   int answers = 0;
   /// It has been told that it was not applied.
   bool refused = false;
-  /// How many there had been when it was submitted.
+  /// How many power cuts there had been when it was submitted.
   std::uint64_t power_cuts = 0;
 };
 
@@ -42,7 +42,8 @@ class Referee {
   void answered(Attempt& attempt, const Outcome& outcome, bool troubled);
   /// Whether the process took an epoch that is over.
   bool fenced(const std::string& process) const;
-  /// Likewise, or it may have ended its own epoch with a take-over that it was never told of.
+  /// Whether it is fenced, or may have ended its own epoch with a take-over that it was never told
+  /// of.
   bool may_be_fenced(const std::string& process) const;
   bool acknowledged(const Job& job) const;
   /// Whether a power cut harmed a file that was staged for it.
@@ -53,7 +54,7 @@ class Referee {
   void rolled_back(std::uint64_t survivor, const std::vector<std::string>& harmed_files);
   /// The first few submissions that await their outcome.
   std::string unanswered() const;
-  /// Once every actor has ended.
+  /// Call once every actor has ended. Each attempt must have had exactly one outcome.
   void check_all_answered() const;
 
  private:
@@ -66,7 +67,7 @@ class Referee {
     std::uint64_t offset = 0;
     /// How many attempts there had been when it got there.
     std::uint64_t attempts_before = 0;
-    /// The attempts of which one put it there.
+    /// The attempts that were waiting in the process that committed it. One of them put it there.
     std::vector<const Attempt*> carriers;
     bool acknowledged = false;
   };

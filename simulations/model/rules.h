@@ -17,7 +17,8 @@ bool overlap(const Set& a, const Set& b) {
 /// Applies a step as part of version `version`.
 void apply_step(const Step& step, std::uint64_t version, Contents& contents);
 
-/// Whether committing mine would lose or undo what theirs did, in a way that rows need not show.
+/// Whether committing the later step would lose or undo what the earlier one did. The rows alone
+/// need not show that, so it is checked apart from them.
 bool must_conflict(const Encounter& encounter);
 
 /// The conflict that the rules allow. Any other is needless.

@@ -34,7 +34,7 @@ int next_field_id(const TableVersion& version) {
 
 }  // namespace
 
-auto Stager::write_column(int field, const std::vector<RowKey>& rows, bool whole,
+auto Stager::write_column(int field, const std::vector<RowKey>& rows, Extent extent,
                           std::vector<CellWrite>& writes) -> std::vector<ColumnWrite> {
   std::map<std::uint32_t, Ids> changed;
   for (const RowKey key : rows) changed[row(key).address.fragment].insert(row(key).address.offset);
@@ -43,7 +43,7 @@ auto Stager::write_column(int field, const std::vector<RowKey>& rows, bool whole
     const std::vector<RowKey>& keys = read().layout.at(id);
     std::vector<Cells> values;
     for (std::uint32_t offset = 0; offset < keys.size(); ++offset) {
-      if (!whole && !offsets.contains(offset)) continue;
+      if (extent == Extent::kChangedRows && !offsets.contains(offset)) continue;
       Cells& cells = values.emplace_back(keys[offset] == kNull ? Cells{} : row(keys[offset]).cells);
       if (!offsets.contains(offset)) continue;
       cells.at(field) = fresh();
@@ -55,13 +55,13 @@ auto Stager::write_column(int field, const std::vector<RowKey>& rows, bool whole
 }
 
 void Stager::add_column_step(Kind kind, Transaction transaction, std::vector<CellWrite> writes,
-                             bool stamps_whole_fragments) {
+                             Extent stamped) {
   Step& step = add_step(kind, std::move(transaction));
   for (const CellWrite& write : writes) {
     const std::uint32_t fragment = row(write.row).address.fragment;
     step.fields.insert(write.field);
     step.stamped.insert(write.row);
-    if (!step.fragments.insert(fragment).second || !stamps_whole_fragments) continue;
+    if (!step.fragments.insert(fragment).second || stamped == Extent::kChangedRows) continue;
     for (const RowKey key : read().live_keys(fragment)) step.stamped.insert(key);
   }
   step.writes = std::move(writes);
@@ -73,13 +73,15 @@ void Stager::update_in_place(const std::vector<RowKey>& rows) {
   std::vector<CellWrite> writes;
   std::vector<Fragment> fragments;
   OffsetsByFragment changed;
-  for (const ColumnWrite& column : write_column(pick_value_field(), rows, true, writes)) {
+  for (const ColumnWrite& column :
+       write_column(pick_value_field(), rows, Extent::kWholeFragments, writes)) {
     fragments.push_back(with_column(read().fragment(column.fragment), column.file));
     if (gives_offsets) changed[column.fragment] = column.changed;
   }
   add_column_step(Kind::kUpdateInPlace,
                   Transaction::update_columns(read_version(), std::move(fragments), changed),
-                  std::move(writes), !gives_offsets);
+                  std::move(writes),
+                  gives_offsets ? Extent::kChangedRows : Extent::kWholeFragments);
 }
 
 void Stager::replace_data(const std::vector<RowKey>& rows) {
@@ -87,24 +89,26 @@ void Stager::replace_data(const std::vector<RowKey>& rows) {
   const bool gives_offsets = random().chance(0.7);
   std::vector<CellWrite> writes;
   std::vector<Replacement> replacements;
-  for (const ColumnWrite& column : write_column(pick_value_field(), rows, true, writes)) {
+  for (const ColumnWrite& column :
+       write_column(pick_value_field(), rows, Extent::kWholeFragments, writes)) {
     replacements.push_back({column.fragment, column.file});
     if (gives_offsets) replacements.back().changed = column.changed;
   }
-  add_column_step(Kind::kReplacement,
-                  Transaction::replace_data(read_version(), std::move(replacements)),
-                  std::move(writes), !gives_offsets);
+  add_column_step(
+      Kind::kReplacement, Transaction::replace_data(read_version(), std::move(replacements)),
+      std::move(writes), gives_offsets ? Extent::kChangedRows : Extent::kWholeFragments);
 }
 
 void Stager::overlay(const std::vector<RowKey>& rows) {
   if (rows.empty()) return;
   std::vector<CellWrite> writes;
   std::vector<Overlay> overlays;
-  for (const ColumnWrite& column : write_column(pick_value_field(), rows, false, writes)) {
+  for (const ColumnWrite& column :
+       write_column(pick_value_field(), rows, Extent::kChangedRows, writes)) {
     overlays.push_back({column.fragment, column.file, column.changed});
   }
   add_column_step(Kind::kOverlay, Transaction::overlay(read_version(), std::move(overlays)),
-                  std::move(writes), false);
+                  std::move(writes), Extent::kChangedRows);
 }
 
 void Stager::merge() {
@@ -125,7 +129,7 @@ void Stager::merge() {
     merged[fragment.id()] = fragment;
   std::vector<CellWrite> writes;
   const std::vector<RowKey> rows = pick_rows(all_null ? 0 : read().contents.rows.size());
-  for (const ColumnWrite& column : write_column(field, rows, true, writes)) {
+  for (const ColumnWrite& column : write_column(field, rows, Extent::kWholeFragments, writes)) {
     merged[column.fragment] = with_column(merged[column.fragment], column.file);
   }
   std::vector<Fragment> fragments;
@@ -137,7 +141,7 @@ void Stager::merge() {
       read_version(), schema_of(columns), std::move(fragments),
       tolerant || random().chance(0.7) ? Nullability::kPreserved : Nullability::kMayTighten);
   transaction.intent().leave_new_rows_null = tolerant;
-  add_column_step(Kind::kMerge, std::move(transaction), std::move(writes), true);
+  add_column_step(Kind::kMerge, std::move(transaction), std::move(writes), Extent::kWholeFragments);
   job_.steps.back().columns = std::move(columns);
 }
 

@@ -16,10 +16,10 @@ void Workshop::keep(FragmentRange reservation) {
   }
 }
 
-Stager::Stager(Workshop& workshop, VersionPtr read, bool stock)
-    : workshop_(workshop), stock_(stock), job_{.read = std::move(read)} {
+Stager::Stager(Workshop& workshop, VersionPtr read, Author author)
+    : workshop_(workshop), stock_(author == Author::kStockWriter), job_{.read = std::move(read)} {
   job_.name = absl::StrFormat("job-%d", fresh());
-  job_.fingerprinted = !stock && job_.read->number() > 0 && random().chance(0.7);
+  job_.fingerprinted = !stock_ && job_.read->number() > 0 && random().chance(0.7);
 }
 
 std::vector<RowKey> Stager::pick_rows(std::size_t count) {

@@ -15,7 +15,7 @@
 
 namespace tiltyard::sim {
 
-/// What all who stage on one table share.
+/// The state that all stagers of one table share.
 struct Workshop {
   /// Keeps a reservation's ids for later compactions. A repeated receipt adds none.
   void keep(FragmentRange reservation);
@@ -42,8 +42,10 @@ class Stager {
  public:
   enum class Order : std::uint8_t { kKept, kShuffled };
 
-  /// For a `stock` writer it stages only what a serialized Lance transaction can say.
-  Stager(Workshop& workshop, VersionPtr read, bool stock);
+  /// A stock writer stages only what a serialized Lance transaction can say.
+  enum class Author : std::uint8_t { kClient, kStockWriter };
+
+  Stager(Workshop& workshop, VersionPtr read, Author author);
 
   Random& random() { return workshop_.random; }
   const TableVersion& read() const { return *seen_; }
@@ -90,7 +92,9 @@ class Stager {
 
  private:
   class Compaction;
-  /// Writes a column of some fragments anew. Gives each its file, and the offsets that changed.
+  /// The rows that a column's file holds, or that count as updated by a step.
+  enum class Extent : std::uint8_t { kChangedRows, kWholeFragments };
+  /// A new file for one column of a fragment, and the offsets whose values changed.
   struct ColumnWrite {
     std::uint32_t fragment;
     pb::DataFile file;
@@ -114,10 +118,10 @@ class Stager {
   /// Says that `rows` leave their fragments: by address, or as Lance does, in deletion files.
   template <class Removal>
   Step& add_removal(Kind kind, Removal removal, const std::vector<RowKey>& rows);
-  std::vector<ColumnWrite> write_column(int field, const std::vector<RowKey>& rows, bool whole,
+  std::vector<ColumnWrite> write_column(int field, const std::vector<RowKey>& rows, Extent extent,
                                         std::vector<CellWrite>& writes);
   void add_column_step(Kind kind, Transaction transaction, std::vector<CellWrite> writes,
-                       bool stamps_whole_fragments);
+                       Extent stamped);
 
   Workshop& workshop_;
   bool stock_;

@@ -50,7 +50,7 @@ void Clients::resubmit_some_job() {
     start({job}, {});
     return;
   }
-  Stager impostor(world_.workshop, job->read, /*stock=*/false);
+  Stager impostor(world_.workshop, job->read, Stager::Author::kClient);
   impostor.append(1);
   Transaction& transaction = impostor.job().steps.front().transaction;
   // Other content must get the first receipt under the job's key, and be refused under its uuid.

@@ -50,7 +50,7 @@ void cut_power(World& world, Fleet& fleet) {
       remove_damaged_versions(world, last_durable, {harmed.begin(), harmed.end()});
   world.trace.probe("version_lost_with_power", head < world.history.head().number());
   world.referee.rolled_back(head, harmed);
-  check_archive(world.disk, world.history, /*complete=*/false);
+  check_archived_frames(world.disk, world.history);
 }
 
 void fill_disk(World& world) {

@@ -84,7 +84,7 @@ void run_phases(World& world) {
   require(!run_until(loop, [] { return false; }) && !loop.step(), "liveness",
           "something still runs after closing");
   world.referee.check_all_answered();
-  check_archive(world.disk, world.history, /*complete=*/true);
+  check_archive_is_complete(world.disk, world.history);
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ Job World::stage_by(Author author, const Workload& workload) {
     read -= random.between(0, std::min(scenario.staleness, head - 1));
     while (history.lost.contains(read)) ++read;
   }
-  Stager stager(workshop, history.versions[read], author == Author::kStockWriter);
+  Stager stager(workshop, history.versions[read], author);
   if (head == 0) {
     stager.overwrite();
   } else if (workload) {

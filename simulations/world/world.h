@@ -32,7 +32,7 @@ struct World {
   bool faults_stopped = false;
 
  private:
-  enum class Author : std::uint8_t { kClient, kStockWriter };
+  using Author = Stager::Author;
 
   Job stage_by(Author author, const Workload& workload);
 };
