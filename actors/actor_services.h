@@ -15,7 +15,8 @@ using core::Counter;
 using io::Nothing;
 using io::Task;
 
-/// The three things that work through the actor's own mailbox. They outlive the class.
+/// Timers and the store's answers come back through the actor's own mailbox, so each actor has its
+/// own services. They outlive the class.
 struct ActorServices {
   Peers peers;
   Timers timers;

@@ -51,9 +51,9 @@ struct WideTable : testing::CoreTable {
     return members;
   }
 
-  core::Group admit_all(const std::vector<core::PreparedCommitPtr>& members) {
+  core::Group accept_all(const std::vector<core::PreparedCommitPtr>& members) {
     core::Group group = resolve(members);
-    if (group.admitted.size() != members.size()) throw std::logic_error("a member was left out");
+    if (group.accepted.size() != members.size()) throw std::logic_error("a member was left out");
     return group;
   }
 };
@@ -70,7 +70,7 @@ void resolve(benchmark::State& state, Work work) {
   WideTable table(state.range(0));
   const auto members = table.stage_all(table.transactions(work, state.range(1)));
   while (state.KeepRunning()) {
-    benchmark::DoNotOptimize(table.admit_all(members));
+    benchmark::DoNotOptimize(table.accept_all(members));
     table.discard();
   }
   state.SetItemsProcessed(state.iterations() * state.range(1));
@@ -79,7 +79,7 @@ void resolve(benchmark::State& state, Work work) {
 /// Ends with the frame, the transaction file, the deletion files and the manifest's pieces.
 void build(benchmark::State& state, Work work) {
   WideTable table(state.range(0));
-  const auto group = table.admit_all(table.stage_all(table.transactions(work, state.range(1))));
+  const auto group = table.accept_all(table.stage_all(table.transactions(work, state.range(1))));
   // The first build on a table indexes its files.
   benchmark::DoNotOptimize(table.build(group).value());
   while (state.KeepRunning()) benchmark::DoNotOptimize(table.build(group).value());

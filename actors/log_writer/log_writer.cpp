@@ -6,8 +6,8 @@
 
 #include "core/base/invariant.h"
 #include "core/base/uuid.h"
-#include "io/table/head_requests.h"
-#include "io/table/version_requests.h"
+#include "io/table/put_effects.h"
+#include "io/table/scan_effects.h"
 
 namespace tiltyard::actors {
 namespace {
@@ -40,7 +40,7 @@ struct LogWriter::Performer {
   void operator()(effect::ReadChain& it) const {
     request(io::perform(self.scan_tools_, std::move(it)));
   }
-  /// Every other request needs nothing but the store.
+  /// `PutManifest`, `ListVersions`, `SyncHead`, `SyncManifest` and `ListAttempts`.
   template <class Request>
   void operator()(Request& it) const {
     request(io::perform(self.services_.files, std::move(it)));
@@ -73,7 +73,9 @@ struct LogWriter::Performer {
     self.shared_.admission.fail(std::move(it.reason));
   }
   void operator()(effect::FinishClosing& /*it*/) const { self.closes_wait_for_files_ = true; }
-  void operator()(effect::AbandonClosing& /*it*/) const { self.answer_closes(); }
+  void operator()(effect::AbandonClosing& it) const {
+    if (const auto close = self.closes_.extract(it.id)) close.mapped()->complete(absl::OkStatus());
+  }
 
   // The other actors.
 
@@ -128,8 +130,8 @@ void LogWriter::receive(Refresh message) {
 }
 
 void LogWriter::receive(Close message) {
-  closes_.push_back(std::move(message.done));
-  receive(core::event::CloseAsked{message.deadline});
+  closes_.emplace(++closes_asked_, std::move(message.done));
+  receive(core::event::CloseAsked{closes_asked_, message.deadline});
 }
 
 void LogWriter::advance() {
@@ -175,7 +177,7 @@ void LogWriter::acknowledge(const core::CandidatePtr& candidate) {
 
 void LogWriter::answer_closes() {
   closes_wait_for_files_ = false;
-  for (const auto& done : std::exchange(closes_, {})) done->complete(absl::OkStatus());
+  for (const auto& [id, done] : std::exchange(closes_, {})) done->complete(absl::OkStatus());
 }
 
 }  // namespace tiltyard::actors

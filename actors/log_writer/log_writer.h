@@ -1,11 +1,12 @@
-// The log writer publishes candidates as versions, and answers their callers. It decides nothing:
-// it gives `core::Publisher` its messages and the store's answers, and carries out the effects.
+// The log writer publishes candidates as versions, and answers their callers. It gives
+// `core::Publisher` its messages and the store's answers, and carries out the effects.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <list>
+#include <map>
 #include <memory>
-#include <vector>
 
 #include "actors/actor_services.h"
 #include "actors/environment.h"
@@ -56,7 +57,8 @@ class LogWriter {
 
   OutcomeTable outcomes_;
   std::deque<std::shared_ptr<Completion>> refreshes_;
-  std::vector<std::shared_ptr<Completion>> closes_;
+  std::map<std::uint64_t, std::shared_ptr<Completion>> closes_;
+  std::uint64_t closes_asked_ = 0;
   bool closes_wait_for_files_ = false;
 
   StagedFileChecker staged_files_;

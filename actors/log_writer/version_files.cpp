@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/table/version_requests.h"
+#include "io/table/put_effects.h"
 
 namespace tiltyard::actors {
 

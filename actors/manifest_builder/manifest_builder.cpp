@@ -62,8 +62,9 @@ Task<core::BuildInputs> ManifestBuilder::read_inputs(const core::Group& group) {
     inputs.files.emplace(path, std::move(bytes));
   }
   inputs.seed = random_seed(*environment_.entropy);
-  // Other coordinators yield only to a `.txn` that is named as Lance names them. We need that after
-  // a lost race or a pause. In an unbroken run our own names would only fill their listings.
+  // A `.txn` file whose name starts with a zero is left out of other coordinators' listings, so
+  // they do not yield to it. That is right while the head is ours. After a lost race we may be the
+  // one that is shut out, and so the file gets an ordinary name.
   const bool continues_our_run = group.base.state == last_version_->head.state;
   inputs.encoding = {
       .timestamp = environment_.clock->wall(),

@@ -1,5 +1,5 @@
-// What a table's actors publish for callers' threads to read without a message. Actors write to
-// it, and decide nothing by it.
+// What a table's actors publish for any thread to read without a message. Callers' threads read
+// admission, the head and the metrics. A `PendingOutcome` reads the uuids in doubt.
 #pragma once
 
 #include "actors/shared/admission.h"

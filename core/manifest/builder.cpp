@@ -25,10 +25,10 @@ class GroupAssembly {
 
   /// Applies one member. After an error, further members can be added only if `half_applied` is
   /// false.
-  absl::Status add(const Admitted& admitted, Outcome& receipt) {
+  absl::Status add(const Accepted& accepted, Outcome& receipt) {
     const auto warnings_before = std::ssize(draft.warnings);
     const NextIds first = next_ids(draft);
-    for (ChangePtr step : admitted.steps) {
+    for (ChangePtr step : accepted.steps) {
       if (step->provisional) step = std::make_shared<Change>(with_final_ids(*step, first, draft));
       RETURN_IF_ERROR(check_applicable(*step, draft, deletions));
       ApplyContext context = context_of(*step);
@@ -81,8 +81,8 @@ class GroupAssembly {
 
 std::vector<Rejection> reject_all(const Group& group, const absl::Status& reason) {
   std::vector<Rejection> rejections;
-  rejections.reserve(group.admitted.size());
-  for (const auto& admitted : group.admitted) rejections.push_back({admitted.member->id, reason});
+  rejections.reserve(group.accepted.size());
+  for (const auto& accepted : group.accepted) rejections.push_back({accepted.member->id, reason});
   return rejections;
 }
 
@@ -91,8 +91,8 @@ std::vector<Rejection> reject_all(const Group& group, const absl::Status& reason
 BuildNeeds BuildNeeds::of(const Group& group) {
   BuildNeeds needs;
   Bitmap losing_rows;
-  for (const auto& admitted : group.admitted) {
-    for (const ChangePtr& step : admitted.steps) {
+  for (const auto& accepted : group.accepted) {
+    for (const ChangePtr& step : accepted.steps) {
       for (const auto& [id, offsets] : step->rows) losing_rows.add(id);
       if (step->transaction.has_rewrite()) losing_rows |= step->touched();
       std::ranges::move(external_files(*group.base.state, step->transaction, context_of(*step)),
@@ -120,22 +120,22 @@ std::variant<Candidate, std::vector<Rejection>> Builder::build(const Group& grou
       return live_files_.contains(LiveFiles::key_of(file));
     });
   }
-  if (group.admitted.empty()) return candidate;
+  if (group.accepted.empty()) return candidate;
   if (absl::Status status = check_writable(group.base.state->header); !status.ok()) {
     return reject_all(group, status);
   }
 
   GroupAssembly assembly(group, inputs, live_files_);
   std::vector<Rejection> rejections;
-  for (const Admitted& admitted : group.admitted) {
-    candidate.members.push_back(admitted.member);
-    Reply& receipt = candidate.receipts.emplace_back(Reply{admitted.member->id, {}});
-    absl::Status status = assembly.add(admitted, receipt.outcome);
+  for (const Accepted& accepted : group.accepted) {
+    candidate.members.push_back(accepted.member);
+    Reply& receipt = candidate.receipts.emplace_back(Reply{accepted.member->id, {}});
+    absl::Status status = assembly.add(accepted, receipt.outcome);
     if (status.ok()) continue;
     rejections.push_back({receipt.id, std::move(status)});
     // Go on, to find every bad member in one pass, unless later verdicts could be wrong. That is so
     // if the draft holds part of this member. It is also so if a submission was refused for a
-    // conflict: without this member it may be admitted, and change what later members meet.
+    // conflict: without this member it may be accepted, and change what later members meet.
     const auto is_conflict = [](const Reply& reply) {
       return reply.outcome.status == Outcome::Status::kConflict;
     };

@@ -25,14 +25,14 @@ pb::Transaction lance_transaction(const Group& group, std::span<const Change> ap
   // at the same version, even one with the same members.
   record.set_uuid(uuid_text(draft.new_uuid()));
   auto& properties = *record.mutable_transaction_properties();
-  if (group.admitted.size() == 1) {
-    const PreparedCommit& only = *group.admitted.front().member;
+  if (group.accepted.size() == 1) {
+    const PreparedCommit& only = *group.accepted.front().member;
     record.set_tag(only.tag);
     properties.insert(only.properties.begin(), only.properties.end());
   }
   properties[kMembersProperty] = absl::StrJoin(
-      group.admitted, " ",
-      [](std::string* out, const Admitted& admitted) { *out += admitted.member->uuid; });
+      group.accepted, " ",
+      [](std::string* out, const Accepted& accepted) { *out += accepted.member->uuid; });
   return record;
 }
 
@@ -40,8 +40,8 @@ pb::LogMarker next_tip(const Group& group, const std::string& uuid) {
   pb::LogMarker tip;
   tip.set_version(group.base.version() + 1);
   tip.set_group(uuid);
-  tip.set_next_offset(group.base.tip.next_offset() + group.admitted.size());
-  tip.set_epoch(group.base.tip.epoch() + (group.admitted.front().member->take_over ? 1 : 0));
+  tip.set_next_offset(group.base.tip.next_offset() + group.accepted.size());
+  tip.set_epoch(group.base.tip.epoch() + (group.accepted.front().member->take_over ? 1 : 0));
   return tip;
 }
 
@@ -62,8 +62,8 @@ FramePtr log_frame(const Group& group, std::span<const Change> applied,
                    const EncodingOptions& options, Candidate& candidate) {
   const pb::LogMarker& tip = candidate.head.tip;
   std::vector<pb::LogRecord> records;
-  records.reserve(group.admitted.size());
-  for (const auto& [member, steps] : group.admitted) {
+  records.reserve(group.accepted.size());
+  for (const auto& [member, steps] : group.accepted) {
     Outcome& receipt = candidate.receipts[records.size()].outcome;
     receipt.status = Outcome::Status::kCommitted;
     receipt.version = tip.version();
@@ -90,10 +90,10 @@ FramePtr log_frame(const Group& group, std::span<const Change> applied,
 
 /// A version has one tag and one epoch, so a member that sets either must be alone in it.
 void assert_members_may_share(const Group& group) {
-  INVARIANT(!group.admitted.empty());
-  if (group.admitted.size() == 1) return;
-  for (const Admitted& admitted : group.admitted) {
-    INVARIANT(admitted.member->tag.empty() && !admitted.member->take_over);
+  INVARIANT(!group.accepted.empty());
+  if (group.accepted.size() == 1) return;
+  for (const Accepted& accepted : group.accepted) {
+    INVARIANT(accepted.member->tag.empty() && !accepted.member->take_over);
   }
 }
 
@@ -103,7 +103,7 @@ void assert_continues_log(const Group& group, const Head& head, const Frame& fra
   INVARIANT(head.version() == group.base.version() + 1);
   INVARIANT(frame.version() == head.version());
   INVARIANT(frame.first_offset == group.base.tip.next_offset());
-  INVARIANT(frame.records.size() == group.admitted.size());
+  INVARIANT(frame.records.size() == group.accepted.size());
   INVARIANT(frame.header().previous().version() == group.base.tip.version());
   INVARIANT(same(frame.marker(), head.tip));
 }
@@ -113,12 +113,12 @@ void assert_continues_log(const Group& group, const Head& head, const Frame& fra
 absl::Status encode_version(const Group& group, std::vector<Change> applied, Draft& draft,
                             const EncodingOptions& options, Candidate& candidate) {
   INVARIANT(&draft.base() == group.base.state.get());
-  INVARIANT(candidate.receipts.size() == group.admitted.size());
+  INVARIANT(candidate.receipts.size() == group.accepted.size());
   assert_members_may_share(group);
   const pb::Transaction record = lance_transaction(group, applied, draft);
   Head& head = candidate.head;
   head.tip = next_tip(group, record.uuid());
-  if (group.admitted.front().member->take_over) head.held_epoch = head.tip.epoch();
+  if (group.accepted.front().member->take_over) head.held_epoch = head.tip.epoch();
   set_marker(draft.header, head.tip);
 
   const std::string name = absl::StrFormat("%s%d-%s.txn", options.unannounced ? "0" : "",

@@ -13,19 +13,19 @@ void ArchiveBacklog::hold(const std::vector<FramePtr>& frames) {
   held_.insert(held_.end(), frames.begin(), frames.end());
 }
 
-void ArchiveBacklog::release(Step& step) {
+void ArchiveBacklog::release(Outbox& outbox) {
   held_records_ = 0;
-  if (!held_.empty()) send(std::exchange(held_, {}), step);
+  if (!held_.empty()) send(std::exchange(held_, {}), outbox);
 }
 
-void ArchiveBacklog::add(FramePtr frame, Step& step) {
+void ArchiveBacklog::add(FramePtr frame, Outbox& outbox) {
   INVARIANT(held_.empty());
-  send({std::move(frame)}, step);
+  send({std::move(frame)}, outbox);
 }
 
-void ArchiveBacklog::send(std::vector<FramePtr> frames, Step& step) {
+void ArchiveBacklog::send(std::vector<FramePtr> frames, Outbox& outbox) {
   for (const FramePtr& frame : frames) bytes_with_archiver_ += frame->bytes.size();
-  step.emit(effect::Archive{std::move(frames)});
+  outbox.emit(effect::Archive{std::move(frames)});
 }
 
 void ArchiveBacklog::on(const event::Archived& archived) {

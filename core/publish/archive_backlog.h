@@ -18,17 +18,17 @@ class ArchiveBacklog {
   void hold(const std::vector<FramePtr>& frames);
   std::size_t held_records() const { return held_records_; }
   /// The head is durable now, so the held frames go to the archiver.
-  void release(Step& step);
+  void release(Outbox& outbox);
 
   /// Sends the archiver a frame that we published. None may be held, since frames go in order.
-  void add(FramePtr frame, Step& step);
+  void add(FramePtr frame, Outbox& outbox);
   void on(const event::Archived& archived);
 
   /// An error if the archiver is failing, and holds so much that nothing more should be published.
   absl::Status check_room() const;
 
  private:
-  void send(std::vector<FramePtr> frames, Step& step);
+  void send(std::vector<FramePtr> frames, Outbox& outbox);
 
   std::vector<FramePtr> held_;
   std::size_t held_records_ = 0;

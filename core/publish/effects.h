@@ -123,11 +123,13 @@ struct FailTable {
   absl::Status reason;
 };
 
-/// Answers `CloseAsked`, once the removals and hints that are under way have ended.
+/// Answers every `CloseAsked`, once the removals and hints that are under way have ended.
 struct FinishClosing {};
 
-/// Answers `CloseAsked` at once, because its deadline has passed.
-struct AbandonClosing {};
+/// Answers one `CloseAsked` at once, if it still waits, because its deadline has passed.
+struct AbandonClosing {
+  std::uint64_t id;
+};
 
 // For the other actors.
 
@@ -182,8 +184,8 @@ using Effect =
                  effect::AbandonClosing, effect::Rewind, effect::Identify, effect::Archive,
                  effect::FlushArchive, effect::WakeAt, effect::Count, effect::RecordTimes>;
 
-/// One step of the publisher: the time at which it is taken, and the effects that it has so far.
-struct Step {
+/// Gathers the effects of one event, which the publisher was given at `now`.
+struct Outbox {
   void emit(Effect effect) { effects.push_back(std::move(effect)); }
   void count(Counter counter) { emit(effect::Count{counter}); }
 

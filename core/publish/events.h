@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <variant>
 #include <vector>
@@ -39,6 +40,7 @@ struct Draining {};
 
 /// Every caller has an answer. What remains is to archive the log, by `deadline` if possible.
 struct CloseAsked {
+  std::uint64_t id;
   Instant deadline;
 };
 

@@ -33,26 +33,26 @@ ManifestPut::ManifestPut(CandidatePtr candidate, KnownHead known)
   INVARIANT(!known_.identity.empty());
 }
 
-void ManifestPut::start(Step& step) {
+void ManifestPut::start(Outbox& outbox) {
   INVARIANT(state_ == State::kInDoubt || state_ == State::kSettled);
   tries_ = 0;
-  try_once(step);
+  try_once(outbox);
 }
 
-void ManifestPut::try_once(Step& step) {
+void ManifestPut::try_once(Outbox& outbox) {
   ++tries_;
   INVARIANT(tries_ <= kPutTries);
   reply_ = absl::OkStatus();
   result_ = {};
   if (name_is_taken_) {
-    list(step, {.known = known_});
+    list(outbox, {.known = known_});
     return;
   }
   state_ = State::kPutting;
-  step.emit(effect::PutManifest{candidate_});
+  outbox.emit(effect::PutManifest{candidate_});
 }
 
-void ManifestPut::on(event::PutAnswered answered, Step& step) {
+void ManifestPut::on(event::PutAnswered answered, Outbox& outbox) {
   INVARIANT(state_ == State::kPutting);
   reply_ = std::move(answered.status);
   if (created_nothing(reply_) && !may_have_landed_) {
@@ -65,21 +65,21 @@ void ManifestPut::on(event::PutAnswered answered, Step& step) {
   name_is_taken_ = created_ || absl::IsAlreadyExists(reply_);
   // Reading the winner beside the listing makes our next put a round trip quicker than a stock
   // writer's.
-  list(step, {.known = known_, .reads_winner = absl::IsAlreadyExists(reply_)});
+  list(outbox, {.known = known_, .reads_winner = absl::IsAlreadyExists(reply_)});
 }
 
-void ManifestPut::list(Step& step, effect::ListVersions effect) {
+void ManifestPut::list(Outbox& outbox, effect::ListVersions effect) {
   state_ = State::kListing;
-  result_.listed_at = step.now;
-  step.emit(std::move(effect));
+  result_.listed_at = outbox.now;
+  outbox.emit(std::move(effect));
 }
 
-void ManifestPut::on(event::VersionsListed listed, Step& step) {
+void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {
   INVARIANT(state_ == State::kListing);
   INVARIANT(may_have_landed_);
   const std::uint64_t version = candidate_->head.version();
   if (!listed.listing.ok()) {
-    try_failed(listed.listing.status(), step);
+    try_failed(listed.listing.status(), outbox);
   } else if (created_ && listed.listing->version == version) {
     // Cleanup never removes the newest version, so a manifest that is the newest is no stray.
     result_.verdict = PutVerdict::kCommitted;
@@ -88,18 +88,18 @@ void ManifestPut::on(event::VersionsListed listed, Step& step) {
   } else if (listed.listing->version == version - 1) {
     // On S3, "exists" can also mean that a rival's put was under way, and that may have failed.
     name_is_taken_ = created_;
-    try_failed(reply_.ok() ? not_listed() : absl::UnavailableError(reply_.message()), step);
+    try_failed(reply_.ok() ? not_listed() : absl::UnavailableError(reply_.message()), outbox);
   } else {
     state_ = State::kReadingChain;
-    step.emit(effect::ReadChain{known_, *std::move(listed.listing)});
+    outbox.emit(effect::ReadChain{known_, *std::move(listed.listing)});
   }
 }
 
-void ManifestPut::on(event::ChainRead read, Step& step) {
+void ManifestPut::on(event::ChainRead read, Outbox& outbox) {
   INVARIANT(state_ == State::kReadingChain);
   const std::uint64_t version = candidate_->head.version();
   if (!read.scan.ok() || read.scan->head.version() < version) {
-    try_failed(read.scan.ok() ? not_listed() : read.scan.status(), step);
+    try_failed(read.scan.ok() ? not_listed() : read.scan.status(), outbox);
     return;
   }
   const HeadScan& scan = result_.scan.emplace(*std::move(read.scan));
@@ -110,25 +110,25 @@ void ManifestPut::on(event::ChainRead read, Step& step) {
   state_ = State::kSettled;
   if (result_.verdict != PutVerdict::kCommitted) return;
 
-  step.count(Counter::kPutSettledByChain);
+  outbox.count(Counter::kPutSettledByChain);
   if (created_) return;
   // The put may have failed in its sync, so the manifest is not yet known to be durable.
   state_ = State::kSyncing;
-  step.emit(effect::SyncManifest{scan.head.naming, version, scan.head.version()});
+  outbox.emit(effect::SyncManifest{scan.head.naming, version, scan.head.version()});
 }
 
-void ManifestPut::on(event::ManifestSynced synced, Step& step) {
+void ManifestPut::on(event::ManifestSynced synced, Outbox& outbox) {
   INVARIANT(state_ == State::kSyncing);
   INVARIANT(result_.verdict == PutVerdict::kCommitted);
   state_ = State::kSettled;
-  if (!synced.status.ok()) try_failed(std::move(synced.status), step);
+  if (!synced.status.ok()) try_failed(std::move(synced.status), outbox);
 }
 
-void ManifestPut::on(event::Timer /*timer*/, Step& step) {
-  if (state_ == State::kPausing && step.now >= pause_ends_) try_once(step);
+void ManifestPut::on(event::Timer /*timer*/, Outbox& outbox) {
+  if (state_ == State::kPausing && outbox.now >= pause_ends_) try_once(outbox);
 }
 
-void ManifestPut::try_failed(absl::Status error, Step& step) {
+void ManifestPut::try_failed(absl::Status error, Outbox& outbox) {
   INVARIANT(!error.ok());
   result_ = {.error = std::move(error)};
   if (is_table_replaced(result_.error)) {
@@ -138,9 +138,9 @@ void ManifestPut::try_failed(absl::Status error, Step& step) {
     state_ = State::kInDoubt;
   } else {
     state_ = State::kPausing;
-    pause_ends_ = step.now + (kFirstPutPause * (1 << (tries_ - 1)));
-    step.count(Counter::kPutRepeated);
-    step.emit(effect::WakeAt{pause_ends_});
+    pause_ends_ = outbox.now + (kFirstPutPause * (1 << (tries_ - 1)));
+    outbox.count(Counter::kPutRepeated);
+    outbox.emit(effect::WakeAt{pause_ends_});
   }
 }
 

@@ -52,12 +52,12 @@ class ManifestPut {
   ManifestPut(CandidatePtr candidate, KnownHead known);
 
   /// Begins a round of tries. Every try puts the same bytes, so at most one version results.
-  void start(Step& step);
-  void on(event::PutAnswered answered, Step& step);
-  void on(event::VersionsListed listed, Step& step);
-  void on(event::ChainRead read, Step& step);
-  void on(event::ManifestSynced synced, Step& step);
-  void on(event::Timer timer, Step& step);
+  void start(Outbox& outbox);
+  void on(event::PutAnswered answered, Outbox& outbox);
+  void on(event::VersionsListed listed, Outbox& outbox);
+  void on(event::ChainRead read, Outbox& outbox);
+  void on(event::ManifestSynced synced, Outbox& outbox);
+  void on(event::Timer timer, Outbox& outbox);
 
   State state() const { return state_; }
   const CandidatePtr& candidate() const { return candidate_; }
@@ -66,9 +66,9 @@ class ManifestPut {
   bool may_have_landed() const { return may_have_landed_; }
 
  private:
-  void try_once(Step& step);
-  void list(Step& step, effect::ListVersions effect);
-  void try_failed(absl::Status error, Step& step);
+  void try_once(Outbox& outbox);
+  void list(Outbox& outbox, effect::ListVersions effect);
+  void try_failed(absl::Status error, Outbox& outbox);
   absl::Status not_listed() const;
 
   CandidatePtr candidate_;

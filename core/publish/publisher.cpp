@@ -20,7 +20,7 @@ void Publisher::start_next() {
     INVARIANT(close_waiting_);
     close_waiting_ = false;
     state_ = State::kClosing;
-    step_.emit(effect::FlushArchive{});
+    outbox_.emit(effect::FlushArchive{});
   }
 }
 
@@ -28,7 +28,7 @@ void Publisher::refresh() {
   refreshes_.went_last = true;
   const std::size_t count = std::exchange(refreshes_.waiting, 0);
   if (!failure_.ok()) {
-    step_.emit(effect::AnswerRefreshes{count, failure_});
+    outbox_.emit(effect::AnswerRefreshes{count, failure_});
     return;
   }
   refreshes_.scanning = count;
@@ -37,15 +37,15 @@ void Publisher::refresh() {
 
 void Publisher::scan_head(State state, effect::ScanHead effect) {
   state_ = state;
-  scan_began_ = step_.now;
-  step_.emit(std::move(effect));
+  scan_began_ = outbox_.now;
+  outbox_.emit(std::move(effect));
 }
 
 /// A candidate that is pacing or yielding comes here again after each event.
 void Publisher::begin_turn() {
   const Candidate& candidate = *queue_.front().candidate;
   INVARIANT(candidate.base.state->version() == known_.head.state->version());
-  if (!turn_) turn_ = Turn{.began = step_.now, .queued = step_.now - queue_.front().sent};
+  if (!turn_) turn_ = Turn{.began = outbox_.now, .queued = outbox_.now - queue_.front().sent};
   if (!failure_.ok()) {
     fail(*queue_.front().candidate, failure_);
     return;
@@ -54,7 +54,7 @@ void Publisher::begin_turn() {
   // a transaction that is about to land.
   if (put_) {
     state_ = State::kSettlingDoubt;
-    put_->start(step_);
+    put_->start(outbox_);
     return;
   }
   // Refusals make no version, so no put will show that they were judged on a stale head.
@@ -65,13 +65,14 @@ void Publisher::begin_turn() {
       return;
     }
     using enum PutSchedule::Advice;
-    if (const auto advice = schedule_.advise(step_); advice != kPut) {
+    if (const auto advice = schedule_.advise(outbox_); advice != kPut) {
       state_ = advice == kWaitForInterval ? State::kPacing : State::kYielding;
       if (advice == kScanForRival || refreshes_.waiting > 0) refresh();
       return;
     }
     // The longer the head has gone unseen, the likelier that cleanup has freed the next name.
-    must_scan = step_.now - head_confirmed_at_ >= settings_.max_head_age || known_.identity.empty();
+    must_scan =
+        outbox_.now - head_confirmed_at_ >= settings_.max_head_age || known_.identity.empty();
   }
   if (must_scan) {
     scan_head(State::kScanning, {.known = known_, .creates_identity = candidate.has_version()});
@@ -85,7 +86,7 @@ void Publisher::sync_head(State state) {
   if (known_.is_durable || !settings_.sync) {
     on(event::HeadSynced{});
   } else {
-    step_.emit(effect::SyncHead{known_});
+    outbox_.emit(effect::SyncHead{known_});
   }
 }
 
@@ -107,15 +108,15 @@ void Publisher::await_files() {
   } else if (!files->faults.empty()) {
     effect::Answer answer;
     for (const StagedFileFault& fault : files->faults) answer.replies.push_back(fault.refusal);
-    step_.emit(std::move(answer));
-    step_.count(Counter::kGroupExpired);
+    outbox_.emit(std::move(answer));
+    outbox_.count(Counter::kGroupExpired);
     rewind();
   } else if (candidate->has_version()) {
     state_ = State::kMarkingSent;
-    step_.emit(effect::MarkSent{candidate});
+    outbox_.emit(effect::MarkSent{candidate});
   } else {
     INVARIANT(candidate->receipts.empty());
-    step_.emit(effect::Acknowledge{candidate});
+    outbox_.emit(effect::Acknowledge{candidate});
     queue_.pop_front();
     end_turn();
   }
@@ -128,9 +129,9 @@ void Publisher::put_progressed() {
   if (state_ == State::kSettlingDoubt) {
     settle_doubt(result);
   } else if (in_doubt) {
-    step_.count(Counter::kPutUnsettled);
+    outbox_.count(Counter::kPutUnsettled);
     const std::string cause(result.error.message());
-    step_.emit(effect::Answer{
+    outbox_.emit(effect::Answer{
         with_outcome(put_->candidate()->receipts,
                      doubt("it cannot be told whether its manifest was written: " + cause))});
     rewind();
@@ -145,43 +146,44 @@ void Publisher::settle_doubt(const PutResult& result) {
     return;
   }
   if (result.verdict == PutVerdict::kLost)
-    step_.emit(effect::Discard{.candidate = put_.value().candidate(), .may_be_stray = true});
+    outbox_.emit(effect::Discard{.candidate = put_.value().candidate(), .may_be_stray = true});
   // Its callers have their answers, so if it landed it is followed like any other writer's version.
   scan_head(State::kScanning, {.known = known_});
 }
 
 void Publisher::conclude(const PutResult& result) {
   const CandidatePtr candidate = put_.value().candidate();
-  step_.emit(effect::ClearDoubt{});
+  outbox_.emit(effect::ClearDoubt{});
   if (result.error.ok()) head_confirmed_at_ = result.listed_at;
 
   if (result.verdict == PutVerdict::kCommitted) {
     known_.advance(candidate->head, result.tag);
-    schedule_.published(step_.now);
+    schedule_.published(outbox_.now);
+    outbox_.emit(effect::WriteHint{(result.scan ? result.scan->head : candidate->head).version()});
     if (candidate->head.tip.epoch() == candidate->base.tip.epoch()) {
       acknowledge();
       return;
     }
     // If cleanup and a Restore removed the only trace of an epoch, it would be issued again.
     state_ = State::kArchivingEpoch;
-    backlog_.add(candidate->frame, step_);
-    step_.emit(effect::FlushArchive{});
+    backlog_.add(candidate->frame, outbox_);
+    outbox_.emit(effect::FlushArchive{});
     return;
   }
 
   if (result.verdict == PutVerdict::kUnknown) {
-    step_.count(Counter::kPutUnsettled);
+    outbox_.count(Counter::kPutUnsettled);
     const Outcome unknown =
         doubt(absl::StrFormat("cleanup has removed what would tell whether it landed as version %d",
                               candidate->head.version()));
-    step_.emit(effect::Answer{with_outcome(candidate->receipts, unknown)});
+    outbox_.emit(effect::Answer{with_outcome(candidate->receipts, unknown)});
   } else {
-    step_.emit(effect::MarkUnsent{candidate});
-    step_.emit(effect::Discard{.candidate = candidate, .may_be_stray = put_->may_have_landed()});
+    outbox_.emit(effect::MarkUnsent{candidate});
+    outbox_.emit(effect::Discard{.candidate = candidate, .may_be_stray = put_->may_have_landed()});
   }
   put_.reset();
   if (result.scan) {
-    step_.count(Counter::kLostRace);
+    outbox_.count(Counter::kLostRace);
     schedule_.lost_race();
     follow(*result.scan, Freshness::kFresh);
   } else {
@@ -194,13 +196,11 @@ void Publisher::acknowledge() {
   const CandidatePtr& candidate = put.candidate();
   INVARIANT(put.result().verdict == PutVerdict::kCommitted);
   INVARIANT(known_.head.state == candidate->head.state && known_.is_durable);
-  step_.emit(effect::Acknowledge{candidate});
-  if (state_ != State::kArchivingEpoch) backlog_.add(candidate->frame, step_);
+  outbox_.emit(effect::Acknowledge{candidate});
+  if (state_ != State::kArchivingEpoch) backlog_.add(candidate->frame, outbox_);
 
   const std::optional<HeadScan>& scan = put.result().scan;
-  const std::uint64_t newest = (scan ? scan->head : candidate->head).version();
-  step_.emit(effect::WriteHint{newest});
-  if (newest == known_.head.version()) {
+  if (!scan || scan->head.version() == known_.head.version()) {
     end_turn();
   } else {
     follow(*scan, Freshness::kMayBeStale);
@@ -212,9 +212,10 @@ void Publisher::fail(const Candidate& candidate, const absl::Status& reason) {
   fail_table_if_replaced(reason);
   Outcome failed = failure(std::string(reason.message()));
   failed.retryable = failure_.ok();
-  // A version's refusals may rest on its members, so they are not given: the rewind has them judged
-  // again. A candidate with only refusals has nobody else to fail, and would otherwise loop.
-  step_.emit(effect::Answer{
+  // If the candidate has a version, only its members fail. Its replies may rest on those members,
+  // so they are judged again after the rewind. If it has only replies, those fail: otherwise they
+  // would come straight back, and meet the same error for ever.
+  outbox_.emit(effect::Answer{
       with_outcome(candidate.has_version() ? candidate.receipts : candidate.replies, failed)});
   rewind();
 }
@@ -230,7 +231,7 @@ void Publisher::follow(HeadScan scan, Freshness freshness) {
     // The name of the put in doubt is taken, so from now on it could only land as a stray.
     INVARIANT(put_->candidate()->head.version() <= known_.head.version());
     put_.reset();
-    step_.emit(effect::ClearDoubt{});
+    outbox_.emit(effect::ClearDoubt{});
   }
   rewind({.freshness = freshness,
           .frames = std::move(scan.frames),
@@ -239,10 +240,10 @@ void Publisher::follow(HeadScan scan, Freshness freshness) {
 
 void Publisher::rewind(effect::Rewind effect) {
   for (Queued& queued : std::exchange(queue_, {}))
-    step_.emit(effect::Discard{.candidate = std::move(queued.candidate)});
+    outbox_.emit(effect::Discard{.candidate = std::move(queued.candidate)});
   effect.generation = ++generation_;
   effect.head = known_.head;
-  step_.emit(std::move(effect));
+  outbox_.emit(std::move(effect));
   schedule_.rewound();
   end_turn();
 }
@@ -251,14 +252,14 @@ void Publisher::end_turn() {
   state_ = State::kIdle;
   if (const auto turn = std::exchange(turn_, std::nullopt)) {
     refreshes_.went_last = false;
-    step_.emit(effect::RecordTimes{.queued = turn->queued, .working = step_.now - turn->began});
+    outbox_.emit(effect::RecordTimes{.queued = turn->queued, .working = outbox_.now - turn->began});
   }
 }
 
 void Publisher::fail_table_if_replaced(const absl::Status& status) {
   if (!failure_.ok() || !is_table_replaced(status)) return;
   failure_ = status;
-  step_.emit(effect::FailTable{status});
+  outbox_.emit(effect::FailTable{status});
 }
 
 }  // namespace tiltyard::core

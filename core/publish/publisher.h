@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -113,7 +114,7 @@ class Publisher {
   template <class PutEvent>
   void on(PutEvent event);
 
-  // What comes next, and the steps of a turn in their order: publisher.cpp.
+  // What comes next, and the parts of a turn in their order: publisher.cpp.
   void start_next();
   void refresh();
   void scan_head(State state, effect::ScanHead effect);
@@ -134,7 +135,7 @@ class Publisher {
 
   Settings settings_;
   State state_ = State::kIdle;
-  Step step_;
+  Outbox outbox_;
   /// Not OK once the table has failed for good.
   absl::Status failure_;
 
@@ -154,7 +155,8 @@ class Publisher {
   ArchiveBacklog backlog_;
   Refreshes refreshes_;
   bool close_waiting_ = false;
-  Instant abandon_closing_at_ = Instant::max();
+  /// The ids of closes, by the time at which each is abandoned.
+  std::multimap<Instant, std::uint64_t> close_deadlines_;
 };
 
 }  // namespace tiltyard::core

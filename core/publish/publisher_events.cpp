@@ -20,13 +20,13 @@ constexpr Duration kLeastTimeToArchive = std::chrono::seconds(1);
 template <class PutEvent>
 void Publisher::on(PutEvent event) {
   INVARIANT(state_ == State::kPutting || state_ == State::kSettlingDoubt);
-  put_.value().on(std::move(event), step_);
+  put_.value().on(std::move(event), outbox_);
   put_progressed();
 }
 
 std::vector<Effect> Publisher::step(Event event, Instant now) {
-  INVARIANT(now >= step_.now);
-  step_.now = now;
+  INVARIANT(now >= outbox_.now);
+  outbox_.now = now;
   std::visit([this](auto& which) { on(std::move(which)); }, event);
 
   // Nothing is under way in these two states, and any event may have ended the reason to wait.
@@ -36,7 +36,7 @@ std::vector<Effect> Publisher::step(Event event, Instant now) {
 
   INVARIANT(state_ != State::kIdle || !turn_);
   INVARIANT(state_ == State::kRefreshing || refreshes_.scanning == 0);
-  return std::exchange(step_.effects, {});
+  return std::exchange(outbox_.effects, {});
 }
 
 void Publisher::on(event::Built built) {
@@ -44,7 +44,7 @@ void Publisher::on(event::Built built) {
   if (built.generation != generation_) return;
   schedule_.built(*built.candidate);
   // Its files are written while the candidate ahead of it is being put.
-  if (failure_.ok()) step_.emit(effect::WriteFiles{built.candidate});
+  if (failure_.ok()) outbox_.emit(effect::WriteFiles{built.candidate});
   queue_.push_back({.candidate = std::move(built.candidate), .sent = built.sent});
 }
 
@@ -54,10 +54,10 @@ void Publisher::on(event::Draining /*draining*/) { schedule_.drain(); }
 
 void Publisher::on(event::CloseAsked asked) {
   close_waiting_ = true;
-  const Instant deadline = std::max(asked.deadline, step_.now + kLeastTimeToArchive);
-  if (deadline >= abandon_closing_at_) return;
-  abandon_closing_at_ = deadline;
-  step_.emit(effect::WakeAt{deadline});
+  if (asked.deadline == Instant::max()) return;
+  const Instant deadline = std::max(asked.deadline, outbox_.now + kLeastTimeToArchive);
+  close_deadlines_.emplace(deadline, asked.id);
+  outbox_.emit(effect::WakeAt{deadline});
 }
 
 void Publisher::on(const event::Archived& archived) {
@@ -68,25 +68,25 @@ void Publisher::on(const event::Archived& archived) {
   if (state_ == State::kClosing) {
     // An error does not hold closing up. The frames are still in their manifests, where the next
     // coordinator finds them.
-    if (!close_waiting_) step_.emit(effect::FinishClosing{});
+    if (!close_waiting_) outbox_.emit(effect::FinishClosing{});
     state_ = State::kIdle;
     return;
   }
   INVARIANT(state_ == State::kArchivingEpoch);
-  if (!archived.status.ok()) {
-    const std::string cause(archived.status.message());
-    step_.emit(effect::Answer{with_outcome(put_.value().candidate()->receipts,
-                                           doubt("the new epoch is not archived: " + cause))});
+  // The archiver drops its frames if the table is replaced, so a flush after that proves nothing.
+  if (const absl::Status status = failure_.ok() ? archived.status : failure_; !status.ok()) {
+    const std::string cause(status.message());
+    outbox_.emit(effect::Answer{with_outcome(put_.value().candidate()->receipts,
+                                             doubt("the new epoch is not archived: " + cause))});
   }
   acknowledge();
 }
 
 void Publisher::on(event::Timer timer) {
-  if (step_.now >= abandon_closing_at_) {
-    abandon_closing_at_ = Instant::max();
-    step_.emit(effect::AbandonClosing{});
-  }
-  if (put_) put_->on(timer, step_);
+  while (!close_deadlines_.empty() && close_deadlines_.begin()->first <= outbox_.now)
+    outbox_.emit(
+        effect::AbandonClosing{close_deadlines_.extract(close_deadlines_.begin()).mapped()});
+  if (put_) put_->on(timer, outbox_);
 }
 
 void Publisher::on(event::FilesWritten written) {
@@ -106,7 +106,7 @@ void Publisher::on(event::HeadScanned scanned) {
   bool moved = false;
   if (status.ok()) {
     INVARIANT(known_.identity.empty() || known_.identity == scanned.identity);
-    if (known_.identity != scanned.identity) step_.emit(effect::Identify{scanned.identity});
+    if (known_.identity != scanned.identity) outbox_.emit(effect::Identify{scanned.identity});
     known_.identity = std::move(scanned.identity);
     head_confirmed_at_ = scan_began_;
     moved = scanned.scan->head.version() != known_.head.version();
@@ -119,12 +119,14 @@ void Publisher::on(event::HeadScanned scanned) {
 
   if (!for_turn) {
     if (const std::size_t count = std::exchange(refreshes_.scanning, 0))
-      step_.emit(effect::AnswerRefreshes{count, status});
+      outbox_.emit(effect::AnswerRefreshes{count, status});
     if (backlog_.held_records() > settings_.max_held_records) sync_head(State::kSyncingForArchive);
   } else if (!status.ok()) {
     fail(*queue_.front().candidate, status);
   } else if (put_) {
-    // The put in doubt was just found to have its name taken, and this scan does not show that.
+    // An earlier put was in doubt, and was just settled by finding a manifest under its name. This
+    // scan should have found that version. It did not, so the listings disagree, and no put is
+    // safe.
     fail(*queue_.front().candidate, absl::UnavailableError("the newest version is not listed"));
   } else if (!moved) {
     sync_head(State::kSyncingHead);
@@ -136,7 +138,7 @@ void Publisher::on(const event::HeadSynced& synced) {
   const bool for_turn = std::exchange(state_, State::kIdle) == State::kSyncingHead;
   if (synced.status.ok()) {
     known_.mark_durable();
-    backlog_.release(step_);
+    backlog_.release(outbox_);
     if (for_turn) await_files();
   } else if (for_turn) {
     fail(*queue_.front().candidate, synced.status);
@@ -148,17 +150,17 @@ void Publisher::on(event::MarkedSent marked) {
   INVARIANT(!put_);
   if (!marked.all_were_waiting) {
     // That member's caller has been told that it was not applied, so this manifest must not land.
-    step_.count(Counter::kGroupExpired);
+    outbox_.count(Counter::kGroupExpired);
     rewind();
     return;
   }
   state_ = State::kPutting;
   put_.emplace(std::move(queue_.front().candidate), known_);
   queue_.pop_front();
-  schedule_.putting(*put_->candidate(), step_);
-  put_->start(step_);
+  schedule_.putting(*put_->candidate(), outbox_);
+  put_->start(outbox_);
 }
 
-void Publisher::on(event::AttemptsListed listed) { schedule_.on(std::move(listed), step_); }
+void Publisher::on(event::AttemptsListed listed) { schedule_.on(std::move(listed), outbox_); }
 
 }  // namespace tiltyard::core

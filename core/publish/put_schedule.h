@@ -30,13 +30,13 @@ class PutSchedule {
         rival_detector_(settings.attempts_listed) {}
 
   /// What to do with a candidate that is ready. Advice to wait comes with a `WakeAt`.
-  Advice advise(Step& step);
+  Advice advise(Outbox& outbox);
 
   /// Call before its `.txn` file is written, so that the file is never taken for a rival's.
   void built(const Candidate& candidate);
   /// If our versions come close together, lists others' attempts while this put is on its way.
-  void putting(const Candidate& candidate, Step& step);
-  void on(event::AttemptsListed listed, Step& step);
+  void putting(const Candidate& candidate, Outbox& outbox);
+  void on(event::AttemptsListed listed, Outbox& outbox);
   void published(Instant now) { yield_policy_.published(now); }
   void rival_published(const HeadScan& scan);
   /// Lifts the interval once. Waiting it out would only lose the next race too.
@@ -53,8 +53,8 @@ class PutSchedule {
     std::optional<Instant> next_scan;
   };
 
-  Advice advise_on_yield(Step& step);
-  void wake_at(Instant time, Step& step);
+  Advice advise_on_yield(Outbox& outbox);
+  void wake_at(Instant time, Outbox& outbox);
 
   Settings settings_;
   YieldPolicy yield_policy_;
@@ -63,8 +63,8 @@ class PutSchedule {
   std::optional<Instant> last_put_;
   std::optional<Yield> yield_;
   std::optional<Instant> last_wake_;
-  /// The version that was being put when the listing now in flight was asked for.
-  std::optional<std::uint64_t> listing_beside_;
+  /// Set while a listing of attempts is in flight: the version that was being put when it began.
+  std::optional<std::uint64_t> listed_during_put_of_;
 };
 
 }  // namespace tiltyard::core

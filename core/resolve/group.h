@@ -17,7 +17,7 @@ using Generation = std::uint64_t;
 /// that group's members can be refused on the strength of it, with no further look at the store.
 enum class Freshness : std::uint8_t { kMayBeStale, kFresh };
 
-struct Admitted {
+struct Accepted {
   PreparedCommitPtr member;
   /// The member's steps, rebased onto all that comes before them.
   std::vector<ChangePtr> steps;
@@ -37,7 +37,7 @@ inline std::vector<Reply> with_outcome(std::vector<Reply> replies, const Outcome
 struct Group {
   /// The version that it follows, which may not be published yet.
   Head base;
-  std::vector<Admitted> admitted;
+  std::vector<Accepted> accepted;
   /// Refusals and repeated receipts. They may rest on unpublished members or on a stale head, so
   /// they hold only once this group is published.
   std::vector<Reply> replies;

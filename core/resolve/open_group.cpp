@@ -45,11 +45,11 @@ OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
   if (!reply) {
     if (replies_ready || !has_room_for(member)) return Place::kNextGroup;
     reply = check_expected_version(member);
-    if (!reply) reply = admit(waiting.member);
+    if (!reply) reply = accept(waiting.member);
     if (reply) reply->unused_files = unused_files(member);
   }
   group_.judged_on_fresh_head = group_.judged_on_fresh_head && waiting.saw_fresh_head && reply;
-  if (!reply) return Place::kAdmitted;
+  if (!reply) return Place::kAccepted;
   group_.replies.push_back({member.id, *std::move(reply)});
   return Place::kReplied;
 }
@@ -110,11 +110,11 @@ std::optional<Outcome> OpenGroup::check_read(Version read) const {
 }
 
 bool OpenGroup::has_room_for(const PreparedCommit& member) const {
-  if (group_.admitted.empty()) return true;
+  if (group_.accepted.empty()) return true;
   // A commit that expects the version which this group is making can succeed only in the next.
   if (member.expect_version == group_.base.version() + 1) return false;
-  const PreparedCommit& first = *group_.admitted.front().member;
-  if (group_.admitted.size() >= limits_.members || bytes_ + member.bytes > limits_.bytes ||
+  const PreparedCommit& first = *group_.accepted.front().member;
+  if (group_.accepted.size() >= limits_.members || bytes_ + member.bytes > limits_.bytes ||
       !shares_versions(first) || !shares_versions(member)) {
     return false;
   }
@@ -126,14 +126,14 @@ bool OpenGroup::has_room_for(const PreparedCommit& member) const {
 }
 
 std::optional<Outcome> OpenGroup::check_expected_version(const PreparedCommit& member) const {
-  const std::uint64_t actual = group_.base.version() + (group_.admitted.empty() ? 0 : 1);
+  const std::uint64_t actual = group_.base.version() + (group_.accepted.empty() ? 0 : 1);
   const bool creates = !member.take_over && member.reads.front().number == 0;
   if (creates && actual != 0) {
     Outcome exists = refusal(stale("the table already exists, at version %d", actual));
     exists.conflict.version = actual;
     return exists;
   }
-  if (!member.expect_version || (member.expect_version == actual && group_.admitted.empty())) {
+  if (!member.expect_version || (member.expect_version == actual && group_.accepted.empty())) {
     return std::nullopt;
   }
   Outcome mismatch = refusal(
@@ -142,31 +142,31 @@ std::optional<Outcome> OpenGroup::check_expected_version(const PreparedCommit& m
   return mismatch;
 }
 
-std::optional<Outcome> OpenGroup::admit(const PreparedCommitPtr& member) {
+std::optional<Outcome> OpenGroup::accept(const PreparedCommitPtr& member) {
   const std::uint64_t version = group_.base.version() + 1;
   if (history_->find(version) == nullptr) history_->push_newest({.link = {.version = version}});
   const History::Position start{version,
                                 static_cast<std::uint32_t>(history_->newest().changes.size())};
 
-  Admitted admitted{.member = member};
+  Accepted accepted{.member = member};
   for (const ChangePtr& step : member->steps) {
     auto rebased = member->take_over ? step : rebase(step, *history_, *group_.base.state);
     if (auto* conflict = std::get_if<Outcome>(&rebased)) {
       history_->truncate(start);
-      if (admitted.steps.empty() || conflict->conflict.version != version || start.index > 0) {
+      if (accepted.steps.empty() || conflict->conflict.version != version || start.index > 0) {
         return std::move(*conflict);
       }
       return refusal(invalid("transactions of one atomic commit clash: %s", conflict->message));
     }
-    admitted.steps.push_back(std::get<ChangePtr>(rebased));
-    if (!step->provisional) history_->add(admitted.steps.back());
+    accepted.steps.push_back(std::get<ChangePtr>(rebased));
+    if (!step->provisional) history_->add(accepted.steps.back());
   }
   // A staging area's steps were judged against one another when they were staged.
-  for (const ChangePtr& step : admitted.steps) {
+  for (const ChangePtr& step : accepted.steps) {
     if (step->provisional) history_->add(step);
   }
   bytes_ += member->bytes;
-  group_.admitted.push_back(std::move(admitted));
+  group_.accepted.push_back(std::move(accepted));
   return std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// A group while it takes members: admits or refuses each submission, in order.
+// A group while it takes members: accepts or refuses each submission, in order.
 #pragma once
 
 #include <cstddef>
@@ -37,10 +37,10 @@ struct GroupLimits {
   std::size_t bytes = 0;
 };
 
-/// Admitted changes enter `history` at once, as part of the version after `base`.
+/// Accepted changes enter `history` at once, as part of the version after `base`.
 class OpenGroup {
  public:
-  enum class Place : std::uint8_t { kAdmitted, kReplied, kNextGroup };
+  enum class Place : std::uint8_t { kAccepted, kReplied, kNextGroup };
 
   OpenGroup(Head base, History& history, const LogKnowledge& log, const GroupLimits& limits)
       : group_{.base = std::move(base), .judged_on_fresh_head = true},
@@ -59,7 +59,7 @@ class OpenGroup {
   bool has_room_for(const PreparedCommit& member) const;
   std::optional<Outcome> check_expected_version(const PreparedCommit& member) const;
   /// Returns the conflict, if the member has one.
-  std::optional<Outcome> admit(const PreparedCommitPtr& member);
+  std::optional<Outcome> accept(const PreparedCommitPtr& member);
   std::vector<std::string> unused_files(const PreparedCommit& member) const;
 
   Group group_;

@@ -48,14 +48,14 @@ std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupL
     Waiting& next = queue_.front();
 
     // A second submission of an unpublished member's uuid waits, and later finds its receipt.
-    if (admitted_uuids_.contains(next.member->uuid)) {
+    if (accepted_uuids_.contains(next.member->uuid)) {
       repeats.push_back(std::move(next));
       continue;
     }
     const OpenGroup::Place place = open.offer(next);
     if (place == OpenGroup::Place::kNextGroup) break;
-    if (place == OpenGroup::Place::kAdmitted) {
-      admitted_uuids_.insert(next.member->uuid);
+    if (place == OpenGroup::Place::kAccepted) {
+      accepted_uuids_.insert(next.member->uuid);
       taken.uuids.push_back(next.member->uuid);
     }
     taken.waiting.push_back(std::move(next));
@@ -98,7 +98,7 @@ void Resolver::rejected(const std::vector<Rejection>& rejections) {
 void Resolver::published() {
   INVARIANT(!groups_.empty() && groups_.front().result);
   published_ = groups_.front().result.value();
-  for (const std::string& uuid : groups_.front().uuids) admitted_uuids_.erase(uuid);
+  for (const std::string& uuid : groups_.front().uuids) accepted_uuids_.erase(uuid);
   groups_.pop_front();
 }
 
@@ -115,7 +115,7 @@ void Resolver::rewind(Head head, Freshness freshness) {
 
 void Resolver::reopen_last_group() {
   Unpublished& group = groups_.back();
-  for (const std::string& uuid : group.uuids) admitted_uuids_.erase(uuid);
+  for (const std::string& uuid : group.uuids) accepted_uuids_.erase(uuid);
   // The archive may have taken frames from the recent log meanwhile.
   for (Waiting& waiting : group.waiting) waiting.looked_up = false;
   queue_.insert(queue_.begin(), std::move_iterator(group.waiting.begin()),

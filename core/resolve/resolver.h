@@ -49,7 +49,7 @@ class Resolver {
  private:
   struct Unpublished {
     std::vector<Waiting> waiting;
-    std::vector<std::string> uuids;  // Of those that were admitted.
+    std::vector<std::string> uuids;  // Of those that were accepted.
     std::optional<Head> result;      // Once built.
   };
 
@@ -57,7 +57,7 @@ class Resolver {
 
   std::deque<Waiting> queue_;
   std::deque<Unpublished> groups_;
-  absl::flat_hash_set<std::string> admitted_uuids_;  // Of `groups_`.
+  absl::flat_hash_set<std::string> accepted_uuids_;  // Of `groups_`.
   Head published_;
   History history_;
 };

@@ -39,13 +39,13 @@ plant(nobody_is_fenced fencing 100 core/resolve/open_group.cpp
   [[if (group_.base.fenced()) {]]
   [[if (group_.base.fenced() && !PLANTED) {]])
 plant(group_hides_from_precondition precondition 200 core/resolve/open_group.cpp
-  [[(member.expect_version == actual && group_.admitted.empty())]]
-  [[(member.expect_version == actual && group_.admitted.empty()) ||
+  [[(member.expect_version == actual && group_.accepted.empty())]]
+  [[(member.expect_version == actual && group_.accepted.empty()) ||
     (PLANTED && member.expect_version == group_.base.version())]])
 plant(half_a_batch rows 20 core/resolve/open_group.cpp
   [[bytes_ += member->bytes;]]
   [[bytes_ += member->bytes;
-    if (PLANTED && admitted.steps.size() > 1) admitted.steps.pop_back();]])
+    if (PLANTED && accepted.steps.size() > 1) accepted.steps.pop_back();]])
 
 plant(fault_spreads_to_group needless_refusal 100 core/resolve/resolver.cpp
   [[if (reason == reasons.end()) continue;]]
@@ -70,8 +70,11 @@ plant(failure_is_told_twice one_outcome 100 actors/shared/pending_outcome.cpp
 plant(offsets_start_again offsets 20 core/manifest/version_encoding.cpp
   [[assert_continues_log(group, head, *candidate.frame);]]
   [[assert_continues_log(group, head, *candidate.frame);
-    if (PLANTED) candidate.frame = std::make_shared<const Frame>(
-        Frame::make(0, candidate.frame->epoch, candidate.frame->records));]])
+    if (PLANTED) {
+      Frame stored = *candidate.frame;
+      stored.bytes = Frame::make(0, stored.epoch, stored.records).bytes;
+      candidate.frame = std::make_shared<const Frame>(stored);
+    }]])
 plant(deletion_files_are_not_written readable 20 core/manifest/version_encoding.cpp
   [[candidate.files = std::move(draft.new_files);]]
   [[if (!PLANTED) candidate.files = std::move(draft.new_files);]])

@@ -79,7 +79,9 @@ struct EffectPrinter {
     return "fail the table: " + status(it.reason);
   }
   std::string operator()(const effect::FinishClosing& /*it*/) const { return "finish closing"; }
-  std::string operator()(const effect::AbandonClosing& /*it*/) const { return "abandon closing"; }
+  std::string operator()(const effect::AbandonClosing& it) const {
+    return StrCat("abandon close ", it.id);
+  }
   std::string operator()(const effect::Rewind& it) const {
     return StrCat("rewind to v", it.head.version(),
                   it.freshness == Freshness::kFresh ? ", which is fresh" : "");

@@ -97,7 +97,8 @@ TEST(Publisher, ClosesByTheDeadlineWhereverTheStoreStopsAnswering) {
   at_every_point([](ScriptedPublisher publisher, const std::string& /*command*/) {
     publisher.run("draining");
     publisher.run("close within 5s");
-    EXPECT_THAT(publisher.run("wait 5s"), ::testing::Contains("abandon closing"));
+    EXPECT_THAT(publisher.run("wait 5s"),
+                ::testing::Contains(::testing::StartsWith("abandon close")));
   });
 }
 

@@ -111,8 +111,9 @@ Event ScriptedPublisher::event_of(const Words& words) {
   if (verb == "refresh") return event::RefreshAsked{};
   if (verb == "draining") return event::Draining{};
   if (verb == "close") {
-    return event::CloseAsked{words.has("within") ? now_ + parse_span(words.after("within", ""))
-                                                 : Instant::max()};
+    return event::CloseAsked{++closes_, words.has("within")
+                                            ? now_ + parse_span(words.after("within", ""))
+                                            : Instant::max()};
   }
   if (verb == "archived" || verb == "flushed")
     return event::Archived{.status = status, .answers_flush = verb == "flushed"};

@@ -1,6 +1,7 @@
 // A publisher whose events are given as lines of text. scripts/README.md lists the commands.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -32,6 +33,7 @@ class ScriptedPublisher {
   std::optional<Publisher> publisher_;
   Instant now_{0};
   std::multiset<Instant> timers_;
+  std::uint64_t closes_ = 0;
   std::vector<std::string> lines_;
 
   // What the resolver would know.

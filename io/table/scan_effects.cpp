@@ -1,4 +1,4 @@
-#include "io/table/head_requests.h"
+#include "io/table/scan_effects.h"
 
 #include <utility>
 #include <vector>

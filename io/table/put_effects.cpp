@@ -1,4 +1,4 @@
-#include "io/table/version_requests.h"
+#include "io/table/put_effects.h"
 
 #include <string>
 #include <utility>

@@ -1,4 +1,4 @@
-// Carries out those of the publisher's effects that read or sync the head of the table.
+// Carries out those of the publisher's effects that find the head of the table, or sync it.
 #pragma once
 
 #include <string>
