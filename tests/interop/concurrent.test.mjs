@@ -104,11 +104,16 @@ test('stock cleanup, running all the while, loses no acknowledged row', async (t
   const all = range(0, 2).map(() => new Writers(model, { threads: 8, intervalMs: 20 }));
   await Promise.all(all.map((writers) => writers.advance(1)));
   const script = `
-import datetime, sys, lance
+import datetime, re, sys, lance
 removed = passes = 0
 while removed < 100 or passes < 10:
-    removed += lance.dataset(sys.argv[1]).cleanup_old_versions(datetime.timedelta(0)).old_versions
-    passes += 1`;
+    try:
+        removed += lance.dataset(sys.argv[1]).cleanup_old_versions(datetime.timedelta(0)).old_versions
+        passes += 1
+    except OSError as error:
+        # Lance gives up if a file that it has listed is gone, and a writer that loses a race removes its own.
+        if not re.search(r'/_(transactions|deletions|versions)/\\S+ not found', str(error)):
+            raise`;
   succeeded(await start(path.join(peers, 'py', 'bin', 'python'), ['-c', script, model.location]).ended);
   await Promise.all(all.map(async (writers) => {
     await writers.advance(50);

@@ -68,7 +68,8 @@ export function python(code, ...args) {
 /** A path for a table, in a new folder that is removed after the test. */
 export function scratchTable(test) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'tiltyard-interop-'));
-  test.after(() => fs.rmSync(folder, { recursive: true, force: true }));
+  // After a failure, programs may still be writing here. A hook that threw would skip those that end them.
+  test.after(() => fs.promises.rm(folder, { recursive: true, force: true }).catch((error) => test.diagnostic(error.message)));
   return path.join(folder, 't.lance');
 }
 
