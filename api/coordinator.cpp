@@ -53,4 +53,10 @@ void Coordinator::close_table(const Table& table, Duration grace) {
   if (const auto runtime = runtime_) runtime->close_table(table.table_, grace);
 }
 
+absl::Status Coordinator::drop_table(std::string_view location, const TableOptions& options) {
+  const auto runtime = runtime_;
+  if (!runtime) return absl::CancelledError("the coordinator was moved from");
+  return runtime->drop_table(location, options);
+}
+
 }  // namespace tiltyard

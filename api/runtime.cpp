@@ -4,9 +4,13 @@
 #include <tuple>
 #include <utility>
 
+#include <absl/cleanup/cleanup.h>
+
 #include "actors/shell.h"
 #include "core/base/status.h"
+#include "io/async/block_on.h"
 #include "io/store/location.h"
+#include "io/table/drop.h"
 
 namespace tiltyard::api {
 namespace {
@@ -68,18 +72,14 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view locati
 absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::string& location,
                                                                   const TableOptions& options) {
   const std::scoped_lock lock(mutex_);
-  if (closing_) return absl::CancelledError("the coordinator is closed");
+  RETURN_IF_ERROR(check_available(location));
   if (const auto found = tables_.find(location); found != tables_.end()) {
     if (comparable(found->second->options) != comparable(options))
       return core::invalid("%s is already open, with other options", location);
     ++found->second->openers;
     return found->second;
   }
-  ASSIGN_OR_RETURN(const auto store,
-                   storage_->open(location, {.settings = options.storage,
-                                             .sync = options.sync,
-                                             .pinned_folder = core::kVersionsFolder,
-                                             .refresh_credentials = options.refresh_credentials}));
+  ASSIGN_OR_RETURN(const auto store, open_store(location, options, core::kVersionsFolder));
   const auto log = [callbacks = callbacks_, location](Severity severity,
                                                       const std::string& message) {
     callbacks->log(severity, location + ": " + message);
@@ -100,6 +100,21 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::str
                                                                    .openers = 1});
 }
 
+absl::Status Runtime::check_available(const std::string& location) const {
+  if (closing_) return absl::CancelledError("the coordinator is closed");
+  if (!being_dropped_.contains(location)) return absl::OkStatus();
+  return absl::UnavailableError(location + " is being dropped");
+}
+
+absl::StatusOr<std::shared_ptr<io::Store>> Runtime::open_store(const std::string& location,
+                                                               const TableOptions& options,
+                                                               std::string pinned_folder) {
+  return storage_->open(location, {.settings = options.storage,
+                                   .sync = options.sync,
+                                   .pinned_folder = std::move(pinned_folder),
+                                   .refresh_credentials = options.refresh_credentials});
+}
+
 void Runtime::close(Duration grace) {
   std::call_once(closed_, [&] { end_actors(grace); });
   callbacks_->finish();
@@ -113,6 +128,24 @@ void Runtime::close_table(const std::shared_ptr<OpenTable>& table, Duration grac
   if (std::erase_if(tables_, [&](const auto& listed) { return listed.second == table; }) > 0) {
     table->pipeline->stop();
   }
+}
+
+absl::Status Runtime::drop_table(std::string_view location, const TableOptions& options) {
+  ASSIGN_OR_RETURN(const std::string canonical, io::canonical_location(location));
+  std::unique_lock lock(mutex_);
+  RETURN_IF_ERROR(check_available(canonical));
+  ASSIGN_OR_RETURN(const auto store, open_store(canonical, options, /*pinned_folder=*/""));
+  const auto listed = tables_.find(canonical);
+  const std::shared_ptr<OpenTable> table = listed == tables_.end() ? nullptr : listed->second;
+  being_dropped_.insert(canonical);
+  lock.unlock();
+  const absl::Cleanup unmark = [&] {
+    lock.lock();
+    being_dropped_.erase(canonical);
+  };
+
+  if (table) close_table(table, Duration::zero());
+  return core::about(canonical, io::block_on(store, io::drop_table));
 }
 
 void Runtime::end_actors(Duration grace) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,10 +25,16 @@ class Runtime {
                                                   const TableOptions& options);
   void close(Duration grace);
   void close_table(const std::shared_ptr<OpenTable>& table, Duration grace);
+  absl::Status drop_table(std::string_view location, const TableOptions& options);
 
  private:
   absl::StatusOr<std::shared_ptr<OpenTable>> find_or_spawn(const std::string& location,
                                                            const TableOptions& options);
+  /// Call these two with the lock held.
+  absl::Status check_available(const std::string& location) const;
+  absl::StatusOr<std::shared_ptr<io::Store>> open_store(const std::string& location,
+                                                        const TableOptions& options,
+                                                        std::string pinned_folder);
   void end_actors(Duration grace);
 
   std::shared_ptr<CallbackThread> callbacks_;
@@ -38,6 +45,7 @@ class Runtime {
   std::shared_ptr<caf::actor_system> system_;
   std::unique_ptr<io::Storage> storage_;
   std::map<std::string, std::shared_ptr<OpenTable>> tables_;  // By canonical location.
+  std::set<std::string> being_dropped_;
 };
 
 }  // namespace tiltyard::api

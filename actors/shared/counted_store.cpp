@@ -43,6 +43,9 @@ class CountedStore final : public io::Store {
     metrics_->count(Request::kRemove, paths.size());
     store_->remove(std::move(paths), std::move(done));
   }
+  void remove_folder(std::string folder, Done<absl::Status> done) override {
+    store_->remove_folder(std::move(folder), std::move(done));
+  }
 
  private:
   std::shared_ptr<io::Store> store_;

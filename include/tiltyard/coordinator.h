@@ -43,6 +43,14 @@ class Coordinator {
   /// coordinator that has not taken it over.
   void close_table(const Table& table, Duration grace = kDefaultGrace);
 
+  /// Removes a table for good, with its versions, files, branches and log. If it is open here it is
+  /// closed first, without grace, and `open` of it is Unavailable until this returns. Files in its
+  /// folder that are no part of a Lance table stay. NotFound if there is no table.
+  ///
+  /// A crash or an error leaves the table whole, or else no table: call this again to finish. Only
+  /// the `storage`, `refresh_credentials` and `sync` of `options` are used.
+  absl::Status drop_table(std::string_view location, const TableOptions& options = {});
+
  private:
   explicit Coordinator(std::shared_ptr<api::Runtime> runtime);
 

@@ -66,4 +66,8 @@ Pending<absl::Status> Files::remove(std::vector<std::string> paths) const {
   return call<absl::Status>(&Store::remove, std::move(paths));
 }
 
+Pending<absl::Status> Files::remove_folder(std::string folder) const {
+  return call<absl::Status>(&Store::remove_folder, std::move(folder));
+}
+
 }  // namespace tiltyard::io

@@ -32,6 +32,7 @@ class Files {
   Pending<absl::Status> create(File file) const;
   Pending<absl::Status> hint(File file) const;
   Pending<absl::Status> remove(std::vector<std::string> paths) const;
+  Pending<absl::Status> remove_folder(std::string folder) const;
 
  private:
   template <class Result, class Method, class... Args>

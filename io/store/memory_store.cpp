@@ -62,6 +62,14 @@ class MemoryStore::Objects {
     return absl::OkStatus();
   }
 
+  absl::Status erase_under(const std::string& root, const std::string& folder) {
+    RETURN_IF_ERROR(check_under_root(folder));
+    const std::string prefix = root + "/" + folder + "/";
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(objects_, [&](const auto& object) { return object.first.starts_with(prefix); });
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<std::vector<Entry>> list(const std::string& root, const Listing& listing) {
     if (!listing.folder.empty()) RETURN_IF_ERROR(check_under_root(listing.folder));
     const std::string prefix = root + "/" + (listing.folder.empty() ? "" : listing.folder + "/");
@@ -151,6 +159,10 @@ void MemoryStore::remove(std::vector<std::string> paths, Done<absl::Status> done
   absl::Status status;
   for (const std::string& path : paths) status.Update(objects_->erase(root_, path));
   done(status);
+}
+
+void MemoryStore::remove_folder(std::string folder, Done<absl::Status> done) {
+  done(objects_->erase_under(root_, folder));
 }
 
 }  // namespace tiltyard::io

@@ -28,6 +28,7 @@ class MemoryStore final : public Store {
   void create(File file, Done<absl::Status> done) override;
   void hint(File file, Done<absl::Status> done) override;
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override;
+  void remove_folder(std::string folder, Done<absl::Status> done) override;
 
  private:
   class Objects;

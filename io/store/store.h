@@ -125,6 +125,10 @@ class Store {
 
   /// Removes files durably. One that is already gone is no error.
   virtual void remove(std::vector<std::string> paths, Done<absl::Status> done) = 0;
+
+  /// Removes a folder with all that is under it, and then the root if that is left empty. Files
+  /// that are added meanwhile may stay. A link is removed, and not what it leads to.
+  virtual void remove_folder(std::string folder, Done<absl::Status> done) = 0;
 };
 
 }  // namespace tiltyard::io

@@ -30,6 +30,15 @@ std::vector<io::Entry> Disk::list(const io::Listing& listing) const {
   return entries;
 }
 
+std::vector<std::string> Disk::paths_under(std::string_view prefix) const {
+  std::vector<std::string> paths;
+  for (auto file = files_.lower_bound(prefix);
+       file != files_.end() && file->first.starts_with(prefix); ++file) {
+    paths.push_back(file->first);
+  }
+  return paths;
+}
+
 bool Disk::name_synced(std::string_view path, const StoredFile& file) const {
   const auto folder = folders_synced_.find(folder_holding(path));
   return folder != folders_synced_.end() && file.serial <= folder->second;

@@ -26,6 +26,8 @@ class Disk {
   /// Null if there is no such file.
   const std::string* find(std::string_view path) const;
   std::vector<io::Entry> list(const io::Listing& listing) const;
+  /// The paths that start with `prefix`, in order.
+  std::vector<std::string> paths_under(std::string_view prefix) const;
   bool durable(std::string_view path) const;
 
   /// Adds or replaces a file, and syncs nothing.

@@ -235,4 +235,15 @@ void FaultyStore::remove(std::vector<std::string> paths, Done<absl::Status> done
         .answer = std::move(done)});
 }
 
+void FaultyStore::remove_folder(std::string folder, Done<absl::Status> done) {
+  const auto act = [=, this](Fault) {
+    for (const std::string& path : disk_.paths_under(folder + '/')) disk_.remove(path);
+    return absl::OkStatus();
+  };
+  send({.method = "remove_folder",
+        .path = std::move(folder),
+        .act = act,
+        .answer = std::move(done)});
+}
+
 }  // namespace tiltyard::sim

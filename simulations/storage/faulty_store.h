@@ -69,6 +69,7 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
   void create(io::File file, Done<absl::Status> done) override;
   void hint(io::File file, Done<absl::Status> done) override;
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override;
+  void remove_folder(std::string folder, Done<absl::Status> done) override;
 
  private:
   /// One call: what it does when it reaches the disk, and how it is answered.

@@ -76,6 +76,9 @@ class BlockingStore {
   absl::Status remove(Paths paths) const {
     return wait<absl::Status>(&io::Store::remove, std::move(paths));
   }
+  absl::Status remove_folder(std::string folder) const {
+    return wait<absl::Status>(&io::Store::remove_folder, std::move(folder));
+  }
 
  private:
   std::shared_ptr<io::Store> store_;

@@ -123,6 +123,9 @@ class FaultyStore final : public io::Store {
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override {
     pass({Kind::kRemove, paths}, std::move(done), &Store::remove, paths);
   }
+  void remove_folder(std::string folder, Done<absl::Status> done) override {
+    pass({Kind::kRemove, {folder}}, std::move(done), &Store::remove_folder, folder);
+  }
 
  private:
   using Clock = std::chrono::steady_clock;

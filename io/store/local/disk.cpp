@@ -203,4 +203,13 @@ absl::Status Disk::remove(const std::vector<std::string>& paths) {
   return result;
 }
 
+absl::Status Disk::remove_folder(const std::string& folder) {
+  RETURN_IF_ERROR(root_.check());
+  ASSIGN_OR_RETURN(const Place place, root_.resolve_inside(folder));
+  RETURN_IF_ERROR(remove_tree(place));
+  // This fails if anything else is in the root, which then stays.
+  rmdir(root_.path().c_str());
+  return absl::OkStatus();
+}
+
 }  // namespace tiltyard::io::local

@@ -39,6 +39,7 @@ class Disk {
   absl::Status create(const File& file);
   absl::Status hint(const File& file);
   absl::Status remove(const std::vector<std::string>& paths);
+  absl::Status remove_folder(const std::string& folder);
 
  private:
   /// Returns the temporary file that `prepare` made for `file`, or else a new one.

@@ -65,6 +65,9 @@ class LocalStore final : public Store {
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override {
     run(std::move(done), &Disk::remove, std::move(paths));
   }
+  void remove_folder(std::string folder, Done<absl::Status> done) override {
+    run(std::move(done), &Disk::remove_folder, std::move(folder));
+  }
 
  private:
   template <class Result, class Method, class Subject, class... More>

@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <system_error>
@@ -207,6 +208,19 @@ absl::StatusOr<Children> scan_folder(const Place& place) {
     if (name == "." || name == ".." || name.starts_with(kTemporaryPrefix)) continue;
     (is_folder_entry(folder.get(), *entry) ? children.folders : children.files).emplace_back(name);
   }
+}
+
+absl::Status remove_tree(const Place& folder) {
+  // Each walk stops at the first entry that somebody else has changed under it.
+  constexpr int kMaxWalks = 64;
+  for (int walks = 0; walks < kMaxWalks; ++walks) {
+    std::error_code error;
+    std::filesystem::remove_all(describe(folder), error);
+    if (!error) return absl::OkStatus();
+    errno = error.value();
+    if (errno != ENOTEMPTY && errno != ENOENT) return last_error("remove", folder);
+  }
+  return absl::UnavailableError(describe(folder) + ": cannot remove it, since it is being written");
 }
 
 bool is_on_local_filesystem(const Descriptor& file) {

@@ -84,6 +84,9 @@ struct Children {
 };
 absl::StatusOr<Children> scan_folder(const Place& place);
 
+/// Removes a folder with all that is under it. It starts again if others change it meanwhile.
+absl::Status remove_tree(const Place& folder);
+
 /// Whether `file` is on a filesystem that only this kernel changes, unlike a network or FUSE one.
 /// Only there does inotify see every change, and `syncfs` reach every file.
 bool is_on_local_filesystem(const Descriptor& file);

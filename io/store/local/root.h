@@ -29,6 +29,8 @@ class Root {
   Root& operator=(Root&&) = delete;
   ~Root();
 
+  const std::string& path() const { return path_; }
+
   /// Pins the folder if it has appeared. Once a pinned folder has been removed or replaced, this
   /// and every later call fail with FailedPrecondition.
   absl::Status check();

@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 
 #include "core/base/status.h"
+#include "io/store/s3/batch.h"
 #include "io/store/s3/replies.h"
 
 namespace tiltyard::io::s3 {
@@ -24,10 +25,13 @@ constexpr std::uint64_t kMaxObjectOffset = std::numeric_limits<std::int64_t>::ma
 /// Asks for page after page.
 class Lister : public std::enable_shared_from_this<Lister> {
  public:
-  Lister(ClientPointer client, Object prefix, const std::string& after, std::size_t limit,
-         Store::Done<absl::StatusOr<std::vector<Entry>>> done)
+  enum class Depth : std::uint8_t { kOneLevel, kAllLevels };
+
+  Lister(ClientPointer client, Object prefix, Depth depth, const std::string& after,
+         std::size_t limit, Store::Done<absl::StatusOr<std::vector<Entry>>> done)
       : client_(std::move(client)),
         prefix_(std::move(prefix)),
+        depth_(depth),
         last_key_(prefix_.key + after),
         limit_(limit),
         done_(std::move(done)) {}
@@ -36,9 +40,9 @@ class Lister : public std::enable_shared_from_this<Lister> {
     Query query = {
         {"list-type", "2"},
         {"prefix", prefix_.key},
-        {"delimiter", "/"},
         {"encoding-type", "url"},
         {"max-keys", std::to_string(std::min(limit_ - entries_.size(), kMaxKeysPerPage))}};
+    if (depth_ == Depth::kOneLevel) query["delimiter"] = "/";
     if (!token_.empty()) {
       query["continuation-token"] = token_;
     } else if (last_key_ != prefix_.key) {
@@ -86,6 +90,7 @@ class Lister : public std::enable_shared_from_this<Lister> {
 
   ClientPointer client_;
   Object prefix_;
+  Depth depth_;
   std::string last_key_;
   std::size_t limit_;
   Store::Done<absl::StatusOr<std::vector<Entry>>> done_;
@@ -152,6 +157,27 @@ void read_past_end(const ClientPointer& client, const Object& object, Range rang
   });
 }
 
+void remove_pages_after(const ClientPointer& client, const Object& prefix, const std::string& after,
+                        const Store::Done<absl::Status>& done) {
+  const auto remove_page = [=](const absl::StatusOr<std::vector<Entry>>& page) {
+    if (!page.ok() || page->empty()) {
+      done(page.status());
+      return;
+    }
+    const auto remove = [=](std::size_t i, const Store::Done<absl::Status>& answer) {
+      remove_object(client, {prefix.bucket, prefix.key + (*page)[i].name}, answer);
+    };
+    const auto go_on = [=, last = page->back().name](const std::vector<absl::Status>& statuses) {
+      const auto failed = std::ranges::find_if_not(statuses, &absl::Status::ok);
+      failed == statuses.end() ? remove_pages_after(client, prefix, last, done) : done(*failed);
+    };
+    Batch<absl::Status>::run(page->size(), remove, go_on);
+  };
+  std::make_shared<Lister>(client, prefix, Lister::Depth::kAllLevels, after, kMaxKeysPerPage,
+                           remove_page)
+      ->request_page();
+}
+
 }  // namespace
 
 void read_object(const ClientPointer& client, const Object& object, Range range,
@@ -193,7 +219,8 @@ void list_objects(const ClientPointer& client, const Object& prefix, const std::
     done(std::vector<Entry>());
     return;
   }
-  std::make_shared<Lister>(client, prefix, after, limit, std::move(done))->request_page();
+  std::make_shared<Lister>(client, prefix, Lister::Depth::kOneLevel, after, limit, std::move(done))
+      ->request_page();
 }
 
 void write_object(const ClientPointer& client, Object object, Pieces contents,
@@ -235,6 +262,11 @@ void remove_object(const ClientPointer& client, Object object,
                [done](const Reply& reply) {
                  done(absl::IsNotFound(reply.status()) ? absl::OkStatus() : reply.status());
                });
+}
+
+void remove_objects_under(const ClientPointer& client, const Object& prefix,
+                          const Store::Done<absl::Status>& done) {
+  remove_pages_after(client, prefix, "", done);
 }
 
 }  // namespace tiltyard::io::s3

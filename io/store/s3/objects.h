@@ -39,4 +39,8 @@ void prove_conditional_puts(const ClientPointer& client, const Object& probe,
 void remove_object(const ClientPointer& client, Object object,
                    const Store::Done<absl::Status>& done);
 
+/// Removes every object whose key starts with that of `prefix`, a page of them at a time.
+void remove_objects_under(const ClientPointer& client, const Object& prefix,
+                          const Store::Done<absl::Status>& done);
+
 }  // namespace tiltyard::io::s3

@@ -107,6 +107,12 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
     Batch<absl::Status>::run(count, std::move(start), first_error_to(std::move(done)));
   }
 
+  void remove_folder(std::string folder, Done<absl::Status> done) override {
+    const absl::StatusOr<Object> object = resolve_inside(folder);
+    object.ok() ? remove_objects_under(client_, {object->bucket, object->key + '/'}, done)
+                : done(object.status());
+  }
+
  private:
   absl::StatusOr<Object> resolve_inside(std::string_view path) const {
     RETURN_IF_ERROR(check_under_root(path));

@@ -183,6 +183,20 @@ TEST_P(StoreContract, AReplacedFileGetsAnotherTag) {
   EXPECT_NE(store_.list({"pinned"}).value().at(0).tag, tag);
 }
 
+TEST_P(StoreContract, RemovesAFolderWithAllThatIsUnderIt) {
+  const BlockingStore::Paths doomed = {"data/a", "data/é +/deep/b", "data/.tmp-c"};
+  const BlockingStore::Paths spared = {"data2/a", "data.txt"};
+  for (const auto& paths : {doomed, spared}) {
+    for (const std::string& path : paths) ASSERT_THAT(store_.write(path, ""), IsOk());
+  }
+  EXPECT_THAT(store_.remove_folder("data"), IsOk());
+  EXPECT_THAT(store_.remove_folder("data"), IsOk());
+  EXPECT_THAT(store_.measure(doomed), Each(Fails(StatusCode::kNotFound, "")));
+  EXPECT_THAT(store_.measure(spared), Each(IsOk()));
+  for (const char* folder : {"", "..", "data2/../.."})
+    EXPECT_THAT(store_.remove_folder(folder), Fails(StatusCode::kInvalidArgument, ""));
+}
+
 TEST_P(StoreContract, NamesMayHoldAnyText) {
   for (const std::string name : {"a b", "a+b=c&d", "100%25", "#?", "<&>\"'", "表", "~!*()"}) {
     ASSERT_THAT(store_.create("odd/" + name, name), IsOk());
