@@ -114,7 +114,6 @@ struct Published {
 
 using core::effect::Archive;
 using core::effect::FlushArchive;
-using core::effect::Identify;
 using core::effect::Rewind;
 
 // From the archiver.
@@ -125,7 +124,7 @@ using ToWriter = std::variant<Submit, Close, Finished, Published, Rewind>;
 using ToResolver = std::variant<Prepared, Built, Rejected, Published, Rewind>;
 using ToBuilder = std::variant<Resolved>;
 using ToLogWriter = std::variant<Refresh, Prepared, Draining, Close, Built, Archived>;
-using ToArchiver = std::variant<Identify, Archive, FlushArchive>;
+using ToArchiver = std::variant<Archive, FlushArchive>;
 
 /// An actor gets its messages in the order of their sending, whoever sent them.
 struct Peers {

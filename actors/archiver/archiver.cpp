@@ -1,6 +1,7 @@
 #include "actors/archiver/archiver.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "core/base/invariant.h"
@@ -8,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/base/table_replaced.h"
 #include "io/table/identity.h"
+#include "io/table/same_table.h"
 
 namespace tiltyard::actors {
 namespace {
@@ -26,6 +28,7 @@ Archiver::Archiver(const ActorServices& services, const Tuning& tuning, Metrics&
 
 void Archiver::receive(Archive message) {
   if (frames_.empty()) due_at_ = services_.timers.now() + tuning_.archive_delay;
+  known_ = std::move(message.known);
   for (core::FramePtr& frame : message.frames) {
     records_ += frame->records.size();
     bytes_ += frame->bytes.size();
@@ -52,7 +55,7 @@ Task<Nothing> Archiver::work() {
   while (is_due()) {
     Archived report{.answers_flush = std::exchange(flush_asked_, false)};
     const std::size_t count = frames_.size();
-    report.status = co_await archive(frames_);
+    report.status = co_await archive(frames_, known_);
     const bool failed = !report.status.ok();
     // A table that is gone has no use for its log.
     if (!failed || is_table_replaced(report.status)) report.bytes_released = release(count);
@@ -68,11 +71,12 @@ Task<Nothing> Archiver::work() {
   co_return Nothing{};
 }
 
-Task<absl::Status> Archiver::archive(std::vector<core::FramePtr> frames) {
+Task<absl::Status> Archiver::archive(std::vector<core::FramePtr> frames, core::KnownHead known) {
   if (frames.empty()) co_return absl::OkStatus();
-  if (identity_.empty())
+  if (known.identity.empty())
     co_return absl::UnavailableError(absl::StrFormat("%s has not been seen", io::kIdentityPath));
-  CO_RETURN_IF_ERROR(co_await io::check_identity(services_.files, identity_));
+  const io::ScanTools tools{services_.files, archive_};
+  CO_RETURN_IF_ERROR(co_await io::check_same_table(tools, known));
   co_return co_await archive_.add(std::move(frames));
 }
 

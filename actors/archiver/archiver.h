@@ -3,8 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include "actors/actor_services.h"
@@ -21,7 +19,6 @@ class Archiver {
 
   Archiver(const ActorServices& services, const Tuning& tuning, Metrics& metrics, Log log);
 
-  void receive(Identify message) { identity_ = std::move(message.identity); }
   void receive(Archive message);
   void receive(FlushArchive message);
   void advance();
@@ -29,7 +26,7 @@ class Archiver {
  private:
   bool is_due() const;
   Task<Nothing> work();
-  Task<absl::Status> archive(std::vector<core::FramePtr> frames);
+  Task<absl::Status> archive(std::vector<core::FramePtr> frames, core::KnownHead known);
   /// Forgets the oldest `count` frames, and returns their size.
   std::size_t release(std::size_t count);
 
@@ -40,8 +37,8 @@ class Archiver {
   io::Archive archive_;
   Alarm alarm_;
 
-  /// Nothing is written unless the table still has this identity.
-  std::string identity_;
+  /// Nothing is written unless the store still holds the table that has this head.
+  core::KnownHead known_;
   std::vector<core::FramePtr> frames_;
   std::size_t records_ = 0;
   std::size_t bytes_ = 0;

@@ -19,6 +19,7 @@ core::Publisher::Settings publisher_settings(const TableOptions& options, const 
                        .max_yield = options.max_yield,
                        .attempts_listed = tuning.attempts_listed},
           .sync = options.sync,
+          .check_files = options.check_files,
           .max_head_age = tuning.max_head_age,
           .max_held_records = 4 * tuning.archive_records};
 }
@@ -28,9 +29,7 @@ core::Publisher::Settings publisher_settings(const TableOptions& options, const 
 struct LogWriter::Performer {
   // The store.
 
-  void operator()(effect::WriteFiles& it) const {
-    self.version_files_.write(std::move(it.candidate));
-  }
+  void operator()(effect::WriteFiles& it) const { self.version_files_.write(std::move(it)); }
   void operator()(effect::Discard& it) const { self.version_files_.discard(std::move(it)); }
   void operator()(effect::WriteHint& it) const { self.version_files_.hint(it.version); }
   void operator()(effect::ScanHead& it) const {
@@ -40,7 +39,7 @@ struct LogWriter::Performer {
   void operator()(effect::ReadChain& it) const {
     request(io::perform(self.scan_tools_, std::move(it)));
   }
-  /// `PutManifest`, `ListVersions`, `SyncHead`, `SyncManifest` and `ListAttempts`.
+  /// `PutManifest`, `ListVersions`, `SyncHead`, `SyncManifest`, `Withdraw` and `ListAttempts`.
   template <class Request>
   void operator()(Request& it) const {
     request(io::perform(self.services_.files, std::move(it)));
@@ -70,6 +69,7 @@ struct LogWriter::Performer {
   }
   void operator()(effect::FailTable& it) const {
     self.log_(Severity::kError, std::string(it.reason.message()));
+    self.shared_.in_doubt.make_final();
     self.shared_.admission.fail(std::move(it.reason));
   }
   void operator()(effect::FinishClosing& /*it*/) const { self.closes_wait_for_files_ = true; }
@@ -85,7 +85,6 @@ struct LogWriter::Performer {
     self.shared_.head.set(it.head);
     self.services_.peers.resolver(std::move(it));
   }
-  void operator()(effect::Identify& it) const { self.services_.peers.archiver(std::move(it)); }
   void operator()(effect::Archive& it) const { self.services_.peers.archiver(std::move(it)); }
   void operator()(effect::FlushArchive& it) const { self.services_.peers.archiver(it); }
 
@@ -117,7 +116,7 @@ LogWriter::LogWriter(const ActorServices& services, const Environment& environme
       scan_tools_{services.files, archive_, environment.tuning.versions_read_at_once},
       publisher_(publisher_settings(environment.options, environment.tuning)),
       staged_files_(services.files, services.timers, environment.options),
-      version_files_(services.files, shared.metrics) {}
+      version_files_(services.files, services.timers, shared.metrics) {}
 
 void LogWriter::receive(Prepared message) {
   outcomes_.add(message.outcomes);

@@ -14,9 +14,10 @@ namespace tiltyard::actors {
 
 class VersionFiles {
  public:
-  VersionFiles(const io::Files& files, Metrics& metrics) : files_(files), metrics_(metrics) {}
+  VersionFiles(const io::Files& files, const Timers& timers, Metrics& metrics)
+      : files_(files), timers_(timers), metrics_(metrics) {}
 
-  void write(core::CandidatePtr candidate);
+  void write(core::effect::WriteFiles effect);
   /// For the oldest candidate, once its own files are written and `staged` is done with its
   /// members.
   std::optional<core::event::FilesWritten> take_written(const StagedFileChecker& staged);
@@ -31,13 +32,15 @@ class VersionFiles {
  private:
   struct Write {
     core::CandidatePtr candidate;
-    Task<absl::Status> task;
+    Task<core::event::FilesWritten> task;
   };
 
-  Task<Nothing> remove(core::effect::Discard effect, Task<absl::Status> write);
+  Task<core::event::FilesWritten> write_and_look(core::effect::WriteFiles effect) const;
+  Task<Nothing> remove(core::effect::Discard effect, Task<core::event::FilesWritten> write);
   Task<Nothing> write_hints();
 
   const io::Files& files_;
+  const Timers& timers_;
   Metrics& metrics_;
   std::list<Write> writes_;
   std::list<Task<Nothing>> removals_;

@@ -22,7 +22,7 @@ void PendingOutcome::deliver(Outcome outcome) {
   outcome.uuid = uuid_;
   if (outcome.status == Outcome::Status::kFailed && in_doubt_->contains(uuid_)) {
     outcome.status = Outcome::Status::kUnknown;
-    outcome.retryable = true;
+    outcome.retryable = !in_doubt_->is_final();
     outcome.message += "; an earlier submission of this uuid may yet commit";
   }
   std::exchange(done_, nullptr)(std::move(outcome));

@@ -1,6 +1,7 @@
 // The uuids in the one manifest that has been sent, and may or may not land.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -23,6 +24,10 @@ class UuidsInDoubt {
 
   void clear() { set(nullptr); }
 
+  /// The table has failed for good, so submitting a uuid again will never settle it.
+  void make_final() { is_final_ = true; }
+  bool is_final() const { return is_final_; }
+
   bool contains(const std::string& uuid) const {
     const std::scoped_lock lock(mutex_);
     if (!frame_) return false;
@@ -34,6 +39,7 @@ class UuidsInDoubt {
   }
 
  private:
+  std::atomic<bool> is_final_ = false;
   mutable std::mutex mutex_;
   core::FramePtr frame_;
   /// Points into the frame. Only failures ask, so it is not made until one does.

@@ -24,15 +24,16 @@ enum class Counter : std::uint8_t {
   kPutSettledByChain,
   kPutUnsettled,
   kStrayRemoved,
+  kOrphanWithdrawn,
   kArchiveFailed,
 };
 
 /// Each counter's key in `Statistics::events`.
 inline constexpr std::array kCounterNames = {
-    "overload",      "deadline_passed",  "duplicate",    "crossed_compaction",   "member_rejected",
-    "history_read",  "history_from_log", "log_gap",      "group_expired",        "lost_race",
-    "yielded",       "yielded_in_vain",  "put_repeated", "put_settled_by_chain", "put_unsettled",
-    "stray_removed", "archive_failed"};
+    "overload",      "deadline_passed",  "duplicate",     "crossed_compaction",   "member_rejected",
+    "history_read",  "history_from_log", "log_gap",       "group_expired",        "lost_race",
+    "yielded",       "yielded_in_vain",  "put_repeated",  "put_settled_by_chain", "put_unsettled",
+    "stray_removed", "orphan_withdrawn", "archive_failed"};
 static_assert(kCounterNames.size() == static_cast<std::size_t>(Counter::kArchiveFailed) + 1);
 
 }  // namespace tiltyard::core

@@ -33,6 +33,9 @@ struct HeadScan {
   std::vector<FramePtr> frames;
   /// Another writer rolled the marker back, and what it stood at before can no longer be read.
   bool may_hide_frames = false;
+  /// Some version just below the head is gone. Cleanup does that, but the head may also be an
+  /// orphan.
+  bool has_holes = false;
   /// The newest version found that tiltyard published, whose files are therefore durable.
   StatePtr durable;
   /// Manifests that were read on the way. Not all need be ancestors of the head.

@@ -13,19 +13,19 @@ void ArchiveBacklog::hold(const std::vector<FramePtr>& frames) {
   held_.insert(held_.end(), frames.begin(), frames.end());
 }
 
-void ArchiveBacklog::release(Outbox& outbox) {
+void ArchiveBacklog::release(const KnownHead& known, Outbox& outbox) {
   held_records_ = 0;
-  if (!held_.empty()) send(std::exchange(held_, {}), outbox);
+  if (!held_.empty()) send(std::exchange(held_, {}), known, outbox);
 }
 
-void ArchiveBacklog::add(FramePtr frame, Outbox& outbox) {
+void ArchiveBacklog::add(FramePtr frame, const KnownHead& known, Outbox& outbox) {
   INVARIANT(held_.empty());
-  send({std::move(frame)}, outbox);
+  send({std::move(frame)}, known, outbox);
 }
 
-void ArchiveBacklog::send(std::vector<FramePtr> frames, Outbox& outbox) {
+void ArchiveBacklog::send(std::vector<FramePtr> frames, const KnownHead& known, Outbox& outbox) {
   for (const FramePtr& frame : frames) bytes_with_archiver_ += frame->bytes.size();
-  outbox.emit(effect::Archive{std::move(frames)});
+  outbox.emit(effect::Archive{std::move(frames), known});
 }
 
 void ArchiveBacklog::on(const event::Archived& archived) {

@@ -18,17 +18,17 @@ class ArchiveBacklog {
   void hold(const std::vector<FramePtr>& frames);
   std::size_t held_records() const { return held_records_; }
   /// The head is durable now, so the held frames go to the archiver.
-  void release(Outbox& outbox);
+  void release(const KnownHead& known, Outbox& outbox);
 
   /// Sends the archiver a frame that we published. None may be held, since frames go in order.
-  void add(FramePtr frame, Outbox& outbox);
+  void add(FramePtr frame, const KnownHead& known, Outbox& outbox);
   void on(const event::Archived& archived);
 
   /// An error if the archiver is failing, and holds so much that nothing more should be published.
   absl::Status check_room() const;
 
  private:
-  void send(std::vector<FramePtr> frames, Outbox& outbox);
+  void send(std::vector<FramePtr> frames, const KnownHead& known, Outbox& outbox);
 
   std::vector<FramePtr> held_;
   std::size_t held_records_ = 0;

@@ -22,9 +22,13 @@ namespace effect {
 // Work on the store, each answered by one event.
 
 /// Writes the version's deletion files and its `.txn`, and waits until its members' staged files
-/// are checked and durable. Answered by `FilesWritten`, unless the candidate is discarded first.
+/// are checked and durable. Meanwhile it looks for some files of the known head, to see that this
+/// is still there. Answered by `FilesWritten`, unless the candidate is discarded first.
 struct WriteFiles {
   CandidatePtr candidate;
+  /// The head's own files, and a sample of those that the candidate keeps from it.
+  std::vector<std::string> head_files;
+  std::vector<std::string> inherited_files;
 };
 
 /// Finds what has happened since `known`. Answered by `HeadScanned`.
@@ -48,6 +52,7 @@ struct PutManifest {
 /// `VersionsListed`.
 struct ListVersions {
   KnownHead known;
+  CandidatePtr candidate;
   /// Also read the version after the known head, which a rival seems to have won.
   bool reads_winner = false;
 };
@@ -64,6 +69,12 @@ struct SyncManifest {
   Naming naming;
   std::uint64_t version;
   std::uint64_t head_version;
+};
+
+/// Moves the candidate's manifest, which is an orphan, out of `_versions/`. Answered by
+/// `Withdrawn`.
+struct Withdraw {
+  CandidatePtr candidate;
 };
 
 /// Lists a page of `_transactions/`. Answered by `AttemptsListed`.
@@ -143,14 +154,11 @@ struct Rewind {
   std::vector<VersionPtr> versions;
 };
 
-/// The archiver may write for as long as the table has this identity.
-struct Identify {
-  std::string identity;
-};
-
 /// Frames that are confirmed and durable, in order.
 struct Archive {
   std::vector<FramePtr> frames;
+  /// They may be written for as long as the store holds the table that has this head.
+  KnownHead known;
 };
 
 /// Archives all frames without the usual delay. Answered by an `Archived` that says so.
@@ -177,12 +185,12 @@ struct RecordTimes {
 
 using Effect =
     std::variant<effect::WriteFiles, effect::ScanHead, effect::SyncHead, effect::PutManifest,
-                 effect::ListVersions, effect::ReadChain, effect::SyncManifest,
+                 effect::ListVersions, effect::ReadChain, effect::SyncManifest, effect::Withdraw,
                  effect::ListAttempts, effect::Discard, effect::WriteHint, effect::MarkSent,
                  effect::MarkUnsent, effect::ClearDoubt, effect::Acknowledge, effect::Answer,
                  effect::AnswerRefreshes, effect::FailTable, effect::FinishClosing,
-                 effect::AbandonClosing, effect::Rewind, effect::Identify, effect::Archive,
-                 effect::FlushArchive, effect::WakeAt, effect::Count, effect::RecordTimes>;
+                 effect::AbandonClosing, effect::Rewind, effect::Archive, effect::FlushArchive,
+                 effect::WakeAt, effect::Count, effect::RecordTimes>;
 
 /// Gathers the effects of one event, which the publisher was given at `now`.
 struct Outbox {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -19,6 +20,13 @@ namespace tiltyard::core {
 /// A member whose staged files are missing, are not as it says, or could not be synced.
 struct StagedFileFault {
   Reply refusal;
+  Instant found_at;
+};
+
+/// Some file of the known head was not found.
+struct MissingFile {
+  /// One that the candidate keeps. Empty if all those were found.
+  std::string inherited;
   Instant found_at;
 };
 
@@ -62,6 +70,7 @@ struct FilesWritten {
   /// Whether the version's own files were written.
   absl::Status status;
   std::vector<StagedFileFault> faults;
+  std::optional<MissingFile> missing;
 };
 
 struct HeadScanned {
@@ -85,6 +94,8 @@ struct PutAnswered {
 
 struct VersionsListed {
   absl::StatusOr<VersionListing> listing;
+  /// The listing failed because the table was replaced, and our manifest is now its newest.
+  bool is_orphan = false;
 };
 
 struct ChainRead {
@@ -94,6 +105,10 @@ struct ChainRead {
 };
 
 struct ManifestSynced {
+  absl::Status status;
+};
+
+struct Withdrawn {
   absl::Status status;
 };
 
@@ -107,6 +122,6 @@ using Event =
     std::variant<event::Built, event::RefreshAsked, event::Draining, event::CloseAsked,
                  event::Archived, event::Timer, event::FilesWritten, event::HeadScanned,
                  event::HeadSynced, event::MarkedSent, event::PutAnswered, event::VersionsListed,
-                 event::ChainRead, event::ManifestSynced, event::AttemptsListed>;
+                 event::ChainRead, event::ManifestSynced, event::Withdrawn, event::AttemptsListed>;
 
 }  // namespace tiltyard::core

@@ -15,6 +15,7 @@ void KnownHead::follow(const HeadScan& scan) {
   head = scan.head;
   head.held_epoch = held_epoch;
   tag = scan.tag;
+  has_holes |= scan.has_holes;
   is_durable = false;
   if (scan.durable && scan.durable->header.version() > last_durable->header.version())
     last_durable = scan.durable;
@@ -25,6 +26,7 @@ void KnownHead::advance(Head next, std::string next_tag) {
   INVARIANT(next.version() == head.version() + 1);
   head = std::move(next);
   tag = std::move(next_tag);
+  has_holes = false;
   last_durable = head.state;
 }
 

@@ -22,6 +22,9 @@ struct KnownHead {
   /// The contents of `_tiltyard/identity`. Empty until the table is known to have one.
   std::string identity;
 
+  /// A scan has found holes since we last published, so the head may be an orphan, or built on one.
+  bool has_holes = false;
+
   bool is_durable = true;
   /// The newest version whose files are all known to be durable.
   StatePtr last_durable = head.state;

@@ -44,8 +44,9 @@ void ManifestPut::try_once(Outbox& outbox) {
   INVARIANT(tries_ <= kPutTries);
   reply_ = absl::OkStatus();
   result_ = {};
-  if (name_is_taken_) {
-    list(outbox, {.known = known_});
+  // A put that was left in doubt may be taken up hours later, so the table is looked at first.
+  if (name_is_taken_ || (tries_ == 1 && may_have_landed_)) {
+    list(outbox);
     return;
   }
   state_ = State::kPutting;
@@ -63,22 +64,29 @@ void ManifestPut::on(event::PutAnswered answered, Outbox& outbox) {
   may_have_landed_ = true;
   created_ = reply_.ok();
   name_is_taken_ = created_ || absl::IsAlreadyExists(reply_);
-  // Reading the winner beside the listing makes our next put a round trip quicker than a stock
-  // writer's.
-  list(outbox, {.known = known_, .reads_winner = absl::IsAlreadyExists(reply_)});
+  list(outbox);
 }
 
-void ManifestPut::list(Outbox& outbox, effect::ListVersions effect) {
+void ManifestPut::list(Outbox& outbox) {
   state_ = State::kListing;
   result_.listed_at = outbox.now;
-  outbox.emit(std::move(effect));
+  // Reading the winner beside the listing makes our next put a round trip quicker than a stock
+  // writer's.
+  outbox.emit(effect::ListVersions{
+      .known = known_, .candidate = candidate_, .reads_winner = absl::IsAlreadyExists(reply_)});
 }
 
 void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {
   INVARIANT(state_ == State::kListing);
   INVARIANT(may_have_landed_);
   const std::uint64_t version = candidate_->head.version();
-  if (!listed.listing.ok()) {
+  if (listed.is_orphan) {
+    INVARIANT(is_table_replaced(listed.listing.status()));
+    result_.error = listed.listing.status();
+    name_is_taken_ = true;
+    state_ = State::kWithdrawing;
+    outbox.emit(effect::Withdraw{candidate_});
+  } else if (!listed.listing.ok()) {
     try_failed(listed.listing.status(), outbox);
   } else if (created_ && listed.listing->version == version) {
     // Cleanup never removes the newest version, so a manifest that is the newest is no stray.
@@ -124,6 +132,12 @@ void ManifestPut::on(event::ManifestSynced synced, Outbox& outbox) {
   if (!synced.status.ok()) try_failed(std::move(synced.status), outbox);
 }
 
+void ManifestPut::on(event::Withdrawn withdrawn, Outbox& outbox) {
+  INVARIANT(state_ == State::kWithdrawing);
+  if (withdrawn.status.ok()) outbox.count(Counter::kOrphanWithdrawn);
+  try_failed(withdrawn.status.ok() ? result_.error : std::move(withdrawn.status), outbox);
+}
+
 void ManifestPut::on(event::Timer /*timer*/, Outbox& outbox) {
   if (state_ == State::kPausing && outbox.now >= pause_ends_) try_once(outbox);
 }
@@ -132,7 +146,8 @@ void ManifestPut::try_failed(absl::Status error, Outbox& outbox) {
   INVARIANT(!error.ok());
   result_ = {.error = std::move(error)};
   if (is_table_replaced(result_.error)) {
-    // The table that it might have been applied to no longer exists, so it counts as lost.
+    // The table may only have been moved, and our manifest with it.
+    result_.verdict = PutVerdict::kUnknown;
     state_ = State::kSettled;
   } else if (tries_ == kPutTries) {
     state_ = State::kInDoubt;

@@ -6,6 +6,7 @@
 //   putting -> listing -> settled                    ours is the newest version
 //      ^          '-> reading chain -> settled       the table has gone further
 //      |                    '-> syncing -> settled   ours landed, though the put failed
+//      |          '-> withdrawing -> settled         ours landed in a table that was replaced
 //      '-- pausing <- any error                      ten tries, and then in doubt
 #pragma once
 
@@ -23,7 +24,8 @@ namespace tiltyard::core {
 
 struct PutResult {
   PutVerdict verdict = PutVerdict::kLost;
-  /// Why it was lost, unless that was to another writer. In doubt, why the last try failed.
+  /// Why it was lost, unless that was to another writer. In doubt, why the last try failed. With
+  /// `kUnknown`, that the table was replaced, unless cleanup is the cause.
   absl::Status error;
   /// Where the table stands, if the chain had to be read.
   std::optional<HeadScan> scan;
@@ -40,6 +42,7 @@ class ManifestPut {
     kListing,
     kReadingChain,
     kSyncing,
+    kWithdrawing,
     kPausing,
     /// `result` holds the verdict.
     kSettled,
@@ -57,6 +60,7 @@ class ManifestPut {
   void on(event::VersionsListed listed, Outbox& outbox);
   void on(event::ChainRead read, Outbox& outbox);
   void on(event::ManifestSynced synced, Outbox& outbox);
+  void on(event::Withdrawn withdrawn, Outbox& outbox);
   void on(event::Timer timer, Outbox& outbox);
 
   State state() const { return state_; }
@@ -67,7 +71,7 @@ class ManifestPut {
 
  private:
   void try_once(Outbox& outbox);
-  void list(Outbox& outbox, effect::ListVersions effect);
+  void list(Outbox& outbox);
   void try_failed(absl::Status error, Outbox& outbox);
   absl::Status not_listed() const;
 

@@ -8,8 +8,20 @@
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
 #include "core/base/table_replaced.h"
+#include "core/publish/lineage.h"
 
 namespace tiltyard::core {
+namespace {
+
+absl::Status unreadable_head(std::uint64_t version, const std::string& path) {
+  return incompatible(
+      "version %d names %s, which is missing, so Lance cannot read the table. Put the file back, "
+      "or "
+      "restore or overwrite the table. If it was being removed, finish that with `tiltyard drop`",
+      version, path);
+}
+
+}  // namespace
 
 void Publisher::start_next() {
   if (refreshes_.waiting > 0 && (queue_.empty() || !refreshes_.went_last)) {
@@ -90,21 +102,34 @@ void Publisher::sync_head(State state) {
   }
 }
 
+void Publisher::write_files(const CandidatePtr& candidate) {
+  effect::WriteFiles effect{.candidate = candidate};
+  if (candidate->has_version()) effect.head_files = own_files_of(known_.head);
+  if (candidate->has_version() && settings_.check_files) {
+    effect.inherited_files = inherited_files(*known_.head.state, *candidate->head.state,
+                                             known_.has_holes ? Sample::kWide : Sample::kEnds);
+  }
+  outbox_.emit(std::move(effect));
+}
+
 void Publisher::await_files() {
   INVARIANT(known_.is_durable);
   state_ = State::kAwaitingFiles;
   const auto& [candidate, sent, files] = queue_.front();
   if (!files) return;
 
-  const auto is_news = [this](const StagedFileFault& fault) {
-    return fault.found_at > head_confirmed_at_;
-  };
+  const auto is_news = [this](const auto& fault) { return fault.found_at > head_confirmed_at_; };
   if (!files->status.ok()) {
     fail(*queue_.front().candidate, files->status);
-  } else if (std::ranges::any_of(files->faults, is_news)) {
-    // A file may be gone because another coordinator committed its transaction, and cleanup has
-    // since removed it. The right answer is then the first receipt, which a scan leads to.
+  } else if (std::ranges::any_of(files->faults, is_news) ||
+             (files->missing && is_news(*files->missing))) {
+    // A staged file may be gone because another coordinator committed its transaction, and cleanup
+    // has since removed it. The right answer is then the first receipt, which a scan leads to. A
+    // scan also tells whether the head's files went by cleanup, or with the table.
     scan_head(State::kScanning, {.known = known_});
+  } else if (files->missing && !files->missing->inherited.empty()) {
+    fail(*queue_.front().candidate,
+         unreadable_head(known_.head.version(), files->missing->inherited));
   } else if (!files->faults.empty()) {
     effect::Answer answer;
     for (const StagedFileFault& fault : files->faults) answer.replies.push_back(fault.refusal);
@@ -128,6 +153,8 @@ void Publisher::put_progressed() {
   const PutResult result = put_->result();
   if (state_ == State::kSettlingDoubt) {
     settle_doubt(result);
+  } else if (result.verdict == PutVerdict::kUnknown && !result.error.ok()) {
+    abandon_put(result.error);
   } else if (in_doubt) {
     outbox_.count(Counter::kPutUnsettled);
     const std::string cause(result.error.message());
@@ -166,7 +193,7 @@ void Publisher::conclude(const PutResult& result) {
     }
     // If cleanup and a Restore removed the only trace of an epoch, it would be issued again.
     state_ = State::kArchivingEpoch;
-    backlog_.add(candidate->frame, outbox_);
+    backlog_.add(candidate->frame, known_, outbox_);
     outbox_.emit(effect::FlushArchive{});
     return;
   }
@@ -197,7 +224,7 @@ void Publisher::acknowledge() {
   INVARIANT(put.result().verdict == PutVerdict::kCommitted);
   INVARIANT(known_.head.state == candidate->head.state && known_.is_durable);
   outbox_.emit(effect::Acknowledge{candidate});
-  if (state_ != State::kArchivingEpoch) backlog_.add(candidate->frame, outbox_);
+  if (state_ != State::kArchivingEpoch) backlog_.add(candidate->frame, known_, outbox_);
 
   const std::optional<HeadScan>& scan = put.result().scan;
   if (!scan || scan->head.version() == known_.head.version()) {
@@ -207,11 +234,24 @@ void Publisher::acknowledge() {
   }
 }
 
+/// Its files stay, and its uuids stay in doubt, since it may be part of a table that lives on
+/// elsewhere.
+void Publisher::abandon_put(const absl::Status& replaced) {
+  INVARIANT(is_table_replaced(replaced));
+  fail_table_if_replaced(replaced);
+  outbox_.count(Counter::kPutUnsettled);
+  Outcome unknown =
+      doubt("its manifest may have been written, but " + std::string(replaced.message()));
+  unknown.retryable = false;
+  outbox_.emit(effect::Answer{with_outcome(put_.value().candidate()->receipts, unknown)});
+  rewind();
+}
+
 void Publisher::fail(const Candidate& candidate, const absl::Status& reason) {
   INVARIANT(!reason.ok());
   fail_table_if_replaced(reason);
   Outcome failed = failure(std::string(reason.message()));
-  failed.retryable = failure_.ok();
+  failed.retryable = failure_.ok() && !absl::IsFailedPrecondition(reason);
   // If the candidate has a version, only its members fail. Its replies may rest on those members,
   // so they are judged again after the rewind. If it has only replies, those fail: otherwise they
   // would come straight back, and meet the same error for ever.

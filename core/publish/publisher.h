@@ -35,6 +35,8 @@ class Publisher {
     PutSchedule::Settings schedule;
     /// Whether others' versions are synced before we build on them.
     bool sync = true;
+    /// Whether a sample of the files that a version inherits must be found before it is put.
+    bool check_files = true;
     /// If the head was last confirmed this long ago, it is scanned before a put.
     Duration max_head_age{0};
     /// A coordinator that only reads leaves archiving to those that write, until it holds more
@@ -120,6 +122,7 @@ class Publisher {
   void scan_head(State state, effect::ScanHead effect);
   void begin_turn();
   void sync_head(State state);
+  void write_files(const CandidatePtr& candidate);
   void await_files();
   void put_progressed();
   void settle_doubt(const PutResult& result);
@@ -127,6 +130,7 @@ class Publisher {
 
   // The ways in which a turn ends.
   void acknowledge();
+  void abandon_put(const absl::Status& replaced);
   void fail(const Candidate& candidate, const absl::Status& reason);
   void follow(HeadScan scan, Freshness freshness);
   void rewind(effect::Rewind effect = {});

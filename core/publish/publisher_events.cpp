@@ -44,7 +44,7 @@ void Publisher::on(event::Built built) {
   if (built.generation != generation_) return;
   schedule_.built(*built.candidate);
   // Its files are written while the candidate ahead of it is being put.
-  if (failure_.ok()) outbox_.emit(effect::WriteFiles{built.candidate});
+  if (failure_.ok()) write_files(built.candidate);
   queue_.push_back({.candidate = std::move(built.candidate), .sent = built.sent});
 }
 
@@ -106,7 +106,6 @@ void Publisher::on(event::HeadScanned scanned) {
   bool moved = false;
   if (status.ok()) {
     INVARIANT(known_.identity.empty() || known_.identity == scanned.identity);
-    if (known_.identity != scanned.identity) outbox_.emit(effect::Identify{scanned.identity});
     known_.identity = std::move(scanned.identity);
     head_confirmed_at_ = scan_began_;
     moved = scanned.scan->head.version() != known_.head.version();
@@ -138,7 +137,7 @@ void Publisher::on(const event::HeadSynced& synced) {
   const bool for_turn = std::exchange(state_, State::kIdle) == State::kSyncingHead;
   if (synced.status.ok()) {
     known_.mark_durable();
-    backlog_.release(outbox_);
+    backlog_.release(known_, outbox_);
     if (for_turn) await_files();
   } else if (for_turn) {
     fail(*queue_.front().candidate, synced.status);

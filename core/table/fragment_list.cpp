@@ -216,6 +216,11 @@ FragmentList FragmentList::edited(const FragmentEdits& edits) const {
   return next;
 }
 
+std::optional<std::uint32_t> FragmentList::min_id() const {
+  if (chunks_.empty()) return std::nullopt;
+  return chunks_.front()->entries().front().id;
+}
+
 std::optional<std::uint32_t> FragmentList::max_id() const {
   if (chunks_.empty()) return std::nullopt;
   return chunks_.back()->entries().back().id;

@@ -60,6 +60,7 @@ class FragmentList {
 
   std::size_t size() const { return totals_.fragments; }
   const FragmentTotals& totals() const { return totals_; }
+  std::optional<std::uint32_t> min_id() const;
   std::optional<std::uint32_t> max_id() const;
   bool contains(std::uint64_t id) const;
   std::optional<pb::DataFragment> find(std::uint64_t id) const;

@@ -29,9 +29,11 @@ class ChainWalk {
         known_(known),
         window_(tools.files, latest.naming, known.state,
                 {known.state->exists() ? kFewVersions : 1, tools.versions_read_at_once}),
+        floor_(floor),
         stop_(std::max(known.version(), floor.version())),
         scan_{.head = {.naming = latest.naming, .tip = floor, .held_epoch = known.held_epoch},
-              .tag = latest.tags.at(latest.version)} {
+              .tag = latest.tags.at(latest.version),
+              .has_holes = latest.version > 1 && !latest.tags.contains(latest.version - 1)} {
     if (latest.manifest) window_.offer({latest.manifest});
   }
 
@@ -47,6 +49,7 @@ class ChainWalk {
     CO_ASSIGN_OR_RETURN(const pb::LogMarker end, co_await find_end_of_log(head));
     if (end.version() > stop_) scan_.head.tip = end;
     CO_RETURN_IF_ERROR(co_await collect_frames(end));
+    scan_.has_holes |= broken_;
     co_return std::move(scan_);
   }
 
@@ -55,6 +58,9 @@ class ChainWalk {
   /// The walk went on below a version that reset the marker. Such a version does not say which
   /// group its parent held, so what was read below it may be a stray.
   bool passed_a_reset() const { return passed_a_reset_; }
+  /// The walk reached the floor's version, and the log had another end there: the store holds
+  /// another history than the one that the floor is of.
+  bool forked() const { return forked_; }
 
  private:
   /// Checks that `head` is part of the table. Between the listing and the read, cleanup may have
@@ -88,6 +94,7 @@ class ChainWalk {
     while (!version->frame) {
       if (version->transaction && version->transaction->has_clone()) {
         stop_ = version->number();  // The marker that it came with is of another table's log.
+        co_return end;
       }
       if (version->number() <= stop_ + 1) break;
       CO_ASSIGN_OR_RETURN(core::VersionPtr parent, co_await version_if_any(version->number() - 1));
@@ -101,6 +108,17 @@ class ChainWalk {
       passed_a_reset_ |= version->link().resets_marker;
       version = std::move(parent);
       if (version->marker.version() > end.version()) end = version->marker;
+    }
+    if (version->number() == floor_.version()) {
+      forked_ = version->marker.group() != floor_.group();
+    } else if (version->number() == stop_ + 1 && !version->frame && !passed_a_reset_ &&
+               !version->link().resets_marker) {
+      // A stock writer copies the marker of the version that it builds on.
+      pb::LogMarker copied = floor_;
+      if (stop_ != floor_.version()) {
+        CO_ASSIGN_OR_RETURN(copied, core::marker_of(known_.state->header));
+      }
+      forked_ = version->marker.group() != copied.group();
     }
     co_return end;
   }
@@ -118,6 +136,7 @@ class ChainWalk {
       marker = version->frame->header().previous();
       if (marker.version() >= version->number())
         co_return core::corrupt("the frame of version %d follows a later one", version->number());
+      forked_ |= marker.version() <= stop_ && marker.group() != floor_.group();
     }
     std::ranges::reverse(scan_.frames);
     co_return absl::OkStatus();
@@ -126,10 +145,12 @@ class ChainWalk {
   const Files& files_;
   const core::Head& known_;
   VersionWindow window_;
+  pb::LogMarker floor_;
   std::uint64_t stop_;  // The log is known up to this version.
   core::HeadScan scan_;
   bool broken_ = false;
   bool passed_a_reset_ = false;
+  bool forked_ = false;
 };
 
 /// The later of `floor` and the end of the archive.
@@ -137,17 +158,25 @@ Task<absl::StatusOr<pb::LogMarker>> raise_to_archive(Archive& archive, pb::LogMa
   CO_RETURN_IF_ERROR(co_await archive.refresh());
   const std::vector<OffsetRange> ranges = archive.ranges();
   if (ranges.empty() || ranges.back().end <= floor.next_offset()) co_return floor;
+  if (floor.version() > 0) {
+    CO_ASSIGN_OR_RETURN(const auto next, co_await archive.read(floor.next_offset(), 1));
+    // A frame further on comes after a gap, and says nothing of what was before that.
+    if (!next.empty() && next.front()->first_offset <= floor.next_offset() &&
+        next.front()->header().previous().group() != floor.group())
+      co_return core::table_replaced();
+  }
   CO_ASSIGN_OR_RETURN(const auto last, co_await archive.read(ranges.back().end - 1, 1));
   if (last.empty())
     co_return core::corrupt("the log's archive has lost offset %d", ranges.back().end - 1);
   co_return last.front()->marker();
 }
 
-absl::Status table_is_behind(const core::Head& known, const pb::LogMarker& floor) {
+absl::Status log_is_of_another_table(const core::Head& known, const pb::LogMarker& floor) {
   if (known.state->exists()) return core::table_replaced();
   return core::table_replaced(absl::StrFormat(
-      "the log in _tiltyard/ reaches version %d, which the table does not. If the table was "
-      "dropped, remove that folder too",
+      "the log in _tiltyard/ reaches a version %d that the table does not have. If the table was "
+      "dropped, finish that with `tiltyard drop`. If it was put back from a backup, run `tiltyard "
+      "repair`",
       floor.version()));
 }
 
@@ -170,10 +199,19 @@ Task<absl::StatusOr<core::HeadScan>> scan_head(ScanTools tools, core::Head known
       CO_ASSIGN_OR_RETURN(latest, co_await list_versions(tools.files, known.naming));
     }
     if (latest->version < std::max(known.version(), floor.version())) {
-      if (++older_listings == kListingsToConfirmOlderHead) co_return table_is_behind(known, floor);
+      if (++older_listings == kListingsToConfirmOlderHead)
+        co_return log_is_of_another_table(known, floor);
       continue;
     }
     if (latest->version == known.version()) {
+      // An earlier listing showed another head, so this one may only have the known head's number.
+      if (attempt > 0 && known.state->exists()) {
+        const auto stored =
+            co_await read_version(tools.files, known.naming, known.version(), known.state);
+        if (absl::IsNotFound(stored.status())) continue;
+        CO_RETURN_IF_ERROR(stored.status());
+        if ((*stored)->state->version() != known.state->version()) co_return core::table_replaced();
+      }
       core::HeadScan unchanged{.head = known, .tag = latest->tags[latest->version]};
       co_return unchanged;
     }
@@ -182,6 +220,7 @@ Task<absl::StatusOr<core::HeadScan>> scan_head(ScanTools tools, core::Head known
     absl::StatusOr<core::HeadScan> found = co_await walk.run(latest->version);
     if (absl::IsNotFound(found.status())) continue;
     CO_RETURN_IF_ERROR(found.status());
+    if (walk.forked()) co_return log_is_of_another_table(known, floor);
     if (walk.broken() || walk.passed_a_reset()) {
       // Whatever was cleaned up may have been archived first, and the archive has no strays.
       const std::uint64_t walked_to = floor.version();

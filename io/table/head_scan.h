@@ -23,8 +23,8 @@ struct ScanTools {
 };
 
 /// What has happened since `known`, which is a default Head when nothing is known. `latest` saves a
-/// listing if one was just made. A table that is behind `known`, or behind its own archive, counts
-/// as replaced.
+/// listing if one was just made. A table counts as replaced if it is behind `known` or its own
+/// archive, or if its chain does not lead back to them.
 Task<absl::StatusOr<core::HeadScan>> scan_head(
     ScanTools tools, core::Head known, std::optional<core::VersionListing> latest = std::nullopt);
 

@@ -1,5 +1,6 @@
 #include "io/table/put_effects.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,6 +32,20 @@ Task<core::event::ManifestSynced> perform(const Files& files, core::effect::Sync
   co_return synced;
 }
 
+Task<core::event::Withdrawn> perform(const Files& files, core::effect::Withdraw effect) {
+  const core::Candidate& candidate = *effect.candidate;
+  // The signs of an orphan are not proof, so a copy is kept for an operator to put back.
+  const std::vector<File> copy = {
+      {absl::StrFormat("_tiltyard/withdrawn/%d-%s.manifest", candidate.head.version(),
+                       candidate.frame->header().group()),
+       candidate.manifest}};
+  const std::vector<std::string> manifest = {manifest_of(candidate).path};
+  core::event::Withdrawn withdrawn;
+  withdrawn.status = co_await files.write(copy);
+  if (withdrawn.status.ok()) withdrawn.status = co_await files.remove(manifest);
+  co_return withdrawn;
+}
+
 Task<core::event::AttemptsListed> perform(const Files& files, core::effect::ListAttempts effect) {
   const Listing listing{
       .folder = core::kTransactionsFolder, .after = effect.after, .limit = effect.limit};
@@ -56,11 +71,21 @@ Task<absl::Status> write_version_files(const Files& files, core::CandidatePtr ca
   co_return co_await written;
 }
 
+Task<absl::StatusOr<bool>> holds_manifest_of(const Files& files, const core::Candidate& candidate) {
+  const std::string& frame = candidate.frame->bytes;
+  const std::string path = manifest_of(candidate).path;
+  const auto start = co_await files.read(path, Range::from(0, frame.size()));
+  if (absl::IsNotFound(start.status())) co_return false;
+  CO_RETURN_IF_ERROR(start.status());
+  if (start->bytes.size() < std::min<std::uint64_t>(frame.size(), start->file_size))
+    co_return absl::UnavailableError(path + " was read cut short");
+  co_return start->bytes == frame;
+}
+
 Task<absl::StatusOr<bool>> remove_stray(const Files& files, core::CandidatePtr candidate) {
-  const std::string& frame = candidate->frame->bytes;
+  const absl::StatusOr<bool> is_there = co_await holds_manifest_of(files, *candidate);
+  if (!is_there.value_or(false)) co_return false;
   const std::vector<std::string> paths = {manifest_of(*candidate).path};
-  const auto start = co_await files.read(paths.front(), Range::from(0, frame.size()));
-  if (!start.ok() || start->bytes != frame) co_return false;
   CO_RETURN_IF_ERROR(co_await files.remove(paths));
   co_return true;
 }

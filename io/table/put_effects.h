@@ -14,10 +14,14 @@ namespace tiltyard::io {
 
 Task<core::event::PutAnswered> perform(const Files& files, core::effect::PutManifest effect);
 Task<core::event::ManifestSynced> perform(const Files& files, core::effect::SyncManifest effect);
+Task<core::event::Withdrawn> perform(const Files& files, core::effect::Withdraw effect);
 Task<core::event::AttemptsListed> perform(const Files& files, core::effect::ListAttempts effect);
 
 /// Writes the candidate's deletion files and its `.txn`, if it has a version.
 Task<absl::Status> write_version_files(const Files& files, core::CandidatePtr candidate);
+
+/// Whether the file under the name of the candidate's manifest is that manifest.
+Task<absl::StatusOr<bool>> holds_manifest_of(const Files& files, const core::Candidate& candidate);
 
 /// Removes the manifest of a candidate that lost, if the store is seen to have it, and says whether
 /// it did. An error means that the stray was seen and may still be there.

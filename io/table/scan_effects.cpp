@@ -4,64 +4,11 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/base/table_replaced.h"
 #include "core/change/named_files.h"
 #include "io/table/identity.h"
+#include "io/table/same_table.h"
 
 namespace tiltyard::io {
-namespace {
-
-/// Fails unless the listing is of the table that is `known`. Gives the tag by which to recognize
-/// the head's manifest in later listings.
-Task<absl::StatusOr<std::string>> check_same_table(const Files& files, const core::KnownHead& known,
-                                                   const core::VersionListing& listing) {
-  const core::Head& head = known.head;
-  const auto listed = listing.tags.find(head.version());
-  const bool is_listed = listed != listing.tags.end();
-  if (!head.state->exists() || (is_listed && !known.tag.empty() && listed->second == known.tag))
-    co_return known.tag;
-  // Once the table has moved on, our head's name may have been freed, or taken by a stray.
-  if (!known.identity.empty() && listing.version != head.version()) {
-    CO_RETURN_IF_ERROR(co_await check_identity(files, known.identity));
-    co_return known.tag;
-  }
-
-  const auto stored = co_await read_version(files, head.naming, head.version(), head.state);
-  if (absl::IsNotFound(stored.status())) co_return known.tag;
-  CO_RETURN_IF_ERROR(stored.status());
-  if ((*stored)->state->version() != head.state->version()) co_return core::table_replaced();
-  co_return is_listed ? listed->second : known.tag;
-}
-
-Task<absl::StatusOr<core::HeadScan>> scan_same_table(ScanTools tools,
-                                                     const core::KnownHead& known) {
-  CO_ASSIGN_OR_RETURN(core::VersionListing listing,
-                      co_await list_versions(tools.files, known.head.naming));
-  CO_ASSIGN_OR_RETURN(std::string tag, co_await check_same_table(tools.files, known, listing));
-  CO_ASSIGN_OR_RETURN(core::HeadScan scan,
-                      co_await scan_head(tools, known.head, std::move(listing)));
-  // The scan may have listed again, and that listing's tag has not been checked.
-  if (scan.head.version() == known.head.version()) scan.tag = std::move(tag);
-  co_return scan;
-}
-
-Task<absl::StatusOr<core::VersionListing>> list_same_table(
-    const Files& files, const core::effect::ListVersions& effect) {
-  const core::Head& head = effect.known.head;
-  Task<absl::StatusOr<core::VersionPtr>> winner;
-  if (effect.reads_winner)
-    winner = read_version(files, head.naming, head.version() + 1, head.state);
-  CO_ASSIGN_OR_RETURN(core::VersionListing listing, co_await list_versions(files, head.naming));
-  const auto checked = co_await check_same_table(files, effect.known, listing);
-  CO_RETURN_IF_ERROR(checked.status());
-  if (effect.reads_winner && listing.version == head.version() + 1) {
-    const absl::StatusOr<core::VersionPtr> manifest = co_await winner;
-    listing.manifest = manifest.value_or(nullptr);
-  }
-  co_return listing;
-}
-
-}  // namespace
 
 Task<core::event::HeadScanned> perform(ScanTools tools, core::effect::ScanHead effect,
                                        std::string fresh_uuid) {
@@ -99,8 +46,15 @@ Task<core::event::ChainRead> perform(ScanTools tools, core::effect::ReadChain ef
 }
 
 Task<core::event::VersionsListed> perform(const Files& files, core::effect::ListVersions effect) {
-  core::event::VersionsListed listed;
-  listed.listing = co_await list_same_table(files, effect);
+  const core::Head& head = effect.known.head;
+  Task<absl::StatusOr<core::VersionPtr>> winner;
+  if (effect.reads_winner)
+    winner = read_version(files, head.naming, head.version() + 1, head.state);
+  auto listed = co_await list_after_put(files, effect.known, *effect.candidate);
+  if (effect.reads_winner && listed.listing.ok() && listed.listing->version == head.version() + 1) {
+    const absl::StatusOr<core::VersionPtr> manifest = co_await winner;
+    listed.listing->manifest = manifest.value_or(nullptr);
+  }
   co_return listed;
 }
 

@@ -1,7 +1,10 @@
 // A table whose versions, or whose whole folder, are removed under an open coordinator.
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 
 #include "core/format/paths.h"
 #include "tests/stress/faulty_pipeline.h"
@@ -25,27 +28,37 @@ class Cleanup : public FaultyTable {
   Table table_ = open(coordinator_);
 };
 
-/// The parameter says whether the pipeline has been idle when its next commit comes. If so it lists
-/// the versions first. If not it puts its manifest at once, and finds out afterwards.
+/// The parameter says whether cleanup is over when the next commit comes. If so the pipeline misses
+/// its head, and scans first. If not, cleanup comes just before the put, and it finds out
+/// afterwards.
 class CleanupUnderAPipeline : public Cleanup, public ::testing::WithParamInterface<bool> {
  protected:
-  Outcome commit_late(const Transaction& transaction) {
-    if (GetParam()) clock_.skip(kNotDuringTheTest);
-    return pipeline_->submit(transaction).get();
+  void clean_up_ahead_of_the_put(const std::function<void()>& clean_up) {
+    if (GetParam()) {
+      clean_up();
+      return;
+    }
+    pipeline_->store().set_script([this, clean_up](const StoreCall& call) {
+      if (puts_manifest(call) && !cleaned_.exchange(true)) clean_up();
+      return std::optional<Fault>();
+    });
   }
 
+  std::atomic<bool> cleaned_ = false;
   std::unique_ptr<FaultyPipeline> pipeline_ = start(1);
 };
 
-INSTANTIATE_TEST_SUITE_P(Idle, CleanupUnderAPipeline, ::testing::Bool());
+INSTANTIATE_TEST_SUITE_P(Early, CleanupUnderAPipeline, ::testing::Bool());
 
 TEST_P(CleanupUnderAPipeline, ANameThatItFreedIsNotTakenForTheHead) {
   commit_elsewhere(append(20));
   commit_elsewhere(append(21));
-  for (const int version : {1, 2}) ASSERT_TRUE(std::filesystem::remove(manifest(version)));
+  clean_up_ahead_of_the_put([this] {
+    for (const int version : {1, 2}) EXPECT_TRUE(std::filesystem::remove(manifest(version)));
+  });
 
   const Transaction late = append(22);
-  const Outcome first = commit_late(late);
+  const Outcome first = pipeline_->submit(late).get();
   ASSERT_THAT(first, ::testing::AnyOf(Ends(kCommitted), Ends(kConflict)));
   EXPECT_EQ(added_ids(), (first.committed() ? Ids{20, 21, 22} : Ids{20, 21}));
 
@@ -98,14 +111,15 @@ TEST_F(Cleanup, AnotherTableAtTheSamePathGetsNothing) {
 
 TEST_P(CleanupUnderAPipeline, ATableMadeAgainInTheSameFoldersGetsNothing) {
   ASSERT_THAT(pipeline_->submit(append(20)).get(), Ends(kCommitted));
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(location_)) {
-    if (entry.is_regular_file()) std::filesystem::remove(entry);
-  }
-  seed();
-  Coordinator fresh = Coordinator::start().value();
-  ASSERT_THAT(open(fresh).commit(append(21)), Ends(kCommitted));
+  clean_up_ahead_of_the_put([this] {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(location_)) {
+      if (entry.is_regular_file()) std::filesystem::remove(entry);
+    }
+    seed();
+    commit_elsewhere(append(21));
+  });
 
-  EXPECT_THAT(commit_late(append(22, 2)), Ends(kFailed));
+  EXPECT_THAT(pipeline_->submit(append(22, 2)).get(), Ends(GetParam() ? kFailed : kUnknown));
   pipeline_->close(Coordinator::kDefaultGrace);
   EXPECT_THAT(added_ids(), ::testing::ElementsAre(21));
 }

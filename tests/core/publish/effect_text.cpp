@@ -50,6 +50,9 @@ struct EffectPrinter {
   std::string operator()(const effect::SyncManifest& it) const {
     return StrCat("sync the manifest of v", it.version);
   }
+  std::string operator()(const effect::Withdraw& it) const {
+    return "withdraw " + name(it.candidate);
+  }
   std::string operator()(const effect::ListAttempts& /*it*/) const { return "list attempts"; }
   std::string operator()(const effect::Discard& it) const {
     return StrCat("discard ", name(it.candidate), it.may_be_stray ? ", and any stray of it" : "");
@@ -85,9 +88,6 @@ struct EffectPrinter {
   std::string operator()(const effect::Rewind& it) const {
     return StrCat("rewind to v", it.head.version(),
                   it.freshness == Freshness::kFresh ? ", which is fresh" : "");
-  }
-  std::string operator()(const effect::Identify& /*it*/) const {
-    return "tell the archiver the identity";
   }
   std::string operator()(const effect::Archive& it) const {
     return "archive " + versions(it.frames);

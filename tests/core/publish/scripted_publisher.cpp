@@ -123,6 +123,10 @@ Event ScriptedPublisher::event_of(const Words& words) {
       const Reply refused{written.candidate->receipts.front().id, refusal(invalid("no such file"))};
       written.faults.push_back({refused, now_});
     }
+    if (words.has("without")) {
+      const std::string file = words.after("without", "");
+      written.missing = {.inherited = file == "head" ? "" : file, .found_at = now_};
+    }
     return written;
   }
   if (verb == "scanned")
@@ -130,7 +134,9 @@ Event ScriptedPublisher::event_of(const Words& words) {
   if (verb == "synced") return event::HeadSynced{status};
   if (verb == "marked") return event::MarkedSent{!words.has("expired")};
   if (verb == "put") return event::PutAnswered{status};
+  if (verb == "withdrawn") return event::Withdrawn{status};
   if (verb == "listed") {
+    if (words.has("orphan")) return event::VersionsListed{table_replaced("replaced"), true};
     if (!status.ok()) return event::VersionsListed{status};
     const std::uint64_t version = std::stoull(words.all.at(1).substr(1));
     return event::VersionsListed{VersionListing{.version = version, .tags = {{version, "tag"}}}};

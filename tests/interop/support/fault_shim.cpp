@@ -4,6 +4,7 @@
 //   FAULT_KINDS  the kinds to count, among: create write sync link
 //   FAULT_FIRST, FAULT_LAST  which of the counted calls fail, from 1
 //   FAULT_ERRNO  how they fail; 0 kills the process instead
+//   MOVE_FROM, MOVE_TO  a folder to rename, as soon as a manifest has been linked
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -78,7 +79,10 @@ int syncfs(int file) noexcept { return strikes("sync", file) ? -1 : pass_on("syn
 
 int linkat(int from_folder, const char* from, int folder, const char* name, int flags) noexcept {
   if (strikes("link", folder, name)) return -1;
-  return pass_on("linkat", from_folder, from, folder, name, flags);
+  const int linked = pass_on("linkat", from_folder, from, folder, name, flags);
+  if (linked == 0 && std::strstr(name, ".manifest") != nullptr)
+    static_cast<void>(std::rename(setting("MOVE_FROM"), setting("MOVE_TO")));
+  return linked;
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

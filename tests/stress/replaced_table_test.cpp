@@ -1,0 +1,137 @@
+// Tables that are moved, dropped or put back from a backup, at the worst moments of a commit.
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "io/async/block_on.h"
+#include "io/table/drop.h"
+#include "tests/stress/faulty_pipeline.h"
+#include "tests/support/status_matchers.h"
+
+namespace tiltyard::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+
+class ReplacedTable : public FaultyTable {
+ protected:
+  void back_up() const { fs::copy(location_, backup_, fs::copy_options::recursive); }
+  void put_back() const {
+    fs::rename(location_, folder_ / "replaced");
+    fs::copy(backup_, location_, fs::copy_options::recursive);
+  }
+
+  /// Runs `action` once, just before the first call that `matches`.
+  template <class Matches, class Action>
+  void before(FaultyStore& store, Matches matches, Action action) {
+    store.set_script([this, matches, action](const StoreCall& call) {
+      if (matches(call) && !struck_.exchange(true)) action();
+      return std::optional<Fault>();
+    });
+  }
+
+  std::uint64_t stored_version() const {
+    Coordinator reader = Coordinator::start().value();
+    return open(reader).version().number;
+  }
+
+  std::string backup_ = folder_ / "backup";
+  std::atomic<bool> struck_ = false;
+};
+
+TEST_F(ReplacedTable, ACommitThatMovedWithItsTableStaysUnknown) {
+  const auto pipeline = start(1);
+  const Transaction transaction = append(20);
+  std::atomic<bool> was_put = false;
+  const auto follows_put = [&](const StoreCall& call) {
+    if (puts_manifest(call)) was_put = true;
+    return was_put && call.kind == StoreCall::Kind::kList;
+  };
+  before(pipeline->store(), follows_put, [this] { fs::rename(location_, folder_ / "moved"); });
+  for (int submissions = 0; submissions < 2; ++submissions) {
+    const Outcome outcome = pipeline->submit(transaction).get();
+    EXPECT_THAT(outcome, Ends(kUnknown));
+    EXPECT_FALSE(outcome.retryable);
+  }
+  pipeline->close(Coordinator::kDefaultGrace);
+  fs::rename(folder_ / "moved", location_);
+  EXPECT_THAT(added_ids(), ElementsAre(20));
+}
+
+TEST_F(ReplacedTable, AManifestThatLandsOnABackupIsWithdrawn) {
+  const auto pipeline = start(2, {}, /*pinned_folder=*/"");
+  back_up();
+  for (const int id : {20, 21}) ASSERT_THAT(pipeline->submit(append(id)).get(), Ends(kCommitted));
+  before(pipeline->store(), puts_manifest, [this] { put_back(); });
+  EXPECT_THAT(pipeline->submit(append(22)).get(), Ends(kUnknown));
+  EXPECT_EQ(pipeline->count_of("orphan_withdrawn"), 1);
+  pipeline->close(Coordinator::kDefaultGrace);
+
+  EXPECT_FALSE(fs::is_empty(location_ + "/_tiltyard/withdrawn"));
+  EXPECT_EQ(open(coordinator_).commit(append(23)).version, 2);
+  EXPECT_THAT(added_ids(), ElementsAre(23));
+}
+
+TEST_F(ReplacedTable, AManifestThatLandsAfterADropDoesNotBringTheTableBack) {
+  const auto pipeline = start(3, {}, /*pinned_folder=*/"");
+  before(pipeline->store(), puts_manifest,
+         [this] { EXPECT_THAT(coordinator_.drop_table(location_), IsOk()); });
+  EXPECT_THAT(pipeline->submit(append(20)).get(), Ends(kUnknown));
+  pipeline->close(Coordinator::kDefaultGrace);
+  EXPECT_EQ(stored_version(), 0);
+}
+
+TEST_F(ReplacedTable, ADropThatStopsAnywhereLeavesTheTableWholeOrNone) {
+  const Table table = open(coordinator_);
+  for (const int id : {20, 21}) ASSERT_THAT(table.commit(append(id)), Ends(kCommitted));
+  coordinator_.close_table(table);
+  back_up();
+
+  int stops_with_a_table = 0;
+  int stops_without = 0;
+  for (int calls = 0;; ++calls) {
+    SCOPED_TRACE(calls);
+    const auto store = std::make_shared<FaultyStore>(storage_.open(location_, {}).value());
+    store->set_script([left = calls](const StoreCall& /*call*/) mutable {
+      return Fault{.error = left-- > 0 ? absl::OkStatus() : absl::UnavailableError("crashed")};
+    });
+    if (io::block_on(store, io::drop_table).ok()) break;
+    if (fs::exists(location_ + "/" + core::manifest_path(3, core::Naming::kV2))) {
+      ++stops_with_a_table;
+      EXPECT_THAT(added_ids(), ElementsAre(20, 21));
+    } else {
+      ++stops_without;
+      Coordinator reader = Coordinator::start().value();
+      const auto left = reader.open(location_);
+      EXPECT_TRUE(left.ok() ? left->version().number == 0 : is_table_replaced(left.status()));
+    }
+    coordinator_.drop_table(location_).IgnoreError();
+    ASSERT_FALSE(fs::exists(location_));
+    fs::copy(backup_, location_, fs::copy_options::recursive);
+  }
+  EXPECT_FALSE(fs::exists(location_));
+  EXPECT_GT(stops_with_a_table, 1);
+  EXPECT_GT(stops_without, 1);
+}
+
+TEST_F(ReplacedTable, ADropSparesWhatIsNoPartOfATable) {
+  const Table table = open(coordinator_);
+  std::ofstream(location_ + "/notes.txt") << "mine";
+  EXPECT_THAT(coordinator_.drop_table(location_), IsOk());
+  EXPECT_THAT(table.commit(Transaction::append(1, {})), Ends(kFailed));
+  EXPECT_EQ(std::distance(fs::directory_iterator(location_), {}), 1);
+
+  fs::create_directory(location_ + "/data");
+  std::ofstream(location_ + "/data/more.txt") << "mine";
+  EXPECT_THAT(coordinator_.drop_table(location_), Fails(absl::StatusCode::kNotFound, "no table"));
+  EXPECT_TRUE(fs::exists(location_ + "/data/more.txt"));
+  seed();
+  EXPECT_EQ(open(coordinator_).commit(append(20)).offset, 1);
+}
+
+}  // namespace
+}  // namespace tiltyard::testing
