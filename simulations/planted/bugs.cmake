@@ -92,3 +92,16 @@ plant(nothing_is_archived archive 20 actors/archiver/archiver.cpp
 plant(rivals_go_unseen turns 200 core/publish/put_schedule.cpp
   [[if (listed.page.ok() &&]]
   [[if (!PLANTED && listed.page.ok() &&]])
+
+plant(head_is_not_looked_for replaced_table 200 core/publish/publisher.cpp
+  [[  outbox_.emit(std::move(effect));
+}
+
+void Publisher::await_files]]
+  [[  outbox_.emit(PLANTED ? effect::WriteFiles{candidate} : std::move(effect));
+}
+
+void Publisher::await_files]])
+plant(forks_go_unseen replaced_table 200 io/table/head_scan.cpp
+  [[if (walk.forked())]]
+  [[if (walk.forked() && !PLANTED)]])

@@ -11,10 +11,12 @@ Fleet::~Fleet() {
 
 Process& Fleet::at(std::size_t slot) {
   Process*& process = slots_.at(slot);
-  if (process == nullptr || process->state() == Process::State::kEnded) {
-    process = &processes_.emplace_back(world_, absl::StrFormat("yard-%d", processes_.size() + 1));
-  }
+  if (process == nullptr || process->state() == Process::State::kEnded) process = &start();
   return *process;
+}
+
+Process& Fleet::start() {
+  return processes_.emplace_back(world_, absl::StrFormat("yard-%d", processes_.size() + 1));
 }
 
 void Fleet::close_all(Duration grace) {

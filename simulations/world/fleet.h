@@ -20,6 +20,8 @@ class Fleet {
   /// The coordinator in a slot, started afresh if it has ended. It may still be opening, or be
   /// closing.
   Process& at(std::size_t slot);
+  /// Starts a coordinator that has no slot.
+  Process& start();
   Process& any() { return at(world_.random.below(slots_.size())); }
 
   void close_all(Duration grace);

@@ -33,7 +33,8 @@ Process::Process(World& world, std::string name)
       if (state_ != State::kOpening) return;
       world_.trace.note({name_, "clients"}, "opens the table: %s", status.ToString());
       // Cleanup can remove the newest version between the listing and the read.
-      require(status.ok() || store_->last_fault() || !world_.history.lost.empty(),
+      require(status.ok() || store_->last_fault() || !world_.history.lost.empty() ||
+                  world_.table_replaced,
               "needless_refusal", "%s cannot open the table: %s", name_, status.ToString());
       state_ = State::kServing;
       if (!status.ok()) end();
@@ -81,6 +82,19 @@ void Process::submit(const std::vector<JobPtr>& jobs, std::optional<Duration> ti
     };
   }
   pipeline_->submit(std::move(submissions));
+}
+
+void Process::submit_unrefereed(const JobPtr& job, const Answer& answer) {
+  const auto done = [this, job, answer](const Outcome& outcome) {
+    world_.loop.next([this, job, answer, outcome] {
+      world_.trace.note({name_, "clients"}, "answers %s: %s v%d %s", job->name,
+                        to_string(outcome.status), outcome.version, outcome.message);
+      require_no_broken_invariant(name_, outcome.message);
+      answer(job, outcome);
+    });
+  };
+  world_.trace.note({name_, "clients"}, "is given %s, read at v%d", job->name, job->read->number());
+  pipeline_->submit({{.transactions = {job->steps.front().transaction}, .done = done}});
 }
 
 void Process::close(Duration grace) {

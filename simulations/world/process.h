@@ -29,6 +29,8 @@ class Process final : private io::Clock {
   /// The referee hears each outcome before `answer` does.
   void submit(const std::vector<JobPtr>& jobs, std::optional<Duration> timeout,
               const Answer& answer);
+  /// Submits a job that the referee is not told of.
+  void submit_unrefereed(const JobPtr& job, const Answer& answer);
   void close(Duration grace);
   /// Ends the process at once, as a crash does.
   void end();

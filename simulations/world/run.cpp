@@ -1,29 +1,17 @@
 #include "simulations/world/run.h"
 
-#include <chrono>
 #include <exception>
 #include <utility>
 
 #include "simulations/model/archive_checks.h"
 #include "simulations/world/clients.h"
 #include "simulations/world/fault_injection.h"
+#include "simulations/world/phase.h"
+#include "simulations/world/replacement.h"
 #include "simulations/world/stock_activity.h"
 
 namespace tiltyard::sim {
 namespace {
-
-/// Each phase has this much virtual time, and this many steps.
-constexpr Duration kPhaseTime = std::chrono::minutes(10);
-constexpr std::uint64_t kPhaseSteps = 300'000;
-
-template <class Condition>
-bool run_until(Loop& loop, const Condition& reached) {
-  const Duration deadline = loop.now() + kPhaseTime;
-  for (std::uint64_t steps = 0; !reached(); ++steps) {
-    if (steps == kPhaseSteps || loop.now() > deadline || !loop.step()) return false;
-  }
-  return true;
-}
 
 /// Whether the coordinators yield for long enough, and look far enough, to let every rival in.
 bool promises_turns(const Scenario& scenario) {
@@ -35,9 +23,7 @@ bool promises_turns(const Scenario& scenario) {
 void check_stock_writer_gets_a_turn(World& world, Clients& clients) {
   Loop& loop = world.loop;
   // A coordinator that has just yielded in vain will not yield again for `max_yield`.
-  bool rested = false;
-  loop.after(world.scenario.options.max_yield, [&] { rested = true; });
-  run_until(loop, [&] { return rested; });
+  run_for(loop, world.scenario.options.max_yield);
 
   world.scenario.pace = {};
   bool won = false;
@@ -67,7 +53,7 @@ void run_phases(World& world) {
   run_until(loop, [end = loop.now() + world.commit_time(), &loop] { return loop.now() >= end; });
   world.trace.note({"machine", kFaultLane}, "has no more faults");
   world.faults_stopped = true;
-  world.scenario.faults.choose = nullptr;
+  const auto store_faults = std::exchange(world.scenario.faults.choose, nullptr);
   settle();
 
   // No fault may have left a coordinator stuck.
@@ -79,12 +65,13 @@ void run_phases(World& world) {
     check_stock_writer_gets_a_turn(world, clients);
     settle();
   }
+  if (world.scenario.replaces_table) replace_table(world, fleet, store_faults);
   fleet.close_all(kPhaseTime / 2);
   require(run_until(loop, [&] { return fleet.all_ended(); }), "liveness", "closing never ends");
   require(!run_until(loop, [] { return false; }) && !loop.step(), "liveness",
           "something still runs after closing");
   world.referee.check_all_answered();
-  check_archive_is_complete(world.disk, world.history);
+  if (!world.table_replaced) check_archive_is_complete(world.disk, world.history);
 }
 
 }  // namespace

@@ -84,6 +84,7 @@ Scenario Scenario::draw(Random& random) {
   Scenario scenario{.object_store = random.chance(0.4),
                     .stable_row_ids = random.chance(0.4),
                     .old_names = random.chance(0.15),
+                    .replaces_table = random.chance(0.35),
                     .coordinators = random.one_of<std::size_t>({1, 1, 2, 3}),
                     .clients = random.one_of<std::size_t>({1, 3, 6, 12, 24}),
                     .jobs = random.between(100, 120),

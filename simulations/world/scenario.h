@@ -36,6 +36,8 @@ struct Scenario {
   bool stable_row_ids = false;
   /// The stock writer creates the table, with Lance's first scheme of manifest names.
   bool old_names = false;
+  /// The run ends with the table being dropped, made again or put back from a backup.
+  bool replaces_table = false;
 
   std::size_t coordinators = 1;
   std::size_t clients = 1;

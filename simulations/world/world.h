@@ -30,6 +30,8 @@ struct World {
   History& history = referee.history();
   Workshop workshop{disk, random, history, scenario.stable_row_ids};
   bool faults_stopped = false;
+  /// The disk may no longer hold the table that the referee knows.
+  bool table_replaced = false;
 
  private:
   using Author = Stager::Author;
