@@ -1,5 +1,6 @@
 #include "tiltyard/snapshot.h"
 
+#include "core/table/old_manifests.h"
 #include "core/table/table_state.h"
 
 namespace tiltyard {
@@ -18,8 +19,7 @@ pb::Schema Snapshot::schema() const {
 bool Snapshot::stable_row_ids() const { return state_->stable_row_ids(); }
 
 std::uint64_t Snapshot::row_count() const {
-  const core::FragmentTotals& totals = state_->fragments.totals();
-  return totals.physical_rows - totals.deleted_rows;
+  return core::live_rows_of(*state_).value_or(kUnknownRowCount);
 }
 
 std::size_t Snapshot::fragment_count() const { return state_->fragments.size(); }

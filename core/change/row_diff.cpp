@@ -50,6 +50,9 @@ absl::Status diff_rows(Change& change, const std::vector<RowAddress>& affected,
                        const Deletions& deletions) {
   pb::Transaction& transaction = change.transaction;
   for (const auto& staged : post_images(transaction)) {
+    if (staged.physical_rows() == 0) {
+      return unsupported("fragment %d gives 0 as its physical_rows", staged.id());
+    }
     if (transaction.has_update()) RETURN_IF_ERROR(check_saw_deletions(change, staged));
     ASSIGN_OR_RETURN(change.rows[staged.id()],
                      newly_deleted(staged, change.seen.at(staged.id()), deletions));

@@ -30,10 +30,15 @@ absl::Status check_writable(const pb::Manifest& manifest) {
       check_flag_word(manifest, "writer_feature_flags", manifest.writer_feature_flags()));
   if (manifest.version() != 0 && !manifest.data_format().version().starts_with("2.")) {
     return unsupported(
-        "the table's data_format is \"%s\"; tiltyard writes to tables of 2.0 or later",
-        manifest.data_format().version());
+        "the table's data_format is \"%s\"; tiltyard writes to tables of 2.0 or later, so copy "
+        "its rows to a new table with Lance",
+        data_format_of(manifest));
   }
   return absl::OkStatus();
+}
+
+std::string data_format_of(const pb::Manifest& manifest) {
+  return manifest.has_data_format() ? manifest.data_format().version() : "0.1";
 }
 
 }  // namespace tiltyard::core

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include <absl/status/status.h>
 
@@ -28,5 +29,9 @@ inline constexpr std::uint64_t kPermanentFlags = kMixedFileVersions | kTaggedFra
 absl::Status check_readable(const pb::Manifest& manifest);
 /// Refuses a manifest that tiltyard could not build on faithfully.
 absl::Status check_writable(const pb::Manifest& manifest);
+
+/// The version of the table's data files, such as "2.1". A manifest that gives none is of the
+/// legacy format, "0.1".
+std::string data_format_of(const pb::Manifest& manifest);
 
 }  // namespace tiltyard::core

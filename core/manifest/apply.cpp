@@ -7,6 +7,7 @@
 #include "core/index/system_entries.h"
 #include "core/manifest/index_list.h"
 #include "core/manifest/operations/operations.h"
+#include "core/manifest/table_rules.h"
 
 namespace tiltyard::core {
 namespace {
@@ -68,6 +69,7 @@ absl::Status apply_prepared(Draft& draft, pb::Transaction& transaction, const Ap
                                      [&draft](std::uint64_t id) { return draft.find(id); }));
   }
   RETURN_IF_ERROR(apply_operation(draft, transaction, context));
+  RETURN_IF_ERROR(check_table_rules(draft, transaction, context.read_state));
   RETURN_IF_ERROR(update_index_list(draft, transaction, moved, context));
   if (!has_mem_wal(original)) return absl::OkStatus();
   ASSIGN_OR_RETURN(const LogicalIndices before, logical_index_segments(original));

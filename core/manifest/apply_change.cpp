@@ -10,6 +10,8 @@
 #include "core/change/transaction_files.h"
 #include "core/index/system_entries.h"
 #include "core/manifest/index_rebase.h"
+#include "core/table/columns.h"
+#include "core/table/fragment_files.h"
 
 namespace tiltyard::core {
 namespace {
@@ -57,6 +59,21 @@ void adapt_merge(const Change& change, pb::Merge& adapted, const Draft& draft, O
       receipt.fragments_left_null.push_back(current.id());
     }
   });
+}
+
+/// Takes from the new fragments the files whose columns have all been dropped since the change read
+/// the table, as the drop would have done had it come second.
+void shed_dropped_columns(const Change& change, pb::Transaction& adapted, const Draft& draft) {
+  const Fields& now = draft.header.fields();
+  if (adapted.has_overwrite() || !change.read_state ||
+      std::ranges::equal(change.read_state->header.fields(), now, {}, &pb::Field::id,
+                         &pb::Field::id)) {
+    return;
+  }
+  const FieldTree schema(now);
+  for (pb::DataFragment* fragment : new_fragments(adapted)) {
+    if (stores_a_column(*fragment, schema)) drop_unused_files(*fragment, schema);
+  }
 }
 
 /// For each group, the rows of its new fragments whose originals are no longer live.
@@ -138,6 +155,7 @@ absl::StatusOr<Change> apply_change(const Change& change, const ApplyContext& co
   pb::Transaction& adapted = applied.transaction;
   if (adapted.has_deletion() || adapted.has_update())
     adapt_row_change(change, adapted, draft, deletions);
+  shed_dropped_columns(change, adapted, draft);
   if (adapted.has_merge()) adapt_merge(change, *adapted.mutable_merge(), draft, receipt);
   if (adapted.has_create_index() || adapted.has_rewrite()) {
     RETURN_IF_ERROR(rebase_indices(draft, adapted, change, context));

@@ -7,6 +7,8 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_format.h>
 
+#include "core/change/transaction_files.h"
+#include "core/table/columns.h"
 #include "core/table/schema.h"
 
 namespace tiltyard::core {
@@ -52,6 +54,16 @@ std::set<std::int32_t> written_fields_missing_from(const Change& change, const F
 std::string dropped_field(const Change& mine, std::int32_t field) {
   return absl::StrFormat("dropped field %d (%s)", field,
                          FieldTree(mine.read_state->header.fields()).path(field));
+}
+
+Verdict new_fragments_keep_a_column(const Race& race) {
+  const FieldTree schema(race.theirs.transaction.project().schema());
+  for (const pb::DataFragment* fragment : new_fragments(race.mine.transaction)) {
+    if (stores_a_column(*fragment, schema)) continue;
+    return Verdict::retry("dropped every column of the new fragment of " +
+                          fragment->files(0).path());
+  }
+  return {};
 }
 
 /// The config keys that a change sets, and those that it sets or deletes.
@@ -131,7 +143,8 @@ Verdict append_over_merge(const Race& race) {
 Verdict values_over_project(const Race& race) {
   const auto gone =
       written_fields_missing_from(race.mine, race.theirs.transaction.project().schema());
-  return gone.empty() ? Verdict{} : Verdict::retry(dropped_field(race.mine, *gone.begin()));
+  if (gone.empty()) return new_fragments_keep_a_column(race);
+  return Verdict::retry(dropped_field(race.mine, *gone.begin()));
 }
 
 Verdict overwrite_over_config(const Race& race) {
@@ -188,7 +201,7 @@ Verdict append_over_project(const Race& race) {
                             ", whose id is now another column's");
     }
   }
-  return {};
+  return new_fragments_keep_a_column(race);
 }
 
 Verdict merge_over_rows(const Race& race) {

@@ -44,4 +44,10 @@ bool same_base_values(const pb::DataFragment& a, const pb::DataFragment& b, cons
   return a.physical_rows() == b.physical_rows() && fields_rewritten(a, b, schema).empty();
 }
 
+bool stores_a_column(const pb::DataFragment& fragment, const FieldTree& schema) {
+  return std::ranges::any_of(fragment.files(), [&schema](const pb::DataFile& file) {
+    return std::ranges::any_of(file.fields(), [&schema](int id) { return schema.is_column(id); });
+  });
+}
+
 }  // namespace tiltyard::core

@@ -18,4 +18,7 @@ FieldIds fields_rewritten(const pb::DataFragment& before, const pb::DataFragment
 /// Whether two states of a fragment hold the same rows and, overlays aside, the same values.
 bool same_base_values(const pb::DataFragment& a, const pb::DataFragment& b, const Fields& schema);
 
+/// Whether a data file of the fragment holds a column of `schema`. Overlays do not count.
+bool stores_a_column(const pb::DataFragment& fragment, const FieldTree& schema);
+
 }  // namespace tiltyard::core

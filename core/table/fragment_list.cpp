@@ -29,6 +29,10 @@ FragmentTotals FragmentTotals::of(const pb::DataFragment& fragment) {
                         .physical_rows = fragment.physical_rows(),
                         .deleted_rows = fragment.deletion_file().num_deleted_rows()};
   if (fragment.has_deletion_file()) totals.traits |= kDeletionFile;
+  if (totals.physical_rows == 0 || totals.deleted_rows > totals.physical_rows ||
+      (totals.deleted_rows == 0 && fragment.has_deletion_file())) {
+    totals.traits |= kUncounted;
+  }
   if (!fragment.overlays().empty()) totals.traits |= kOverlays;
   if (fragment.row_ids_case() == pb::DataFragment::ROW_IDS_NOT_SET) totals.traits |= kNoRowIds;
   if (fragment.has_column_row_ids() || fragment.has_column_created_at_versions() ||

@@ -28,6 +28,7 @@ struct FragmentTotals {
     kOverlays = 1U << 1,
     kNoRowIds = 1U << 2,
     kSpilledLineage = 1U << 3,
+    kUncounted = 1U << 4,  // Its count of rows, or of deleted rows, is missing or impossible.
   };
 
   static FragmentTotals of(const pb::DataFragment& fragment);

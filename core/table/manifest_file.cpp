@@ -9,6 +9,7 @@
 #include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
+#include "core/table/old_manifests.h"
 
 namespace tiltyard::core {
 namespace {
@@ -88,6 +89,7 @@ absl::StatusOr<ManifestFile> parse_manifest_file(std::string_view bytes,
   if (!state.exists()) return corrupt("the manifest has no version");
   RETURN_IF_ERROR(check_readable(state.header));
   ASSIGN_OR_RETURN(state.fragments, FragmentList::parse(split.fragments, similar));
+  infer_data_format(state);
 
   ManifestFile file;
   if (state.header.has_index_section()) {

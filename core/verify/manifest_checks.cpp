@@ -1,14 +1,14 @@
 #include "core/verify/manifest_checks.h"
 
-#include <algorithm>
 #include <bit>
-#include <map>
 #include <string>
 
 #include <absl/container/flat_hash_set.h>
 
 #include "core/base/status.h"
-#include "core/format/data_file.h"
+#include "core/manifest/scannable.h"
+#include "core/table/columns.h"
+#include "core/table/old_manifests.h"
 #include "core/table/schema.h"
 
 namespace tiltyard::core {
@@ -48,23 +48,17 @@ void verify_fragment_counter(const TableState& state, Findings& findings) {
 class FragmentLayoutCheck {
  public:
   FragmentLayoutCheck(const pb::Manifest& header, Findings& findings)
-      : header_(header), findings_(findings) {
-    const FieldTree schema(header.fields());
-    for (const std::int32_t id : schema.children(kNoParent)) {
-      if (schema.find(id)->nullable()) continue;
-      FieldIds& ids = required_[schema.path(id)] = schema.descendants(id);
-      ids.push_back(id);
-    }
-  }
+      : header_(header), checker_(header, header.fields()), findings_(findings) {}
 
   void verify(const pb::DataFragment& fragment) {
-    stored_.clear();
     for (const pb::DataFile& file : fragment.files()) verify_file(fragment.id(), file);
-    for (const auto& [name, ids] : required_) {
-      if (std::ranges::none_of(ids, [&](std::int32_t id) { return stored_.contains(id); })) {
-        findings_.problem("fragment %d does not store \"%s\", which is not nullable", fragment.id(),
-                          name);
-      }
+    if (findings_.passes(check_stored_once(fragment)) &&
+        findings_.passes(check_scannable(fragment, checker_)) && !header_.fields().empty() &&
+        !stores_a_column(fragment, checker_.schema())) {
+      findings_.note(
+          "fragment %d holds only dropped columns, and reads as nulls. Compact it or delete its "
+          "rows: if Lance itself drops or renames a column first, it can no longer scan the table",
+          fragment.id());
     }
     for (const pb::DataOverlayFile& overlay : fragment.overlays()) {
       if (overlay.has_shared_offset_bitmap())
@@ -76,26 +70,34 @@ class FragmentLayoutCheck {
   }
 
  private:
-  void verify_file(std::uint64_t fragment, const pb::DataFile& file) {
-    for (const std::int32_t id : file.fields()) {
-      if (id != kTombstone && !stored_.insert(id).second) {
-        findings_.problem("fragment %d stores field %d twice", fragment, id);
+  absl::Status check_stored_once(const pb::DataFragment& fragment) const {
+    absl::flat_hash_set<std::int32_t> stored;
+    for (const pb::DataFile& file : fragment.files()) {
+      for (const std::int32_t id : file.fields()) {
+        if (!checker_.schema().is_column(id) || stored.insert(id).second) continue;
+        return corrupt("fragment %d stores field %d twice", fragment.id(), id);
       }
     }
+    return absl::OkStatus();
+  }
+
+  void verify_file(std::uint64_t fragment, const pb::DataFile& file) {
     if (!paths_.insert(absl::StrFormat("%d/%s", file.base_id(), file.path())).second) {
       findings_.note("%s is in the table more than once, as when a commit is repeated",
                      file.path());
     }
-    if (file.file_major_version() < 2) return;
-    if (file.fields_size() != file.column_indices_size()) {
+    const bool legacy =
+        FragmentTotals::version_bit(file.file_major_version(), file.file_minor_version()) ==
+        FragmentTotals::version_bit(0, 0);
+    if (!legacy && file.fields_size() != file.column_indices_size()) {
       findings_.problem("fragment %d gives %s %d fields, but %d column_indices", fragment,
                         file.path(), file.fields_size(), file.column_indices_size());
     }
-    const std::string version = version_of(file).text();
-    if ((header_.reader_feature_flags() & kMixedFileVersions) == 0 &&
-        version != header_.data_format().version()) {
+    const std::string version = legacy ? "0.1" : file_version_of(file);
+    const bool may_differ = !legacy && (header_.reader_feature_flags() & kMixedFileVersions) != 0;
+    if (!may_differ && version != data_format_of(header_)) {
       findings_.problem("%s is of format %s, but the table's data_format is \"%s\"", file.path(),
-                        version, header_.data_format().version());
+                        version, data_format_of(header_));
     }
   }
 
@@ -109,9 +111,8 @@ class FragmentLayoutCheck {
   }
 
   const pb::Manifest& header_;
+  FragmentChecker checker_;
   Findings& findings_;
-  std::map<std::string, FieldIds> required_;  // By column, the fields of which one must be stored.
-  absl::flat_hash_set<std::int32_t> stored_;  // The fields that the current fragment stores.
   absl::flat_hash_set<std::string> paths_;
 };
 
@@ -120,6 +121,15 @@ class FragmentLayoutCheck {
 void verify_manifest(const TableState& state, Findings& findings) {
   // Lance can drop a table's last column.
   if (!state.header.fields().empty()) findings.passes(check_schema(state.header.fields()));
+  findings.passes(check_primary_key(FieldTree(state.header.fields())));
+  if (!live_rows_of(state)) {
+    findings.note("not checked: the counts of rows, which the manifest does not give reliably");
+  }
+  if (!state.indices.empty() && !has_reliable_bitmaps(state.header)) {
+    findings.note(
+        "not checked: the coverage of the indices, which Lance before 0.8.15 could get wrong. Any "
+        "commit by a newer Lance works it out again");
+  }
   verify_feature_flags(state, findings);
   verify_fragment_counter(state, findings);
   FragmentLayoutCheck layout(state.header, findings);

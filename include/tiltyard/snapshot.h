@@ -18,6 +18,10 @@ class Deletions;
 struct TableState;
 }  // namespace core
 
+/// Stands for a count of rows that a manifest does not give. Early Lance releases left their counts
+/// out or got them wrong, and only a scan can tell how many rows such a table has.
+inline constexpr std::uint64_t kUnknownRowCount = ~std::uint64_t{0};
+
 /// Immutable, cheap to copy and to hold, and safe on any thread.
 class Snapshot {
  public:
@@ -31,7 +35,7 @@ class Snapshot {
   pb::Schema schema() const;
   bool stable_row_ids() const;
 
-  /// Deleted rows are not counted.
+  /// Deleted rows are not counted. It may be `kUnknownRowCount`.
   std::uint64_t row_count() const;
   std::size_t fragment_count() const;
   /// In order of id.

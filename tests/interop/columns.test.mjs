@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
-import { python } from './support/peers.mjs';
+import { python, succeeded, tiltyard } from './support/peers.mjs';
 import { op, range, Table } from './support/staging.mjs';
 
 async function createTable(t, options) {
@@ -105,6 +105,67 @@ test("a dropped column's values never show in a new one", async (t) => {
   await table.byLance(addColumn('d', 'CAST(NULL AS BIGINT)'));
   assert.equal((await column(table, 'd')).get(900), null);
 });
+
+/** A table of one row, of which every column is nullable: `id`, `v`, and a struct `s` of `x` and `y`. */
+async function sparseTable(t) {
+  const table = await createTable(t);
+  await table.byLance(other((_, location) => python(`
+rows = pa.table({"id": [1], "v": [2], "s": [{"x": 3, "y": 4}], "b": pa.array([b"5"], pa.large_binary())})
+lance.write_dataset(rows, sys.argv[1], mode="overwrite", data_storage_version="2.0")`, location)));
+  return table;
+}
+
+const inPylance = (code) => other((_, location) => python(`ds = lance.dataset(sys.argv[1])\n${code}`, location));
+const appendOnly = (columns) => inPylance(`ds.insert(pa.table(${columns}))`);
+const drop = (name) => other((handle) => handle.dropColumns([name]));
+const addNulls = inPylance('ds.add_columns(pa.field("n", pa.int64()))');
+
+async function assertBothScan(table, rows) {
+  assert.equal((await (await table.open()).query().toArray()).length, rows);
+  assert.equal(Number(python('print(lance.dataset(sys.argv[1]).to_table().num_rows)', table.dir)), rows);
+  succeeded(tiltyard('verify', table.dir));
+}
+
+for (const [columns, dropped] of [['{"v": [9]}', 'v'], ['{"id": [9], "s": [{"x": 9}]}', 's.x']]) {
+  test(`an append of ${columns} and a drop of ${dropped} never both land`, async (t) => {
+    const table = await sparseTable(t);
+    const [append, dropping] = [await table.stage(appendOnly(columns)), await table.stage(drop(dropped))];
+    const dropLast = table.copy();
+    assert.deepEqual([commit(dropLast, { ...append }), commit(dropLast, { ...dropping })], ['committed', 'invalid']);
+    await assertBothScan(dropLast, 2);
+    assert.deepEqual([commit(table, dropping), commit(table, append)], ['committed', 'redo']);
+    assert.equal(commit(table, await table.stage(addNulls)), 'committed');
+    await assertBothScan(table, 1);
+  });
+}
+
+test('a table in which Lance let both land stays usable', async (t) => {
+  const table = await sparseTable(t);
+  await table.byLance(inPylance(`
+late = lance.LanceOperation.Append(lance.fragment.write_fragments(pa.table({"v": [9]}), ds))
+ds.drop_columns(["v"])
+lance.LanceDataset.commit(ds, late, read_version=ds.version - 1)`));
+  for (const change of [addNulls, alterColumn({ path: 'id', rename: 'key' })]) {
+    assert.equal(commit(table, await table.stage(change)), 'committed');
+    await assertBothScan(table, 2);
+  }
+  assert.match(tiltyard('verify', table.dir).stdout, /note: fragment \d+ holds only dropped columns/);
+
+  await table.byLance(alterColumn({ path: 'key', rename: 'id' }));
+  await assert.rejects(assertBothScan(table, 2), /does not contain any data/);
+  assert.match(tiltyard('verify', table.dir).stdout, /problem: Lance cannot scan fragment \d+, which has no data file/);
+});
+
+for (const [field, key] of [['s', 'packed'], ['b', 'lance-encoding:blob'], ['id', 'lance-schema:unenforced-primary-key']]) {
+  test(`metadata that would keep Lance from scanning is refused: ${key}`, async (t) => {
+    const table = await sparseTable(t);
+    const mark = inPylance(`ds.update_field_metadata({"${field}": {"${key}": "true"}})`);
+    assert.equal(commit(table, await table.stage(mark)), 'invalid');
+    await assertBothScan(table, 1);
+    await table.byLance(mark);
+    await assert.rejects(async () => (await table.open()).query().toArray());
+  });
+}
 
 test('two new columns cannot keep one field id', async (t) => {
   const table = await createTable(t);

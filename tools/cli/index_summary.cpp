@@ -9,6 +9,7 @@
 #include "core/base/uuid.h"
 #include "core/index/coverage.h"
 #include "core/index/system_entries.h"
+#include "core/table/old_manifests.h"
 #include "io/store/storage.h"
 #include "tools/common/input_file.h"
 
@@ -49,14 +50,16 @@ absl::StatusOr<std::vector<IndexSummary>> summarize_indices(const TableArguments
       for (const std::int32_t field : segment.fields())
         summary.columns.push_back(schema.path(field));
     }
-    if (!coverage) continue;
+    if (!coverage || !core::has_reliable_bitmaps(snapshot.header())) continue;
+    summary.covered_rows = 0;
     std::vector<std::uint32_t>& covered = summary.covered.emplace();
     for (const std::uint32_t id : coverage->values()) {
       const auto fragment = snapshot.fragment(id);
       if (!fragment) continue;
       covered.push_back(id);
-      summary.covered_rows +=
-          fragment->physical_rows() - fragment->deletion_file().num_deleted_rows();
+      const auto rows = core::live_rows_of(*fragment, snapshot.header());
+      if (!rows) summary.covered_rows.reset();
+      if (summary.covered_rows) *summary.covered_rows += *rows;
     }
   }
   return summaries;

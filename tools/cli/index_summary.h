@@ -19,10 +19,10 @@ struct IndexSummary {
   /// The uuids of its segments.
   std::vector<std::string> segments;
   /// The live fragments that readers treat as covered by the index. Unset if the index does not
-  /// record its coverage.
+  /// record its coverage reliably.
   std::optional<std::vector<std::uint32_t>> covered;
-  /// The number of live rows in the covered fragments.
-  std::uint64_t covered_rows = 0;
+  /// The number of live rows in the covered fragments, if that is known.
+  std::optional<std::uint64_t> covered_rows;
 };
 
 /// Lists the indices in order of name, without Lance's own bookkeeping entries.

@@ -8,9 +8,12 @@
 #include <absl/strings/str_join.h>
 
 #include "core/base/status.h"
+#include "core/format/feature_flags.h"
+#include "core/table/old_manifests.h"
 #include "core/table/schema.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/index_summary.h"
+#include "tools/cli/row_counts.h"
 #include "tools/common/connection.h"
 #include "tools/common/terminal.h"
 
@@ -40,10 +43,10 @@ Json snapshot_json(const Snapshot& snapshot, const std::vector<IndexSummary>& in
                          {"type", field.logical_type()},
                          {"nullable", field.nullable()}});
   };
-  const auto fragment_json = [](const Fragment& fragment) {
+  const auto fragment_json = [&header](const Fragment& fragment) {
     return Json::object({{"id", fragment.id()},
-                         {"physical_rows", fragment.physical_rows()},
-                         {"deleted_rows", fragment.deletion_file().num_deleted_rows()},
+                         {"physical_rows", core::physical_rows_of(fragment, header)},
+                         {"deleted_rows", core::deleted_rows_of(fragment)},
                          {"files", Json::array_of(file_names_of(fragment))}});
   };
   const auto index_json = [](const IndexSummary& index) {
@@ -51,11 +54,11 @@ Json snapshot_json(const Snapshot& snapshot, const std::vector<IndexSummary>& in
                          {"columns", Json::array_of(index.columns)},
                          {"segments", Json::array_of(index.segments)},
                          {"covered", index.covered ? Json::array_of(*index.covered) : Json()},
-                         {"covered_rows", index.covered ? Json(index.covered_rows) : Json()}});
+                         {"covered_rows", index.covered_rows}});
   };
   return Json::object({{"version", snapshot.version().number},
-                       {"rows", snapshot.row_count()},
-                       {"file_version", header.data_format().version()},
+                       {"rows", known_count(snapshot.row_count())},
+                       {"file_version", core::data_format_of(header)},
                        {"stable_row_ids", snapshot.stable_row_ids()},
                        {"config", Json::object_of(sorted_config(snapshot))},
                        {"schema", Json::array_of(header.fields(), field_json)},
@@ -65,19 +68,21 @@ Json snapshot_json(const Snapshot& snapshot, const std::vector<IndexSummary>& in
 
 std::string coverage_text(const IndexSummary& index, const Snapshot& snapshot) {
   if (!index.covered) return "its coverage is unknown";
+  std::string text = absl::StrFormat("covers %d of %d fragments", index.covered->size(),
+                                     snapshot.fragment_count());
+  const auto rows = known_count(snapshot.row_count());
+  if (!rows || !index.covered_rows) return text;
   // Rounded down, so that 100% means every row.
-  const std::uint64_t rows = snapshot.row_count();
-  return absl::StrFormat("covers %d of %d fragments, with %d%% of live rows (%d of %d)",
-                         index.covered->size(), snapshot.fragment_count(),
-                         rows == 0 ? 100 : index.covered_rows * 100 / rows, index.covered_rows,
-                         rows);
+  return absl::StrFormat("%s, with %d%% of live rows (%d of %d)", text,
+                         *rows == 0 ? 100 : *index.covered_rows * 100 / *rows, *index.covered_rows,
+                         *rows);
 }
 
 void print_snapshot(const Snapshot& snapshot, const std::vector<IndexSummary>& indices) {
   const pb::Manifest& header = snapshot.header();
-  print("version %d: %d rows in %d fragments; file version %s%s", snapshot.version().number,
-        snapshot.row_count(), snapshot.fragment_count(), header.data_format().version(),
-        snapshot.stable_row_ids() ? "; stable row ids" : "");
+  print("version %d: %s rows in %d fragments; file version %s%s", snapshot.version().number,
+        count_text(known_count(snapshot.row_count())), snapshot.fragment_count(),
+        core::data_format_of(header), snapshot.stable_row_ids() ? "; stable row ids" : "");
 
   print("schema");
   const core::FieldTree tree(header.fields());
@@ -90,8 +95,10 @@ void print_snapshot(const Snapshot& snapshot, const std::vector<IndexSummary>& i
   const std::size_t shown = std::min(fragments.size(), kFragmentsShown);
   if (shown > 0) print("fragments");
   for (std::size_t i = 0; i < shown; ++i) {
-    print("  %4d  %d rows, %d of them deleted, in %s", fragments[i].id(),
-          fragments[i].physical_rows(), fragments[i].deletion_file().num_deleted_rows(),
+    const auto deleted = core::deleted_rows_of(fragments[i]);
+    print("  %4d  %s rows, %s of them deleted, in %s", fragments[i].id(),
+          count_text(core::physical_rows_of(fragments[i], header)),
+          deleted ? std::to_string(*deleted) : "some",
           absl::StrJoin(file_names_of(fragments[i]), ", "));
   }
   if (shown < fragments.size()) print("  and %d more (see --json)", fragments.size() - shown);

@@ -1,26 +1,18 @@
 // Merge and Project. A field id must name one column for life, or old values would show in another.
+//
+// Both drop the files that hold no field, but never all those of a fragment: Lance reads a fragment
+// with such files as nulls, and cannot scan one with no file.
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/change/validate/fragment_checks.h"
 #include "core/manifest/operations/fragment_edits.h"
 #include "core/manifest/operations/operations.h"
 #include "core/manifest/operations/row_lineage.h"
 #include "core/table/fragment_files.h"
 
 namespace tiltyard::core {
-namespace {
-
-/// Refuses a fragment without a data file, which Lance cannot scan.
-absl::Status check_has_a_file(const pb::DataFragment& fragment) {
-  if (!fragment.files().empty()) return absl::OkStatus();
-  return invalid("fragment %d would be left without a data file; delete its rows first",
-                 fragment.id());
-}
-
-}  // namespace
 
 absl::Status apply_merge(Draft& draft, pb::Merge& merge, const ApplyContext& context) {
   const FragmentTotals totals = draft.fragments().totals();
@@ -40,7 +32,7 @@ absl::Status apply_merge(Draft& draft, pb::Merge& merge, const ApplyContext& con
     if (take_files(fragment, staged, schema)) {
       RETURN_IF_ERROR(stamp_updated(draft, fragment, nullptr));
     }
-    RETURN_IF_ERROR(check_has_a_file(fragment));
+    if (fragment.files().empty()) fragment = draft.at(staged.id());
     staged = fragment;
     draft.put(std::move(fragment));
   }
@@ -53,18 +45,14 @@ absl::Status apply_merge(Draft& draft, pb::Merge& merge, const ApplyContext& con
 }
 
 absl::Status apply_project(Draft& draft, const pb::Project& project) {
-  const FragmentChecker checker(draft.header, project.schema());
-  const bool tightens =
-      tightened_field(FieldTree(draft.header.fields()), checker.schema()).has_value();
-  absl::Status status;
+  const FieldTree schema(project.schema());
   draft.fragments().for_each([&](pb::DataFragment fragment) {
-    if (tightens) status.Update(checker.check_existing_fragment(fragment));
-    if (!drop_unused_files(fragment, checker.schema())) return;
-    status.Update(check_has_a_file(fragment));
-    draft.put(std::move(fragment));
+    if (drop_unused_files(fragment, schema) && !fragment.files().empty()) {
+      draft.put(std::move(fragment));
+    }
   });
   *draft.header.mutable_fields() = project.schema();
-  return status;
+  return absl::OkStatus();
 }
 
 }  // namespace tiltyard::core

@@ -212,6 +212,22 @@ TEST(Rules, Overlays) {
                    {removal(), overlay({0, 1}, 1), kRetries, "removed fragment 0"}});
 }
 
+TEST(Rules, NewRowsOverTheDropOfAllTheirColumns) {
+  const Job append_x = [](const SmallTable&) { return T::append(1, {fragment_of({20}, {1})}); };
+  const Job insert_x = [](const SmallTable&) {
+    return T::update_rows(1, {}, {fragment_of({20}, {1})});
+  };
+  expect_outcomes({{project({0}), append_x, kRetries, "dropped every column"},
+                   {project({0}), insert_x, kRetries, "dropped every column"},
+                   {project({1}), append_x, kCommits}});
+
+  SmallTable table;
+  Fragment in_two_files = fragment_of({20}, {0});
+  *in_two_files.add_files() = column_file({1});
+  table.commit_together({project({0})(table), T::append(1, {in_two_files})});
+  EXPECT_EQ(table.fragment(2).files_size(), 1);
+}
+
 TEST(Rules, ValuesOverProject) {
   expect_outcomes({{project({0}), in_place(0, 1), kRetries, "dropped field 1"},
                    {project({0}), overlay({0, 1}, 1), kRetries, "dropped field 1"},
