@@ -8,15 +8,24 @@
 namespace tiltyard::core {
 namespace {
 
-absl::Status audit_reuse_history(const TableState& state, const FileLookup& files) {
-  ASSIGN_OR_RETURN(const Ledger ledger,
-                   Ledger::load(state.header, find_reuse_entry(state.indices), files));
+absl::Status audit_reuse_history(const TableState& state, const Ledger& ledger) {
   if (const Bitmap still_live = ledger.sources() & state.fragments.ids(); !still_live.empty()) {
     return corrupt("the reuse history retires fragments %s, which are live",
                    absl::FormatStreamed(still_live));
   }
   if (!ledger.mentioned().all_below(state.next_fragment_id())) {
     return corrupt("the reuse history names a fragment id that the table has not issued");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status audit_overlaps(const TableState& state, const Ledger& ledger) {
+  const Bitmap live = state.fragments.ids();
+  for (const auto& segment : state.indices) {
+    // A bitmap that does not parse has been reported with its entry.
+    const absl::Status status = check_no_overlap(segment, state.indices, ledger, live);
+    if (!absl::IsInvalidArgument(status)) continue;
+    return corrupt("%s, so queries can find rows twice; build the index again", status.message());
   }
   return absl::OkStatus();
 }
@@ -41,7 +50,9 @@ std::vector<std::string> audit_indices(const TableState& state, const FileLookup
     note(check_index_entry(entry, schema, state.next_fragment_id()));
   }
   note(check_distinct_entries(state.indices));
-  note(audit_reuse_history(state, files));
+  const auto ledger = Ledger::load(state.header, find_reuse_entry(state.indices), files);
+  note(ledger.ok() ? audit_reuse_history(state, *ledger) : ledger.status());
+  if (ledger.ok()) note(audit_overlaps(state, *ledger));
   note(audit_index_flags(state));
   return problems;
 }

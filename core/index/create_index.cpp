@@ -66,15 +66,18 @@ absl::Status check_distinct_entries(const IndexList& indices) {
   return absl::OkStatus();
 }
 
-absl::Status check_no_overlap(const pb::IndexMetadata& segment, const IndexList& indices,
+absl::Status check_no_overlap(const pb::IndexMetadata& segment,
+                              std::span<const pb::IndexMetadata> indices, const Ledger& ledger,
                               const Bitmap& live) {
   ASSIGN_OR_RETURN(const Coverage own, coverage_of(segment));
   for (const auto& other : indices) {
     if (other.name() != segment.name() || other.uuid().uuid() == segment.uuid().uuid()) continue;
     ASSIGN_OR_RETURN(const Coverage theirs, coverage_of(other));
-    if (!own || !theirs || !live.intersects(*own & *theirs)) continue;
+    if (!own || !theirs) continue;
+    const Bitmap shared = live & ledger.translate(*own) & ledger.translate(*theirs);
+    if (shared.empty()) continue;
     return invalid("%s and %s both cover fragments %s", segment_label(segment),
-                   segment_label(other), absl::FormatStreamed(live & *own & *theirs));
+                   segment_label(other), absl::FormatStreamed(shared));
   }
   return absl::OkStatus();
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include <absl/status/status.h>
 
 #include "core/format/bitmap.h"
+#include "core/index/ledger.h"
 #include "core/table/schema.h"
 #include "core/table/table_state.h"
 #include "tiltyard/transaction.pb.h"
@@ -20,9 +22,11 @@ absl::Status check_index_entry(const pb::IndexMetadata& entry, const FieldTree& 
 /// Refuses a list that repeats a uuid or a system entry.
 absl::Status check_distinct_entries(const IndexList& indices);
 
-/// Refuses a segment of `indices` that shares a live fragment with another of its name. Searches
-/// would find those rows twice, and Lance would "repair" both bitmaps from the index files.
-absl::Status check_no_overlap(const pb::IndexMetadata& segment, const IndexList& indices,
+/// Refuses a segment of `indices` that shares a live fragment with another of its name, once both
+/// bitmaps are translated through `ledger`. Searches would find those rows twice, and Lance would
+/// "repair" both bitmaps from the index files.
+absl::Status check_no_overlap(const pb::IndexMetadata& segment,
+                              std::span<const pb::IndexMetadata> indices, const Ledger& ledger,
                               const Bitmap& live);
 
 /// Whether `change` adds a reuse entry, or removes the one in `indices`.

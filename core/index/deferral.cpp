@@ -1,6 +1,7 @@
 #include "core/index/deferral.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -43,8 +44,7 @@ bool config_defers(const pb::Manifest& manifest, const char* word) {
 }
 
 /// Whether the segment is, or may be, a full-text or vector index. Older readers return whatever
-/// such an index finds, even outside its bitmap. So removing fragments from its bitmap does not
-/// shield it from a reuse record, as that does an index that only filters.
+/// such an index finds, even outside its bitmap.
 bool may_be_search_index(const pb::IndexMetadata& segment) {
   const IndexKind kind = kind_of(segment);
   return kind == IndexKind::kFullText || kind == IndexKind::kVector || kind == IndexKind::kUnknown;
@@ -54,68 +54,122 @@ bool drops_rows(const pb::RewriteGroup& group) {
   return std::ranges::any_of(group.old_fragments(), &pb::DataFragment::has_deletion_file);
 }
 
-/// Whether a record of the group could make queries through the segment go wrong.
-bool endangered_by_record(const pb::IndexMetadata& segment, const Coverage& coverage,
-                          const pb::RewriteGroup& group, const pb::Manifest& manifest) {
-  if (!coverage) return true;
-  if (!may_be_search_index(segment)) return false;
-  // Even if its bitmap names none of the group's fragments, the segment's files may still hold
-  // their rows, because withdrawing coverage changes only the bitmap.
-  if (!coverage->intersects(fragment_ids(group.old_fragments()))) return drops_rows(group);
-  return why_not_follow_record(segment, *coverage, group, manifest).has_value();
+/// Why a segment cannot follow a record of the group, whoever wrote the record.
+Obstacle why_not_follow_any_record(const pb::IndexMetadata& segment, const Bitmap& covered,
+                                   const pb::RewriteGroup& group, const FieldTree& schema) {
+  if (!covered.contains_all(fragment_ids(group.old_fragments()))) {
+    return "the Rewrite mixed them with fragments that it does not cover";
+  }
+  if (!follows_row_ids(segment)) return kCannotFollowRows;
+  if (overlaid_since(segment, group, schema)) return kOverlaid;
+  return std::nullopt;
 }
 
-/// The reuse record to write for a group. If there is none, `obstacle` is the cause to give in the
-/// warning for each segment that loses coverage.
-struct GroupDeferral {
-  std::optional<pb::ReuseGroup> record;
-  std::string obstacle;
-};
-
-absl::StatusOr<GroupDeferral> plan_deferral(const IndexList& indices, const pb::RewriteGroup& group,
-                                            const Rows* survivors, const pb::Manifest& manifest) {
-  if (survivors == nullptr) {
-    return GroupDeferral{.obstacle = "the Rewrite neither remapped it nor proved its row order"};
-  }
-  if ((manifest.writer_feature_flags() & kTaggedFragmentReuse) != 0) {
-    return GroupDeferral{.obstacle = "the table takes no more legacy reuse records"};
-  }
-  bool followed = false;
-  for (const auto& segment : indices) {
-    if (is_system_entry(segment)) continue;
-    ASSIGN_OR_RETURN(const Coverage coverage, coverage_of(segment));
-    if (endangered_by_record(segment, coverage, group, manifest)) {
-      return GroupDeferral{.obstacle = "a reuse record would mislead " + segment_label(segment)};
-    }
-    followed = followed || !why_not_follow_record(segment, *coverage, group, manifest);
-  }
-  return GroupDeferral{followed ? ordered_record(group, *survivors) : std::nullopt,
-                       "a reuse record cannot describe the group"};
+std::string misleading(const pb::IndexMetadata& segment) {
+  return "a reuse record would mislead " + segment_label(segment);
 }
 
-/// Gathers what one segment loses, so that each cause makes one warning.
-class CoverageLosses {
+/// Decides, group by group, which records a Rewrite publishes, and what each segment loses where
+/// there is none. Bitmaps do not change: the retired ids in them tell readers which of an index's
+/// results to discard.
+class Deferral {
  public:
-  void add(const std::string& cause, const Bitmap& fragments) { by_cause_[cause] |= fragments; }
-  void report(const pb::IndexMetadata& segment, Warnings& warnings) const {
-    for (const auto& [cause, fragments] : by_cause_) {
-      warnings.push_back(coverage_warning(segment, fragments, cause));
+  using WhyNotFollow =
+      std::function<Obstacle(const pb::IndexMetadata&, const Bitmap&, const pb::RewriteGroup&)>;
+
+  /// Segments of unknown coverage are left out. `indices` must outlive the result.
+  static absl::StatusOr<Deferral> of(const IndexList& indices, WhyNotFollow why_not_follow) {
+    Deferral deferral;
+    deferral.why_not_follow_ = std::move(why_not_follow);
+    for (const auto& entry : indices) {
+      if (is_system_entry(entry)) continue;
+      ASSIGN_OR_RETURN(Coverage coverage, coverage_of(entry));
+      if (coverage) deferral.segments_.push_back({&entry, *std::move(coverage)});
     }
+    return deferral;
+  }
+
+  bool any_covers(const pb::RewriteGroup& group) const {
+    const Bitmap old_ids = fragment_ids(group.old_fragments());
+    return std::ranges::any_of(segments_,
+                               [&](const Segment& s) { return s.covered.intersects(old_ids); });
+  }
+
+  absl::Status check_none_covers_part_of(const pb::RewriteGroup& group) const {
+    const Bitmap old_ids = fragment_ids(group.old_fragments());
+    for (const Segment& segment : segments_) {
+      RETURN_IF_ERROR(check_covers_whole_group(segment.entry->name(), segment.covered, old_ids));
+    }
+    return absl::OkStatus();
+  }
+
+  /// Publishes `record`, unless a segment that may hold the group's rows cannot follow it.
+  void offer(const pb::RewriteGroup& group, pb::ReuseGroup record) {
+    for (const Segment& segment : segments_) {
+      if (may_hold_rows_of(segment.covered, group) &&
+          why_not_follow_(*segment.entry, segment.covered, group)) {
+        go_without_record(group, misleading(*segment.entry));
+        return;
+      }
+    }
+    records_.push_back(std::move(record));
+  }
+
+  /// `cause` is what the segments that could have followed a record are told.
+  void go_without_record(const pb::RewriteGroup& group, const std::string& cause) {
+    const Bitmap old_ids = fragment_ids(group.old_fragments());
+    for (Segment& segment : segments_) {
+      if (!segment.covered.intersects(old_ids)) continue;
+      const Obstacle own = why_not_follow_(*segment.entry, segment.covered, group);
+      segment.losses[own.value_or(cause)] |= segment.covered & old_ids;
+    }
+  }
+
+  std::vector<pb::ReuseGroup> finish(Warnings& warnings) && {
+    for (const Segment& segment : segments_) {
+      for (const auto& [cause, fragments] : segment.losses) {
+        warnings.push_back(coverage_warning(*segment.entry, fragments, cause));
+      }
+    }
+    return std::move(records_);
   }
 
  private:
-  std::map<std::string, Bitmap> by_cause_;
+  struct Segment {
+    const pb::IndexMetadata* entry;
+    Bitmap covered;
+    /// By cause, so that each makes one warning.
+    std::map<std::string, Bitmap> losses;
+  };
+
+  WhyNotFollow why_not_follow_;
+  std::vector<Segment> segments_;
+  std::vector<pb::ReuseGroup> records_;
 };
+
+/// Why tiltyard writes no record of the group, even if every segment that holds it could follow.
+Obstacle why_not_record(const IndexList& indices, const pb::RewriteGroup& group,
+                        const pb::Manifest& manifest) {
+  if ((manifest.writer_feature_flags() & kTaggedFragmentReuse) != 0) {
+    return "the table takes no more legacy reuse records";
+  }
+  for (const auto& segment : indices) {
+    if (is_system_entry(segment)) continue;
+    if (segment.fragment_bitmap().empty() || (may_be_search_index(segment) && drops_rows(group))) {
+      return misleading(segment);
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
 Obstacle why_not_follow_record(const pb::IndexMetadata& segment, const Bitmap& covered,
                                const pb::RewriteGroup& group, const pb::Manifest& manifest) {
-  if (!covered.contains_all(fragment_ids(group.old_fragments()))) {
-    return "the Rewrite mixed them with fragments that it does not cover";
+  if (Obstacle obstacle =
+          why_not_follow_any_record(segment, covered, group, FieldTree(manifest.fields()))) {
+    return obstacle;
   }
-  if (!follows_row_ids(segment)) return kCannotFollowRows;
-  if (overlaid_since(segment, group, FieldTree(manifest.fields()))) return kOverlaid;
   if (const char* word = deferral_word(kind_of(segment));
       word != nullptr && !config_defers(manifest, word)) {
     return absl::StrFormat("it was not remapped, and the table's config %s does not list \"%s\"",
@@ -153,58 +207,54 @@ std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group, cons
   return record;
 }
 
-absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(IndexList& indices,
+absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(const IndexList& indices,
                                                             const pb::Rewrite& rewrite,
                                                             const Rows* survivors,
                                                             const pb::Manifest& manifest,
                                                             Warnings& warnings) {
-  std::vector<std::pair<const pb::RewriteGroup*, GroupDeferral>> plans;
-  std::vector<pb::ReuseGroup> records;
+  const auto why_not_follow = [&](const auto& segment, const auto& covered, const auto& group) {
+    return survivors != nullptr ? why_not_follow_record(segment, covered, group, manifest)
+                                : Obstacle();
+  };
+  ASSIGN_OR_RETURN(Deferral deferral, Deferral::of(indices, why_not_follow));
   for (const auto& group : rewrite.groups()) {
-    if (group.new_fragments().empty()) continue;  // No row is left to cover.
-    ASSIGN_OR_RETURN(GroupDeferral plan, plan_deferral(indices, group, survivors, manifest));
-    if (plan.record) records.push_back(*plan.record);
-    plans.emplace_back(&group, std::move(plan));
-  }
-  RETURN_IF_ERROR(edit_coverage(indices, [&](const pb::IndexMetadata& segment, Bitmap& covered) {
-    CoverageLosses losses;
-    for (const auto& [group, plan] : plans) {
-      const Bitmap held = covered & fragment_ids(group->old_fragments());
-      if (held.empty()) continue;
-      const Obstacle own = survivors != nullptr
-                               ? why_not_follow_record(segment, covered, *group, manifest)
-                               : Obstacle();
-      if (plan.record && !own) continue;
-      losses.add(own.value_or(plan.obstacle), held);
-      // Without a record, the ids of the retired fragments stay in the bitmap, because they tell
-      // readers which of the index's results to discard.
-      if (plan.record) covered -= held;
+    if (group.new_fragments().empty() || !deferral.any_covers(group)) continue;
+    if (survivors == nullptr) {
+      deferral.go_without_record(group, "the Rewrite neither remapped it nor proved its row order");
+    } else if (const Obstacle obstacle = why_not_record(indices, group, manifest)) {
+      deferral.go_without_record(group, *obstacle);
+    } else if (auto record = ordered_record(group, *survivors)) {
+      deferral.offer(group, *std::move(record));
+    } else {
+      deferral.go_without_record(group, "a reuse record cannot describe the group");
     }
-    losses.report(segment, warnings);
-  }));
-  return records;
+  }
+  return std::move(deferral).finish(warnings);
 }
 
-absl::Status accept_deferral(IndexList& indices, const pb::Rewrite& rewrite, const Bitmap& recorded,
-                             const FieldTree& schema, Warnings& warnings) {
-  absl::Status whole;
-  RETURN_IF_ERROR(edit_coverage(indices, [&](const pb::IndexMetadata& segment, Bitmap& covered) {
-    CoverageLosses losses;
-    for (const auto& group : rewrite.groups()) {
-      const Bitmap old_ids = fragment_ids(group.old_fragments());
-      if (!covered.intersects(old_ids)) continue;
-      if (!recorded.intersects(old_ids)) {
-        losses.add("the Rewrite's reuse entry does not record them", covered & old_ids);
-        continue;
-      }
-      whole.Update(check_covers_whole_group(segment.name(), covered, old_ids));
-      if (follows_row_ids(segment) && !overlaid_since(segment, group, schema)) continue;
-      losses.add(follows_row_ids(segment) ? kOverlaid : kCannotFollowRows, old_ids);
-      covered -= old_ids;
+absl::StatusOr<std::vector<pb::ReuseGroup>> accept_deferral(
+    const IndexList& indices, const pb::Rewrite& rewrite,
+    const std::vector<pb::ReuseGroup>& records, const FieldTree& schema, Warnings& warnings) {
+  const auto why_not_follow = [&](const auto& segment, const auto& covered, const auto& group) {
+    return why_not_follow_any_record(segment, covered, group, schema);
+  };
+  ASSIGN_OR_RETURN(Deferral deferral, Deferral::of(indices, why_not_follow));
+  std::multimap<std::uint64_t, const pb::ReuseGroup*> by_first_source;
+  for (const auto& record : records) by_first_source.emplace(record.sources(0).id(), &record);
+  for (const auto& group : rewrite.groups()) {
+    const std::uint64_t first = group.old_fragments(0).id();
+    const auto record = by_first_source.find(first);
+    if (record == by_first_source.end()) {
+      deferral.go_without_record(group, "the Rewrite's reuse entry does not record them");
+      continue;
     }
-    losses.report(segment, warnings);
-  }));
-  return whole;
+    if (by_first_source.count(first) > 1) {
+      return invalid("reuse_entry: it records fragment %d twice", first);
+    }
+    RETURN_IF_ERROR(deferral.check_none_covers_part_of(group));
+    deferral.offer(group, *record->second);
+  }
+  return std::move(deferral).finish(warnings);
 }
 
 }  // namespace tiltyard::core

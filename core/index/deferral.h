@@ -3,6 +3,10 @@
 // Readers then translate the addresses that they find in every index. Lance does not get that right
 // for every kind of index, so a record is written only for the kinds that are known to work.
 // docs/indices.md lists what goes wrong for the rest.
+//
+// No segment can opt out of a record. One that holds a group's rows without covering them would go
+// on finding them at their new addresses, where pylance 0.38 finds them again by scanning. So a
+// group gets a record only if every segment that may hold its rows follows it.
 #pragma once
 
 #include <optional>
@@ -33,18 +37,17 @@ std::optional<std::string> why_not_follow_record(const pb::IndexMetadata& segmen
 std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group, const Rows& survivors);
 
 /// The records to write for an applied Rewrite on an untagged table. `survivors` is null unless it
-/// kept order. Segments that must not follow those records give up their fragments, and every loss
-/// of coverage gets a warning.
-absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(IndexList& indices,
+/// kept order. Every loss of coverage gets a warning.
+absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(const IndexList& indices,
                                                             const pb::Rewrite& rewrite,
                                                             const Rows* survivors,
                                                             const pb::Manifest& manifest,
                                                             Warnings& warnings);
 
-/// Adjusts coverage to a Rewrite whose job wrote the reuse records itself. `recorded` are the old
-/// fragments that those records name. The job has chosen to defer remapping, so kDeferRemapKey is
-/// not consulted. Every loss of coverage gets a warning.
-absl::Status accept_deferral(IndexList& indices, const pb::Rewrite& rewrite, const Bitmap& recorded,
-                             const FieldTree& schema, Warnings& warnings);
+/// Those to write of `records`, which the Rewrite's job made itself. The job has chosen to defer
+/// remapping, so kDeferRemapKey is not consulted. Every loss of coverage gets a warning.
+absl::StatusOr<std::vector<pb::ReuseGroup>> accept_deferral(
+    const IndexList& indices, const pb::Rewrite& rewrite,
+    const std::vector<pb::ReuseGroup>& records, const FieldTree& schema, Warnings& warnings);
 
 }  // namespace tiltyard::core

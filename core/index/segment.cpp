@@ -76,6 +76,16 @@ bool overlaid_since(const pb::IndexMetadata& segment, const pb::RewriteGroup& gr
   });
 }
 
+bool may_have_been_written_in_place(const pb::DataFragment& fragment) {
+  return fragment.files_size() > 1;
+}
+
+bool may_hold_rows_of(const Bitmap& covered, const pb::RewriteGroup& group) {
+  return std::ranges::any_of(group.old_fragments(), [&](const pb::DataFragment& fragment) {
+    return covered.contains(fragment.id()) || may_have_been_written_in_place(fragment);
+  });
+}
+
 IndexKind kind_of(const pb::IndexMetadata& segment) {
   // Lance has moved these messages between packages, so only their names are compared.
   static constexpr auto kKinds = std::to_array<std::pair<std::string_view, IndexKind>>({

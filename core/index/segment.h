@@ -54,6 +54,14 @@ bool overlaid_since(const pb::IndexMetadata& segment, const pb::DataFragment& fr
 bool overlaid_since(const pb::IndexMetadata& segment, const pb::RewriteGroup& group,
                     const FieldTree& schema);
 
+/// Writing a column in place adds a data file beside those that hold the other columns.
+bool may_have_been_written_in_place(const pb::DataFragment& fragment);
+
+/// Whether the files of a segment with the bitmap `covered` may hold rows of the group's old
+/// fragments. Withdrawing a fragment changes only the bitmap, so this also goes by the sign that a
+/// withdrawal leaves.
+bool may_hold_rows_of(const Bitmap& covered, const pb::RewriteGroup& group);
+
 /// What matters about an index when its rows move.
 enum class IndexKind : std::uint8_t {
   kBitmap,  // Label lists too.

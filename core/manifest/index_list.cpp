@@ -53,23 +53,27 @@ bool may_rewrite_in_place(const pb::Transaction& transaction) {
          !transaction.update().updated_fragments().empty();
 }
 
-absl::Status change_segments(Draft& draft, const pb::CreateIndex& change) {
+absl::Status change_segments(Draft& draft, const pb::CreateIndex& change, const FileLookup& files) {
+  Ledger ledger;
+  if (!std::ranges::all_of(change.new_indices(), is_system_entry)) {
+    ASSIGN_OR_RETURN(ledger, Ledger::load(draft.header, find_reuse_entry(draft.indices), files));
+  }
   RETURN_IF_ERROR(create_index(draft.indices, change));
   const Bitmap live = draft.fragments().ids();
   for (const auto& segment : change.new_indices()) {
-    RETURN_IF_ERROR(check_no_overlap(segment, draft.indices, live));
+    RETURN_IF_ERROR(check_no_overlap(segment, draft.indices, ledger, live));
   }
   return absl::OkStatus();
 }
 
 absl::Status apply_create_index(Draft& draft, const pb::CreateIndex& change,
                                 const FileLookup& files) {
-  if (!replaces_reuse_entry(change, draft.indices)) return change_segments(draft, change);
+  if (!replaces_reuse_entry(change, draft.indices)) return change_segments(draft, change, files);
   const auto history = [&] {
     return load_history(draft.header, find_reuse_entry(draft.indices), files);
   };
   ASSIGN_OR_RETURN(const pb::ReuseHistory before, history());
-  RETURN_IF_ERROR(change_segments(draft, change));
+  RETURN_IF_ERROR(change_segments(draft, change, files));
   const auto after = history();
   if (!after.ok()) return blame_caller(after.status());
   return blame_caller(withdraw_trimmed_records(draft.indices, before, *after, draft.warnings));

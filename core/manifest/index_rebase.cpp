@@ -1,7 +1,9 @@
 #include "core/manifest/index_rebase.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "core/base/status.h"
@@ -25,7 +27,11 @@ class SegmentRebase {
         schema_(read_.header.fields()),
         lineage_{has_tagged_entry(draft.indices), &ledger},
         live_(lineage_.exists ? draft.fragments().ids() : Bitmap()),
-        segments_(segments) {}
+        segments_(segments) {
+    for (const auto& segment : segments) {
+      held_[segment.uuid().uuid()] = coverage_of(segment).value_or(Coverage()).value_or(Bitmap());
+    }
+  }
 
   /// Refuses a segment whose bitmap names fragments that were retired before its read version.
   /// Later rewrites of those rows go by their new ids, so they would not be seen to make the
@@ -84,20 +90,29 @@ class SegmentRebase {
   }
 
   /// Translates the bitmaps now, so that a later rewrite of the new fragments is seen to hit them.
+  /// A record also moves the rows that a segment holds but has had withdrawn, so a segment that
+  /// holds any of the group has to follow it.
   absl::Status follow_legacy_record(const pb::RewriteGroup& group) {
     const Bitmap old_ids = fragment_ids(group.old_fragments());
+    const Bitmap new_ids = fragment_ids(group.new_fragments());
+    const bool recorded = lineage_.ledger->sources().contains_all(old_ids);
     absl::Status followed;
     RETURN_IF_ERROR(edit_coverage(segments_, [&](const pb::IndexMetadata& segment,
                                                  Bitmap& covered) {
-      if (!covered.intersects(old_ids)) return;
-      const auto obstacle = lineage_.ledger->sources().contains_all(old_ids)
-                                ? why_not_follow_record(segment, covered, group, draft_.header)
-                                : "no reuse record says where the rows went";
+      Bitmap& held = held_[segment.uuid().uuid()];
+      if (!(recorded ? held : covered).intersects(old_ids)) return;
+      std::optional<std::string> obstacle = "no reuse record says where the rows went";
+      if (recorded) {
+        obstacle = covered.contains_all(held & old_ids)
+                       ? why_not_follow_record(segment, covered, group, draft_.header)
+                       : "their reuse record would lead it to rows whose values have changed";
+      }
       if (obstacle) {
         followed.Update(stale("fragments %s of %s have been rewritten: %s",
                               absl::FormatStreamed(old_ids), segment_label(segment), *obstacle));
       }
-      covered = (covered - old_ids) | fragment_ids(group.new_fragments());
+      covered = (covered - old_ids) | new_ids;
+      held |= new_ids;
     }));
     return followed;
   }
@@ -108,6 +123,8 @@ class SegmentRebase {
   Lineage lineage_;
   Bitmap live_;
   IndexList& segments_;
+  /// By uuid, the fragments whose rows a segment's files hold, whether or not it still covers them.
+  std::map<std::string, Bitmap> held_;
   std::map<std::uint64_t, pb::DataFragment> first_states_;
 };
 
@@ -183,7 +200,7 @@ absl::Status rebase_indices(Draft& draft, pb::Transaction& transaction, const Ch
   IndexList segments(creation.new_indices().begin(), creation.new_indices().end());
   RETURN_IF_ERROR(check_indexed_fields_remain(segments, draft.header));
   Ledger ledger;
-  if (!change.missed.empty()) {
+  if (!std::ranges::all_of(segments, is_system_entry)) {
     ASSIGN_OR_RETURN(
         ledger, Ledger::load(draft.header, find_reuse_entry(draft.indices), context.external_file));
   }

@@ -31,23 +31,29 @@ class AddressRewrite {
   /// others a reuse record is written, where that is safe.
   absl::Status remap_or_defer() {
     ASSIGN_OR_RETURN(const Ledger ledger, Ledger::of(history_));
+    const IndexList before = draft_.indices;
     RETURN_IF_ERROR(follow_remapped_segments(draft_.indices, rewrite_, ledger,
                                              FieldTree(draft_.header.fields()), draft_.warnings));
     RETURN_IF_ERROR(check_distinct_entries(draft_.indices));
+    // A segment with new files holds no old address, so a record does not concern it.
+    IndexList unmapped;
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      if (same(before[i], draft_.indices[i])) unmapped.push_back(before[i]);
+    }
     ASSIGN_OR_RETURN(const auto records,
-                     defer_remapping(draft_.indices, rewrite_, context_.ordered_survivors,
-                                     draft_.header, draft_.warnings));
+                     defer_remapping(unmapped, rewrite_, context_.ordered_survivors, draft_.header,
+                                     draft_.warnings));
     if (records.empty()) return absl::OkStatus();
     return install_entry(with_legacy_records(entry_base(), records));
   }
 
   absl::Status take_legacy_records() {
     ASSIGN_OR_RETURN(const pb::ReuseHistory supplied, supplied_history());
-    ASSIGN_OR_RETURN(const auto records, supplied_legacy_records(supplied, rewrite_));
-    Bitmap recorded;
-    for (const auto& record : records) recorded |= fragment_ids(record.sources());
-    RETURN_IF_ERROR(accept_deferral(draft_.indices, rewrite_, recorded,
-                                    FieldTree(draft_.header.fields()), draft_.warnings));
+    ASSIGN_OR_RETURN(const auto offered, supplied_legacy_records(supplied, rewrite_));
+    ASSIGN_OR_RETURN(const auto records,
+                     accept_deferral(draft_.indices, rewrite_, offered,
+                                     FieldTree(draft_.header.fields()), draft_.warnings));
+    if (records.empty()) return absl::OkStatus();
     return install_entry(with_legacy_records(entry_base(), records));
   }
 

@@ -160,6 +160,18 @@ def test_a_compaction_takes_on_a_delete(server: Server, monkeypatch: pytest.Monk
     assert (later, receipt.crossed_compaction, ids_in(table)) == ([], True, [0, 3, 4, 5, 6, 8])
 
 
+def test_a_compacted_key_can_be_upserted_beside_two_kinds_of_index(table: tiltyard.Table) -> None:
+    for key in (10, 11):
+        table.append(rows([key]))
+    table.dataset().create_scalar_index("id", "BTREE")
+    table.dataset().create_scalar_index("value", "BITMAP")
+    # The first fragment stays, because pylance does not consult an index that covers nothing.
+    assert table.compact(target_rows_per_fragment=10)
+    table.upsert(rows([11], 1), on="id")
+    assert contents(table) == [(key, int(key == 11)) for key in range(12)]
+    assert_sound(table)
+
+
 def test_bad_input_is_named(server: Server, table: tiltyard.Table) -> None:
     with pytest.raises(ValueError, match="repeat a value of the key"):
         table.upsert(rows([20, 20]), on="id")

@@ -100,6 +100,7 @@ class VersionChecker {
     for (const Segment& segment : load_segments(disk, version_)) {
       const pb::IndexMetadata& index = *segment.metadata;
       const int field = index.fields(0);
+      check_no_row_is_found_twice(disk, segment);
       for (const auto& [key, row] : version_.contents.rows) {
         if (!segment.coverage.contains(row.address.fragment) ||
             row.overlaid_at.at(field) > index.dataset_version()) {
@@ -112,6 +113,38 @@ class VersionChecker {
         if (version_.new_fragments.contains(row.address.fragment))
           trace_.probe("index_followed_row");
       }
+    }
+  }
+
+  /// pylance adds what a segment finds to a scan of the fragments that it does not cover. So a
+  /// reuse record must not lead a segment into one of those. A write in place may withdraw a
+  /// fragment later, as it does in Lance.
+  void check_no_row_is_found_twice(const Disk& disk, const Segment& segment) const {
+    const pb::IndexMetadata& index = *segment.metadata;
+    const Kind made_by = version_.applied.front().step->kind;
+    for (const auto& [key, row] : version_.contents.rows) {
+      const std::uint32_t fragment = row.address.fragment;
+      if (!segment.redirected.contains(row.address.bits()) ||
+          trace_.probe("index_followed_record", segment.coverage.contains(fragment))) {
+        continue;
+      }
+      const bool just_moved = made_by == Kind::kRewrite &&
+                              version_.new_fragments.contains(fragment) &&
+                              showed_that_it_holds(disk, index, key);
+      const bool just_built =
+          made_by == Kind::kIndex && is_new(index) && version_.fragment(fragment).files_size() == 1;
+      require(!just_moved && !just_built, "indices",
+              "in v%d, a reuse record leads index %s to row %d, in fragment %d which it does not "
+              "cover",
+              number_, index.name(), key, fragment);
+    }
+  }
+
+  void check_fragments_hold_columns() const {
+    for (const pb::DataFragment& fragment : version_.file.manifest.fragments()) {
+      const auto is_stored = [&](const auto& column) { return stores(fragment, column.first); };
+      require(std::ranges::any_of(version_.contents.columns, is_stored), "readable",
+              "in v%d, fragment %d holds no column", number_, fragment.id());
     }
   }
 
@@ -136,6 +169,24 @@ class VersionChecker {
   }
 
  private:
+  bool is_new(const pb::IndexMetadata& segment) const {
+    return std::ranges::none_of(parent_.file.indices.indices(), [&](const auto& earlier) {
+      return earlier.uuid().uuid() == segment.uuid().uuid();
+    });
+  }
+
+  /// Whether the parent showed that the segment may hold the row. It did not if the row had been
+  /// withdrawn and its fragment had one file: a write replaced the only one, or a job has since
+  /// compacted the row and remapped the segment.
+  bool showed_that_it_holds(const Disk& disk, const pb::IndexMetadata& index, RowKey key) const {
+    const std::uint32_t fragment = parent_.contents.rows.at(key).address.fragment;
+    return parent_.fragment(fragment).files_size() > 1 ||
+           std::ranges::any_of(load_segments(disk, parent_), [&](const Segment& earlier) {
+             return earlier.metadata->uuid().uuid() == index.uuid().uuid() &&
+                    earlier.coverage.contains(fragment);
+           });
+  }
+
   bool was_reserved(std::uint32_t id) const {
     for (const auto& group :
          version_.applied.front().step->transaction.to_proto().rewrite().groups()) {
@@ -179,6 +230,7 @@ void check_next_version(const Disk& disk, Scan scan, const std::string& path,
   history.versions.push_back(version);
   for (const JobPtr& job : members) checker.apply(job, history);
   checker.check_rows();
+  checker.check_fragments_hold_columns();
   checker.check_fragment_ids();
   checker.check_row_ids_and_stamps();
   checker.check_indices(disk);

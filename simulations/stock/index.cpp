@@ -51,7 +51,10 @@ void follow_group(const pb::ReuseGroup& group, const Scan& scan, std::vector<Seg
     }
     if (!goes_by_address(*segment.metadata, scan)) continue;
     for (const auto& [from, to] : moves) {
-      if (const auto entry = segment.entries.extract(from)) segment.entries[to] = entry.mapped();
+      const auto entry = segment.entries.extract(from);
+      if (!entry) continue;
+      segment.entries[to] = entry.mapped();
+      segment.redirected.insert(to);
     }
   }
 }

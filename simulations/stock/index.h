@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct Segment {
   const pb::IndexMetadata* metadata = nullptr;
   Ids coverage;
   IndexEntries entries;
+  /// The addresses to which reuse records have moved entries.
+  std::set<std::uint64_t> redirected;
 };
 
 /// The key under which `segment` stores `row`: its row id or its address.

@@ -1,6 +1,7 @@
 #include "simulations/stock/scan.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include <absl/strings/escaping.h>
@@ -22,6 +23,7 @@ class Scanner {
     std::vector<std::uint32_t> offsets(rows.size());
     std::iota(offsets.begin(), offsets.end(), 0);
     for (const auto& file : fragment.files()) read_cells(file, offsets, 0, rows);
+    if (!stores(fragment, kKeyField)) rows.at(0).cells[kKeyField] = key_in_file_name(fragment);
     for (const auto& overlay : fragment.overlays()) {
       const Ids covered = decode_ids(overlay.shared_offset_bitmap());
       read_cells(overlay.data_file(), {covered.begin(), covered.end()},
@@ -55,6 +57,14 @@ class Scanner {
   }
 
  private:
+  RowKey key_in_file_name(const pb::DataFragment& fragment) const {
+    const std::string name = fragment.files().empty() ? "" : fragment.files(0).path();
+    const std::size_t mark = name.find(kKeyInFileName);
+    require(mark != std::string::npos, "readable", "in v%d, fragment %d has lost its keys",
+            scan_.number(), fragment.id());
+    return std::stoul(name.substr(mark + std::strlen(kKeyInFileName)));
+  }
+
   /// Reads a data file into `rows`. Its rows belong at `offsets`, in order.
   void read_cells(const pb::DataFile& file, const std::vector<std::uint32_t>& offsets,
                   std::uint32_t overlaid_at, std::vector<Row>& rows) {
@@ -133,6 +143,12 @@ std::vector<RowKey> Scan::live_keys(std::uint32_t fragment) const {
   std::vector<RowKey> keys = layout.at(fragment);
   std::erase(keys, kNull);
   return keys;
+}
+
+bool stores(const pb::DataFragment& fragment, int field) {
+  return std::ranges::any_of(fragment.files(), [field](const pb::DataFile& file) {
+    return std::ranges::count(file.fields(), field) > 0;
+  });
 }
 
 Scan scan(const Disk& disk, const std::string& manifest_path) {

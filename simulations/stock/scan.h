@@ -73,6 +73,13 @@ struct Scan {
   std::vector<std::string> paths;
 };
 
+/// Whether a data file of the fragment holds the field. Overlays do not count.
+bool stores(const pb::DataFragment& fragment, int field);
+
+/// A fragment without `kKeyField` has one row, whose key is in the name of each of its files, after
+/// this mark.
+inline constexpr const char* kKeyInFileName = "-row";
+
 Scan scan(const Disk& disk, ManifestFile file);
 Scan scan(const Disk& disk, const std::string& manifest_path);
 

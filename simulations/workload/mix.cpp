@@ -86,6 +86,10 @@ Mix draw_mix(Random& random) {
     stage_append(s);
     s.job().options.expect_version = s.read().number();
   });
+  // A compaction of fragments that two indices cover is rare unless both are frequent.
+  if (random.chance(0.1)) {
+    clients.always(16, [](Stager& s) { s.random().chance(0.7) ? s.index() : stage_compaction(s); });
+  }
   if (random.chance(0.2)) clients.always(1, [](Stager& s) { s.overwrite(); });
   // A table with a MemWAL cannot be restored.
   if (random.chance(0.1)) {

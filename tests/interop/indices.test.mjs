@@ -61,27 +61,66 @@ test('a commit by Lance 0.38 does not undo a withdrawal', async (t) => {
   await table.checkIndices(each(200, ['btree', 'bitmap']));
 });
 
-test('an ordered rewrite is recorded for a bitmap, and reports what it costs a B-tree', async (t) => {
-  const table = await IndexedTable.create(t, ['btree', 'bitmap']);
+/** pylance joins an upsert through the index on its key, and fails if it finds a row twice. */
+const rowsMatchedByUpsert = (table, id) => Number(python(`
+d = lance.dataset(sys.argv[1])
+row = d.to_table(filter="id = ${id}", use_scalar_index=False)
+print(d.merge_insert("id").when_matched_update_all().execute_uncommitted(row)[1]["num_updated_rows"])`, table.dir));
+
+test('a B-tree that cannot follow a record keeps a bitmap from having one', async (t) => {
+  const table = await IndexedTable.create(t, ['bitmap']);
+  const { warnings } = table.land(await table.stage(change.copyInOrder('1:')), ORDERED);
+  assert.equal(rowsMatchedByUpsert(table, 103), 1);
+  assert.match(warnings.join('\n'), /^index "tag_idx".*would mislead index "id_idx".*$/);
+  await table.checkIndices({ bitmap: 100 });
+});
+
+test('an index that holds rows which it no longer covers keeps them from having a record', async (t) => {
+  const table = await IndexedTable.create(t, ['btree']);
+  await (await table.open()).dropIndex('id_idx');
+  await table.byLance(change.byPylance('d.create_scalar_index("note", "BITMAP")'));
+  table.land(await table.stage(change.inPlaceByPylance(101, 50)));
+  table.land(await table.stage(change.copyInOrder('1:2')), ORDERED);
+  // This keeps the B-tree's old entries. A record would have moved them to rows that are live.
+  await table.byLance(change.byPylance('d.optimize.optimize_indices()'));
+  await table.checkIndices({ btree: 300 });
+});
+
+test("a job's record is left out if an index of unknown kind holds its rows", async (t) => {
+  const table = await IndexedTable.create(t, ['bitmap']);
+  // pylance commits an index that it has staged without saying what kind it is.
+  await table.byLance(change.byPylance(`
+from lance.dataset import Index
+old = next(index for index in d.list_indices() if index["name"] == "id_idx")
+new = Index(old["uuid"], "id_idx", [0], d.version, old["fragment_ids"], 0)
+lance.LanceDataset.commit(d, lance.LanceOperation.CreateIndex([new], [new]), read_version=d.version)`));
+  commitDeferred(table, await table.stage(change.copyInOrder('1:')), 'legacy');
+  assert.equal(rowsMatchedByUpsert(table, 103), 1);
+  await table.checkIndices({ bitmap: 100 });
+});
+
+test('an ordered rewrite is recorded for a bitmap', async (t) => {
+  const table = await IndexedTable.create(t, ['bitmap']);
+  await (await table.open()).dropIndex('id_idx');
   await table.byLance(change.remove([0, 150]));
   const [early, late] = [await table.stage(change.remove([3, 110])), await table.stage(change.remove([10, 206]))];
   const rewrite = await table.stage(change.copyInOrder());
   table.land(early);
   const { warnings, crossed_compaction: crossed } = table.land(rewrite, ORDERED);
   assert.ok(crossed);
-  assert.match(warnings.join('\n'), /^index "v_idx".*tiltyard.defer_index_remap.*$/);
+  assert.deepEqual(warnings, []);
   assert.ok(table.land(late).crossed_compaction);
-  await table.checkIndices({ btree: 0, bitmap: 294 });
+  await table.checkIndices({ bitmap: 294 });
   for (const filter of ['v = 3', "tag = 't3'"]) assert.deepEqual(idsByPylance(table, filter), table.idsWith(3));
 
   // The bitmap index covers the compacted fragments only by way of the reuse record. A change in
   // place must still withdraw that coverage.
   table.land(await table.stage(change.inPlaceByPylance(290, 50)));
-  await table.checkIndices({ btree: 0, bitmap: 197 });
+  await table.checkIndices({ bitmap: 197 });
   await table.byLance(change.optimize());
-  await table.checkIndices({ btree: 294, bitmap: 294 });
+  await table.checkIndices({ bitmap: 294 });
   await table.byLance(change.optimize());
-  await table.checkIndices({ btree: 294, bitmap: 294 });
+  await table.checkIndices({ bitmap: 294 });
 });
 
 test('every kind follows ordered rewrites where the table allows it', async (t) => {

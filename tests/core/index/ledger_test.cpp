@@ -135,6 +135,8 @@ TEST(Audit, NamesEachProblem) {
   const pb::IndexMetadata sound = segment("i", {1}, {{1, 2, 6}});
   const pb::IndexMetadata history = reuse_entry(example_history());
   EXPECT_THAT(audit(table_of({6}, {sound, history})), IsEmpty());
+  EXPECT_THAT(audit(table_of({6}, {sound, segment("i/2", {1}, {{6}})})),
+              ElementsAre(HasSubstr("both cover fragments {6}")));
 
   TableVersion table = table_of(
       {1, 6}, {segment("j", {9}, {{6}}), segment("k", {1}, {{21}}), sound, sound, history});

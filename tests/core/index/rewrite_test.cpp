@@ -110,9 +110,10 @@ TEST_F(Rewrites, ABTreeFollowsARecordOnlyIfTheTableSaysSo) {
                           segment("btree", {1}, {{0, 1}}, "BTree")};
   head = table_of({0, 1}, list);
   ASSERT_THAT(compact_in_order({0, 1}), IsOk());
-  EXPECT_EQ(answered("bitmap"), FragmentIds{21});
-  EXPECT_THAT(answered("btree"), IsEmpty());
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr(core::kDeferRemapKey)));
+  EXPECT_EQ(core::find_reuse_entry(head.indices), nullptr);
+  EXPECT_EQ(bitmaps(head.indices), "bitmap{0,1} btree{0,1}");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("would mislead index \"btree\""),
+                                    HasSubstr(core::kDeferRemapKey)));
 
   head = table_of({0, 1}, list);
   opt_in("vector, btree");
@@ -123,6 +124,54 @@ TEST_F(Rewrites, ABTreeFollowsARecordOnlyIfTheTableSaysSo) {
   ASSERT_THAT(commit(remapping({21}, head.indices[1])), IsOk());
   EXPECT_EQ(head.indices[1].uuid().uuid(), list[1].uuid().uuid());
   EXPECT_THAT(answered("btree"), IsEmpty());
+}
+
+TEST_F(Rewrites, NoRecordIsWrittenUnlessEverySegmentThatMayHoldTheGroupFollows) {
+  const auto bitmap_follows_beside = [this](const pb::IndexMetadata& other, bool written = false) {
+    head = table_of({0, 1, 2}, {segment("bitmap", {0}, {{0, 1, 2}}), other});
+    if (written) {
+      EXPECT_THAT(commit(update_in_place(head, 0, 1)), IsOk());
+    }
+    EXPECT_THAT(compact_in_order({0}), IsOk());
+    return answered("bitmap").size() == 3;
+  };
+  for (const char* kind : {"BTree", "NGram", "ZoneMap", "Novel"}) {
+    EXPECT_FALSE(bitmap_follows_beside(segment("other", {1}, {{0, 1}}, kind))) << kind;
+    EXPECT_TRUE(bitmap_follows_beside(segment("other", {1}, {{1, 2}}, kind))) << kind;
+  }
+  // This one covers nothing of the group, and still holds it.
+  EXPECT_FALSE(bitmap_follows_beside(segment("other", {1}, {{0, 1}}), /*written=*/true));
+
+  head = table_of({0, 1}, {segment("bitmap", {0}, {{0, 1}}), segment("part", {1}, {{0}})});
+  ASSERT_THAT(compact_in_order({0, 1}), IsOk());
+  EXPECT_EQ(core::find_reuse_entry(head.indices), nullptr);
+}
+
+TEST_F(Rewrites, ARemappedSegmentDoesNotStandInTheWayOfARecord) {
+  head = table_of({0}, {segment("bitmap", {0}, {{0}}), segment("btree", {1}, {{0}}, "BTree")});
+  *head.manifest.mutable_fragments(0) =
+      fragment_of(0, {data_file("a", {0}), data_file("b", {1, 2, 3, 4})});
+  ASSERT_THAT(commit(remapping({0}, head.indices[1]), {.ordered_survivors = {{{0, {0, 1, 2, 3}}}}}),
+              IsOk());
+  EXPECT_EQ(answered("bitmap"), FragmentIds{21});
+  EXPECT_EQ(answered("btree"), FragmentIds{21});
+}
+
+TEST_F(Rewrites, AJobsRecordIsLeftOutIfASegmentCannotFollowIt) {
+  for (const char* kind : {"ZoneMap", "Novel"}) {
+    head = table_of({0}, {segment("i", {1}, {{0}}, "BTree"), segment("j", {0}, {{0}}, kind)});
+    ASSERT_THAT(compact_with({0}, legacy_history({record({{0, 4}}, {{11, 4}})})), IsOk());
+    EXPECT_EQ(core::find_reuse_entry(head.indices), nullptr);
+    EXPECT_EQ(bitmaps(head.indices), "i{0} j{0}");
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("would mislead"), HasSubstr("cannot follow")));
+  }
+}
+
+TEST_F(Rewrites, ASegmentMayNotOverlapOneThatFollowsARecord) {
+  head = table_of({0, 1}, {segment("i/1", {1}, {{0, 1}})});
+  ASSERT_THAT(compact_in_order({0, 1}), IsOk());
+  EXPECT_THAT(commit(index_change({segment("i/2", {1}, {{21}})})),
+              Fails(kInvalid, "both cover fragments {21}"));
 }
 
 TEST_F(Rewrites, ASearchIndexThatCannotFollowForbidsTheRecord) {
@@ -145,13 +194,11 @@ TEST_F(Rewrites, ASearchIndexThatCannotFollowForbidsTheRecord) {
 TEST_F(Rewrites, AJobsLegacyRecordsAreAddedToTheHeads) {
   const pb::ReuseGroup mine = record({{0, 4}, {1, 4}}, {{11, 8}});
   head = table_of({0, 1, 5}, {segment("i", {1}, {{0, 1, 2}}, "BTree"),
-                              segment("zones", {1}, {{0, 1}}, "ZoneMap"),
                               reuse_entry(legacy_history({record({{2, 4}}, {{5, 4}})}))});
   EXPECT_THAT(compact_with({1, 0}, legacy_history({mine})), Fails(kInvalid, "does not match"));
   EXPECT_THAT(compact_with({0, 1}, {}), Fails(kInvalid, "records nothing"));
   ASSERT_THAT(compact_with({0, 1}, legacy_history({mine})), IsOk());
   EXPECT_EQ(answered("i"), (FragmentIds{5, 11}));
-  EXPECT_THAT(answered("zones"), IsEmpty());
   EXPECT_EQ(history().legacy_versions(1).dataset_version(), 4U);
 }
 

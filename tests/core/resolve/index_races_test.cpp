@@ -113,18 +113,21 @@ TEST_F(IndexRaces, ABuildFollowsARecordAndThenLosesWhatWasRewrittenBehindIt) {
   EXPECT_EQ(answered(), "first{2} id{2} x{}");
 }
 
-TEST_F(IndexRaces, ABuildLosesWhatWasRewrittenAheadOfARecord) {
+TEST_F(IndexRaces, ABuildRetriesOverARecordOfRowsThatItHasLost) {
   land(build("first", 0));
   const Transaction stale = build("x", 1);
+  const Transaction beside = build("y", 1, {1});
   land(rewrite_column(0));
   land(table.compaction({0}));
-  land(stale);
-  EXPECT_EQ(answered(), "first{1,2} x{1}");
+  expect_retry(stale, "rows whose values have changed");
+  land(beside);
+  EXPECT_EQ(answered(), "first{1,2} y{1}");
 }
 
 TEST_F(IndexRaces, ABuildThatNamesRetiredFragmentsIsNotRebased) {
   land(build("first", 0));
   land(table.compaction({0, 1}));
+  expect_retry(build("x", 1, {0}), "before its read version");
   const Transaction by_old_ids = build("x", 1, {0, 1});
   land(rewrite_column(2));
   expect_retry(by_old_ids, "before its read version");

@@ -42,10 +42,11 @@ export const change = {
   /** Moves rows, and changes no indexed column. */
   move: (ids) => ({ run: (t) => t.update({ where: `id IN (${ids})`, values: { note: 'moved' } }), apply() {} }),
   byPylance: (code) => ({ run: (t, dir) => python(`d = lance.dataset(sys.argv[1])\n${code}`, dir), apply() {} }),
-  /** All that pylance can stage: every live row copied in order, and no index remapped. */
-  copyInOrder: () => change.byPylance(`
-new = lance.fragment.write_fragments(d.to_table(scan_in_order=True), d, max_rows_per_file=200)
-group = lance.LanceOperation.RewriteGroup([f.metadata for f in d.get_fragments()], new)
+  /** All that pylance can stage: every live row of some fragments copied in order, and no index remapped. */
+  copyInOrder: (slice = ':') => change.byPylance(`
+old = d.get_fragments()[${slice}]
+new = lance.fragment.write_fragments(d.scanner(fragments=old, scan_in_order=True).to_table(), d, max_rows_per_file=200)
+group = lance.LanceOperation.RewriteGroup([f.metadata for f in old], new)
 lance.LanceDataset.commit(d, lance.LanceOperation.Rewrite([group], []), read_version=d.version)`),
 };
 
