@@ -59,8 +59,9 @@ Task<Nothing> StagedFileChecker::check_and_sync(Prepared batch) {
     if (checked[i].ok()) {
       refusal.outcome = core::failure(std::string(synced[i].message()));
       // If files are checked, a resubmission is told that this one is missing. If not, it would
-      // only fail in the same way.
-      refusal.outcome.retryable = options_.check_files || !absl::IsNotFound(synced[i]);
+      // only fail in the same way. So would one whose file the disk failed to take.
+      refusal.outcome.retryable =
+          !absl::IsDataLoss(synced[i]) && (options_.check_files || !absl::IsNotFound(synced[i]));
     } else {
       refusal.outcome = core::refusal(checked[i]);
     }

@@ -14,6 +14,11 @@ class CountedStore final : public io::Store {
     metrics_->count(Request::kRead, 1);
     store_->read(std::move(path), range, std::move(done));
   }
+  void read_each(std::vector<std::string> paths, io::Range range,
+                 Done<std::vector<absl::StatusOr<io::Contents>>> done) override {
+    metrics_->count(Request::kRead, paths.size());
+    store_->read_each(std::move(paths), range, std::move(done));
+  }
   void measure(std::vector<std::string> paths,
                Done<std::vector<absl::StatusOr<std::uint64_t>>> done) override {
     metrics_->count(Request::kMeasure, paths.size());

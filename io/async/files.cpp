@@ -37,6 +37,11 @@ Pending<absl::StatusOr<Contents>> Files::read(std::string path, Range range) con
   return call<absl::StatusOr<Contents>>(&Store::read, std::move(path), range);
 }
 
+Pending<std::vector<absl::StatusOr<Contents>>> Files::read_each(std::vector<std::string> paths,
+                                                                Range range) const {
+  return call<std::vector<absl::StatusOr<Contents>>>(&Store::read_each, std::move(paths), range);
+}
+
 Pending<std::vector<absl::StatusOr<std::uint64_t>>> Files::measure(
     std::vector<std::string> paths) const {
   return call<std::vector<absl::StatusOr<std::uint64_t>>>(&Store::measure, std::move(paths));

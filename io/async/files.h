@@ -24,6 +24,8 @@ class Files {
       : store_(std::move(store)), post_(std::move(post)) {}
 
   Pending<absl::StatusOr<Contents>> read(std::string path, Range range) const;
+  Pending<std::vector<absl::StatusOr<Contents>>> read_each(std::vector<std::string> paths,
+                                                           Range range) const;
   Pending<std::vector<absl::StatusOr<std::uint64_t>>> measure(std::vector<std::string> paths) const;
   Pending<absl::StatusOr<std::vector<Entry>>> list(Listing listing) const;
   Pending<std::vector<absl::Status>> sync(std::vector<std::string> paths) const;

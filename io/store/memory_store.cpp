@@ -114,6 +114,17 @@ void MemoryStore::read(std::string path, Range range, Done<absl::StatusOr<Conten
   done(pieces.ok() ? cut_pieces(*pieces, range, path) : pieces.status());
 }
 
+void MemoryStore::read_each(std::vector<std::string> paths, Range range,
+                            Done<std::vector<absl::StatusOr<Contents>>> done) {
+  std::vector<absl::StatusOr<Contents>> contents;
+  contents.reserve(paths.size());
+  for (std::string& path : paths) {
+    read(std::move(path), range,
+         [&contents](absl::StatusOr<Contents> one) { contents.push_back(std::move(one)); });
+  }
+  done(std::move(contents));
+}
+
 void MemoryStore::measure(std::vector<std::string> paths,
                           Done<std::vector<absl::StatusOr<std::uint64_t>>> done) {
   std::vector<absl::StatusOr<std::uint64_t>> sizes;

@@ -20,6 +20,8 @@ class MemoryStore final : public Store {
   MemoryStore(const MemoryStore& other, std::string root);
 
   void read(std::string path, Range range, Done<absl::StatusOr<Contents>> done) override;
+  void read_each(std::vector<std::string> paths, Range range,
+                 Done<std::vector<absl::StatusOr<Contents>>> done) override;
   void measure(std::vector<std::string> paths,
                Done<std::vector<absl::StatusOr<std::uint64_t>>> done) override;
   void list(Listing listing, Done<absl::StatusOr<std::vector<Entry>>> done) override;

@@ -70,8 +70,9 @@ struct Entry {
 /// thread and perhaps before the call returns, and must neither block nor throw. Calls in flight
 /// together may take effect in any order.
 ///
-/// Paths are relative to the root, and folders appear as needed. `read`, `measure` and `sync` also
-/// take an absolute path or a URI of the store's own kind. Errors name the path. Their codes:
+/// Paths are relative to the root, and folders appear as needed. The two reads, `measure` and
+/// `sync` also take an absolute path or a URI of the store's own kind. Errors name the path. Their
+/// codes:
 /// - NotFound: there is no such file.
 /// - ResourceExhausted, PermissionDenied: the store is full, or refuses. Nothing was created.
 /// - FailedPrecondition: the pinned folder was removed or replaced. Nothing was created.
@@ -91,6 +92,10 @@ class Store {
 
   virtual void read(std::string path, Range range, Done<absl::StatusOr<Contents>> done) = 0;
 
+  /// The same range of each file, in order. It costs far less than a `read` of each.
+  virtual void read_each(std::vector<std::string> paths, Range range,
+                         Done<std::vector<absl::StatusOr<Contents>>> done) = 0;
+
   /// The size of each file, in order.
   virtual void measure(std::vector<std::string> paths,
                        Done<std::vector<absl::StatusOr<std::uint64_t>>> done) = 0;
@@ -102,6 +107,9 @@ class Store {
   /// Makes files that others wrote durable, along with their names. A folder stands for everything
   /// under it. Gives a status for each path, in order. A store that has nothing to sync, such as
   /// S3, does not check that the files exist.
+  ///
+  /// DataLoss means that the disk failed to take a file's bytes, in this call or an earlier one.
+  /// That file is never called durable until it has been written again.
   virtual void sync(std::vector<std::string> paths, Done<std::vector<absl::Status>> done) = 0;
 
   /// Writes files that nobody reads until this succeeds, and makes them durable together. After any

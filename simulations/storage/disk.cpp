@@ -46,7 +46,7 @@ bool Disk::name_synced(std::string_view path, const StoredFile& file) const {
 
 bool Disk::durable(std::string_view path) const {
   const auto file = files_.find(path);
-  if (file == files_.end()) return false;
+  if (file == files_.end() || file->second.pages_dropped) return false;
   return object_store_ || file->second.serial <= written_back_ ||
          (file->second.contents_synced && name_synced(path, file->second));
 }
@@ -57,27 +57,43 @@ void Disk::put(const std::string& path, std::string bytes) {
 
 void Disk::sync_contents(const std::string& path) { files_.at(path).contents_synced = true; }
 
+std::vector<std::string> Disk::files_at(const std::string& path) const {
+  if (files_.contains(path)) return {path};
+  return paths_under(path + '/');
+}
+
 bool Disk::sync(const std::string& path) {
-  const auto sync_file = [this](auto& file) {
-    file.second.contents_synced = true;
-    folders_synced_[std::string(folder_holding(file.first))] = serial_;
-  };
-  if (const auto file = files_.find(path); file != files_.end()) {
-    sync_file(*file);
-    return true;
+  const std::vector<std::string> paths = files_at(path);
+  for (const std::string& file : paths) {
+    sync_contents(file);
+    folders_synced_[std::string(folder_holding(file))] = serial_;
   }
-  const auto first = files_.lower_bound(path + '/');
-  const auto last = files_.lower_bound(path + static_cast<char>('/' + 1));
-  std::for_each(first, last, sync_file);
-  return first != last;
+  return !paths.empty();
+}
+
+bool Disk::drop_pages(const std::string& path) {
+  StoredFile& file = files_.at(path);
+  if (file.contents_synced || durable(path)) return false;
+  file.pages_dropped = true;
+  return true;
+}
+
+bool Disk::has_dropped_pages(const std::string& path) const {
+  const auto file = files_.find(path);
+  return file != files_.end() && file->second.pages_dropped;
+}
+
+void Disk::write_again(const std::string& path) {
+  if (has_dropped_pages(path)) put(path, files_.at(path).bytes);
 }
 
 void Disk::write_back() { written_back_ = serial_; }
 
 std::vector<std::string> Disk::lose_power(Random& random) {
   std::vector<std::string> harmed;
-  for (const auto& [path, file] : files_) {
-    if (!durable(path) && random.chance(0.8)) harmed.push_back(path);
+  for (auto& [path, file] : files_) {
+    const bool dropped = std::exchange(file.pages_dropped, false);
+    if (dropped || (!durable(path) && random.chance(0.8))) harmed.push_back(path);
   }
   for (const std::string& path : harmed) {
     StoredFile& file = files_.at(path);

@@ -35,8 +35,17 @@ class Disk {
   void remove(const std::string& path) { files_.erase(path); }
 
   void sync_contents(const std::string& path);
+  /// The file at `path`, or all that are under it if it is a folder.
+  std::vector<std::string> files_at(const std::string& path) const;
   /// Makes a file durable, or all that is under a folder. False if there is neither.
   bool sync(const std::string& path);
+  /// Plays a sync that fails. If the file's contents are not yet durable they never will be, though
+  /// they can still be read. Returns whether that is so.
+  bool drop_pages(const std::string& path);
+  /// Whether that has befallen the file since it was last written.
+  bool has_dropped_pages(const std::string& path) const;
+  /// Writes the file again, with the same bytes, if its pages were dropped.
+  void write_again(const std::string& path);
   /// Makes every file durable, as the operating system does by itself in time.
   void write_back();
   /// Simulates a power cut, in which each file that is not durable is kept, lost or cut short at
@@ -54,6 +63,7 @@ class Disk {
     std::string bytes;
     std::uint64_t serial = 0;
     bool contents_synced = false;
+    bool pages_dropped = false;
   };
 
   bool name_synced(std::string_view path, const StoredFile& file) const;

@@ -17,6 +17,10 @@ absl::Status no_such_file(const std::string& path) {
   return absl::NotFoundError(path + ": no such file");
 }
 
+absl::Status io_error(const std::string& path) {
+  return absl::UnavailableError(path + ": an I/O error");
+}
+
 absl::StatusOr<io::Contents> read_range(const std::string& path, const std::string* bytes,
                                         io::Range range) {
   if (bytes == nullptr) return no_such_file(path);
@@ -81,7 +85,7 @@ void FaultyStore::send(Request request) {
 
 absl::Status FaultyStore::arrive(const Request& request, Fault fault) {
   if (fault == Fault::kRefusal) return absl::PermissionDeniedError(request.path + ": refused");
-  if (fault == Fault::kError) return absl::UnavailableError(request.path + ": an I/O error");
+  if (fault == Fault::kError && !request.acts_on_error) return io_error(request.path);
   if (loop_.trace().probe("fault.full_disk", request.needs_space && disk_.full)) {
     return absl::ResourceExhaustedError(request.path + ": the disk is full");
   }
@@ -124,6 +128,26 @@ void FaultyStore::read(std::string path, io::Range range, Done<absl::StatusOr<io
         }});
 }
 
+void FaultyStore::read_each(std::vector<std::string> paths, io::Range range,
+                            Done<std::vector<absl::StatusOr<io::Contents>>> done) {
+  const Reply<std::vector<absl::StatusOr<io::Contents>>> contents;
+  const auto act = [=, this](Fault fault) {
+    for (const std::string& path : paths) {
+      auto& one = (*contents).emplace_back(read_range(path, disk_.find(path), range));
+      if (fault == Fault::kCorruption && one.ok()) corrupt(path, one->bytes);
+    }
+    return absl::OkStatus();
+  };
+  send({.method = "read",
+        .path = paths.empty() ? "" : paths.front(),
+        .act = act,
+        .answer = [contents, count = paths.size(),
+                   done = std::move(done)](const absl::Status& status) {
+          if (!status.ok()) (*contents).assign(count, status);
+          done(std::move(*contents));
+        }});
+}
+
 void FaultyStore::measure(std::vector<std::string> paths,
                           Done<std::vector<absl::StatusOr<std::uint64_t>>> done) {
   const Reply<std::vector<absl::StatusOr<std::uint64_t>>> sizes;
@@ -159,20 +183,39 @@ void FaultyStore::list(io::Listing listing, Done<absl::StatusOr<std::vector<io::
         }});
 }
 
+absl::Status FaultyStore::sync_one(const std::string& path, Fault fault) {
+  // The local store holds a failed sync only against the files that others stage.
+  const bool may_drop =
+      fault == Fault::kError && !path.starts_with("_versions/") && !path.starts_with("_tiltyard/");
+  bool is_lost = false;
+  for (const std::string& file : disk_.files_at(path)) {
+    const bool was_lost = disk_.has_dropped_pages(file);
+    loop_.trace().probe("fault.synced_after_pages_dropped", was_lost);
+    if (!was_lost &&
+        loop_.trace().probe("fault.pages_dropped", may_drop && disk_.drop_pages(file))) {
+      loop_.within(faults_.stall, [&disk = disk_, file] { disk.write_again(file); });
+    }
+    is_lost = is_lost || disk_.has_dropped_pages(file);
+  }
+  if (is_lost) return absl::DataLossError(path + ": write it again");
+  if (fault == Fault::kError) return io_error(path);
+  return disk_.sync(path) ? absl::OkStatus() : no_such_file(path);
+}
+
 void FaultyStore::sync(std::vector<std::string> paths, Done<std::vector<absl::Status>> done) {
   const Reply<std::vector<absl::Status>> statuses;
-  const auto act = [=, this](Fault) {
-    for (const std::string& path : paths) {
-      (*statuses).push_back(disk_.sync(path) ? absl::OkStatus() : no_such_file(path));
-    }
+  const auto act = [=, this](Fault fault) {
+    for (const std::string& path : paths) (*statuses).push_back(sync_one(path, fault));
     return absl::OkStatus();
   };
   send({.method = "sync",
         .path = paths.empty() ? "" : paths.front(),
+        .acts_on_error = true,
         .act = act,
-        .answer = [statuses, count = paths.size(),
+        .answer = [this, statuses, count = paths.size(),
                    done = std::move(done)](const absl::Status& status) {
           if (!status.ok()) (*statuses).assign(count, status);
+          if (std::ranges::any_of(*statuses, absl::IsDataLoss)) last_fault_ = loop_.now();
           done(*statuses);
         }});
 }

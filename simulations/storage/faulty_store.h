@@ -23,7 +23,8 @@ enum class Fault : std::uint8_t {
   kStall,
   /// The call fails, with a code which says that nothing happened.
   kRefusal,
-  /// The call fails without effect, but its code does not say so.
+  /// The call fails without effect, but its code does not say so. A sync may instead drop the pages
+  /// of its files, as Linux does. Whoever wrote them then writes them again, some time later.
   kError,
   /// The call takes effect, but reports an error. A file that it creates is not durable.
   kLostReply,
@@ -35,7 +36,7 @@ enum class Fault : std::uint8_t {
 
 struct Call {
   std::string_view process;
-  /// The name of the `io::Store` method.
+  /// The name of the `io::Store` method. `read_each` counts as `read`.
   std::string_view method;
   /// The call's path, or the first if it has several.
   std::string_view path;
@@ -61,6 +62,8 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
   std::optional<Duration> last_fault() const { return last_fault_; }
 
   void read(std::string path, io::Range range, Done<absl::StatusOr<io::Contents>> done) override;
+  void read_each(std::vector<std::string> paths, io::Range range,
+                 Done<std::vector<absl::StatusOr<io::Contents>>> done) override;
   void measure(std::vector<std::string> paths,
                Done<std::vector<absl::StatusOr<std::uint64_t>>> done) override;
   void list(io::Listing listing, Done<absl::StatusOr<std::vector<io::Entry>>> done) override;
@@ -77,6 +80,8 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
     std::string_view method;
     std::string path;
     bool needs_space = false;
+    /// Whether `act` plays `Fault::kError` itself.
+    bool acts_on_error = false;
     std::function<absl::Status(Fault)> act;
     /// Gets what `act` returned, or else the injected error.
     std::function<void(const absl::Status&)> answer;
@@ -84,6 +89,7 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
 
   void send(Request request);
   absl::Status arrive(const Request& request, Fault fault);
+  absl::Status sync_one(const std::string& path, Fault fault);
   void corrupt(const std::string& path, std::string& bytes);
   void put(const io::File& file);
 

@@ -4,18 +4,20 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { test } from 'node:test';
-import { binary, readRows, scratchTable, succeeded, tiltyard } from './support/peers.mjs';
+import { readRows, scratchTable, succeeded, tiltyard } from './support/peers.mjs';
 import { commit, dataFiles, manifests, operations, records, seededTable, seedFile, stagedAppend, stageFile, transactionFile, zeros } from './support/rows.mjs';
+import { shimmed } from './support/shim.mjs';
 import { range } from './support/staging.mjs';
 
 const { EIO, ENOSPC, EROFS } = os.constants.errno;
 const KILL = 0;
 const FOR_GOOD = 1e9;
 
-/** The options of a run under support/fault_shim.cpp. */
-function shimmed({ kinds = '', first = 0, last = 0, errno = 0 } = {}) {
-  const shim = path.join(path.dirname(binary), 'libfault_shim.so');
-  return { env: { ...process.env, LD_PRELOAD: shim, FAULT_KINDS: kinds, FAULT_FIRST: first, FAULT_LAST: last, FAULT_ERRNO: errno } };
+/** Gives a file the same bytes again, in place. Its time is set too, since the clock may not have moved on. */
+function writeAgain(file) {
+  const { atime, mtimeMs } = fs.statSync(file);
+  fs.writeFileSync(file, fs.readFileSync(file));
+  fs.utimesSync(file, atime, new Date(mtimeMs + 1000));
 }
 
 /**
@@ -44,7 +46,9 @@ async function sweep(t, { kinds, errno, lasting }) {
       assert.ok((applied ? ['committed', 'unknown'] : ['failed', 'unknown']).includes(status), context);
     });
 
-    // On a sound disk the same files commit, once.
+    // On a sound disk the same transactions commit, once. A file that the disk failed to take is named.
+    const lost = receipts.map(({ message }) => message?.match(/(\/\S+): .*write the file again/)).find(Boolean);
+    if (lost) writeAgain(lost[1]);
     succeeded(commit(location, files));
     assert.deepEqual(await readRows(location), zeros(range(0, 11).filter((id) => id !== 3)), context);
     succeeded(tiltyard('verify', location));
@@ -82,6 +86,60 @@ test('nothing is acknowledged while no sync works', async (t) => {
   const { receipts } = commit(location, [file], shimmed({ kinds: 'sync', errno: EIO, first: 1, last: FOR_GOOD }));
   assertRefusalsSay(receipts, /Input\/output error/);
   assert.equal(manifests(location).length, 1);
+});
+
+function assertMustWriteAgain({ status, retryable, message }, file) {
+  assert.deepEqual([status, retryable], ['failed', false], message);
+  assert.ok(message.includes(file) && message.includes('write the file again'), message);
+}
+
+// With eight files or more, the filesystem is synced as a whole and each file is then asked.
+for (const others of [0, 8]) {
+  test(`a file whose sync failed, beside ${others} others, is refused until it is written again`, async (t) => {
+    const location = await seededTable(t);
+    const staged = await stageFile(t, location, records([-1]));
+    const files = [transactionFile(location, 1, operations.append(staged))];
+    for (const id of range(10, 10 + others)) files.push(await stagedAppend(t, location, [id]));
+
+    const { receipts } = commit(location, files, shimmed({ kinds: 'sync', within: staged.name, errno: EIO, first: 1, last: 1 }));
+    assertMustWriteAgain(receipts[0], staged.name);
+    assert.deepEqual(receipts.slice(1).map(({ status }) => status), Array(others).fill('committed'));
+
+    // Each of these is another process, whose sync succeeds.
+    assertMustWriteAgain(commit(location, files).receipts[0], staged.name);
+    const moved = path.join(location, 'data', 'moved.lance');
+    fs.linkSync(staged.file, moved);
+    assertMustWriteAgain(JSON.parse(tiltyard('append', '--json', location, moved).stdout), 'moved.lance');
+    assert.deepEqual(await readRows(location), zeros(range(0, 10 + others)));
+
+    writeAgain(staged.file);
+    succeeded(commit(location, files));
+    assert.deepEqual(await readRows(location), zeros(range(-1, 10 + others)));
+  });
+}
+
+test('a failure that cannot be marked on the file is remembered by the process', async (t) => {
+  const location = await seededTable(t);
+  const staged = await stageFile(t, location, records([10]));
+  const twice = [0, 1].map(() => transactionFile(location, 1, operations.append(staged)));
+  const { receipts, stderr } = commit(location, twice, shimmed({ kinds: 'sync mark', within: staged.name, errno: EIO, first: 1, last: 2 }));
+  assert.equal(stderr.match(/shim: struck/g).length, 2);
+  for (const receipt of receipts) assertMustWriteAgain(receipt, staged.name);
+  assert.ok(receipts.some(({ message }) => message.includes('an earlier sync failed')));
+  assert.equal(manifests(location).length, 1);
+});
+
+test("nothing is built on another writer's file whose sync failed", async (t) => {
+  const location = await seededTable(t);
+  const { name } = seedFile(location);
+  const files = [await stagedAppend(t, location, [10])];
+  for (const options of [shimmed({ kinds: 'sync', within: name, errno: EIO, first: 1, last: 1 }), {}]) {
+    const [{ status, message }] = commit(location, files, options).receipts;
+    assert.equal(status, 'failed');
+    assert.match(message, new RegExp(`${name}.*write the file again`));
+  }
+  writeAgain(path.join(location, 'data', name));
+  succeeded(commit(location, files));
 });
 
 test('all that a version needs is synced before it appears, and its name after', async (t) => {

@@ -40,6 +40,10 @@ class BlockingStore {
     if (!contents.ok()) return contents.status();
     return std::move(contents->bytes);
   }
+  std::vector<absl::StatusOr<io::Contents>> read_each(Paths paths, io::Range range) const {
+    return wait<std::vector<absl::StatusOr<io::Contents>>>(&io::Store::read_each, std::move(paths),
+                                                           range);
+  }
   std::vector<absl::StatusOr<std::uint64_t>> measure(Paths paths) const {
     return wait<std::vector<absl::StatusOr<std::uint64_t>>>(&io::Store::measure, std::move(paths));
   }

@@ -22,7 +22,17 @@
 namespace tiltyard::testing {
 
 struct StoreCall {
-  enum class Kind : std::uint8_t { kRead, kMeasure, kList, kSync, kWrite, kCreate, kHint, kRemove };
+  enum class Kind : std::uint8_t {
+    kRead,
+    kReadEach,
+    kMeasure,
+    kList,
+    kSync,
+    kWrite,
+    kCreate,
+    kHint,
+    kRemove
+  };
 
   /// Whether any of the paths contains `text`.
   bool touches(const std::string& text) const {
@@ -98,6 +108,10 @@ class FaultyStore final : public io::Store {
 
   void read(std::string path, io::Range range, Done<absl::StatusOr<io::Contents>> done) override {
     pass({Kind::kRead, {path}}, std::move(done), &Store::read, path, range);
+  }
+  void read_each(std::vector<std::string> paths, io::Range range,
+                 Done<std::vector<absl::StatusOr<io::Contents>>> done) override {
+    pass({Kind::kReadEach, paths}, std::move(done), &Store::read_each, paths, range);
   }
   void measure(std::vector<std::string> paths,
                Done<std::vector<absl::StatusOr<std::uint64_t>>> done) override {

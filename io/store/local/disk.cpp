@@ -20,6 +20,7 @@ constexpr std::size_t kMaxPrepared = 2;
 /// everything else out. Writing into pages that were just freed is also several times quicker.
 constexpr std::size_t kManifestsKeptCached = 2;
 constexpr std::uint64_t kMinBytesToDropFromCache = 16 << 10;
+constexpr std::string_view kOwnFolder = "_tiltyard";
 
 void discard(const Place& file) { unlinkat(file.base, file.path.c_str(), 0); }
 
@@ -38,6 +39,7 @@ absl::Status link_if_absent(const Place& from, const Place& to) {
 
 Disk::Disk(std::string root, const StoreOptions& options, std::shared_ptr<Watcher> watcher)
     : root_(std::move(root), options.pinned_folder, std::move(watcher)),
+      pinned_folder_(options.pinned_folder),
       sync_enabled_(options.sync) {}
 
 absl::Status Disk::explain_failure(const absl::Status& status) {
@@ -50,6 +52,18 @@ absl::StatusOr<Contents> Disk::read(const std::string& path, Range range) {
   RETURN_IF_ERROR(root_.check());
   ASSIGN_OR_RETURN(const Place place, root_.resolve(path));
   return read_file(place, range);
+}
+
+std::vector<absl::StatusOr<Contents>> Disk::read_each(const std::vector<std::string>& paths,
+                                                      Range range) {
+  const absl::Status root = root_.check();
+  std::vector<absl::StatusOr<Contents>> contents;
+  contents.reserve(paths.size());
+  for (const std::string& path : paths) {
+    const absl::StatusOr<Place> place = root.ok() ? root_.resolve(path) : root;
+    contents.push_back(place.ok() ? read_file(*place, range) : place.status());
+  }
+  return contents;
 }
 
 std::vector<absl::StatusOr<std::uint64_t>> Disk::measure(const std::vector<std::string>& paths) {
@@ -72,19 +86,27 @@ std::vector<absl::Status> Disk::sync(const std::vector<std::string>& paths) {
   const absl::Status root = root_.check();
   std::vector<absl::Status> statuses(paths.size(), root);
   if (!root.ok() || !sync_enabled_) return statuses;
-  std::vector<Place> places;
-  places.reserve(paths.size());
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    absl::StatusOr<Place> place = root_.resolve(paths[i]);
-    statuses[i] = place.status();
-    if (place.ok()) places.push_back(*std::move(place));
-  }
-  const std::vector<absl::Status> synced = syncer_.sync(places);
-  auto next = synced.begin();
-  for (absl::Status& status : statuses) {
-    if (status.ok()) status = *next++;
+  for (const OnFailure on_failure : {OnFailure::kRemember, OnFailure::kForget}) {
+    std::vector<std::size_t> chosen;
+    std::vector<Place> places;
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      if (on_failure_of(paths[i]) != on_failure) continue;
+      absl::StatusOr<Place> place = root_.resolve(paths[i]);
+      statuses[i] = place.status();
+      if (!place.ok()) continue;
+      chosen.push_back(i);
+      places.push_back(*std::move(place));
+    }
+    const std::vector<absl::Status> synced = syncer_.sync(places, on_failure);
+    for (std::size_t i = 0; i < chosen.size(); ++i) statuses[chosen[i]] = synced[i];
   }
   return statuses;
+}
+
+OnFailure Disk::on_failure_of(std::string_view path) const {
+  const std::string_view folder = path.substr(0, path.find('/'));
+  const bool is_own = !folder.empty() && (folder == pinned_folder_ || folder == kOwnFolder);
+  return is_own ? OnFailure::kForget : OnFailure::kRemember;
 }
 
 absl::Status Disk::write(const std::vector<File>& files) {
@@ -106,7 +128,7 @@ absl::Status Disk::write_and_sync(const std::vector<File>& files, std::vector<Pl
     RETURN_IF_ERROR(close_written(std::move(opened), place));
   }
   if (!sync_enabled_) return absl::OkStatus();
-  for (const absl::Status& status : syncer_.sync(made)) RETURN_IF_ERROR(status);
+  for (const absl::Status& status : syncer_.sync(made, OnFailure::kForget)) RETURN_IF_ERROR(status);
   return absl::OkStatus();
 }
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/store/local/posix.h"
@@ -25,6 +26,8 @@ class Disk {
   Disk(std::string root, const StoreOptions& options, std::shared_ptr<Watcher> watcher);
 
   absl::StatusOr<Contents> read(const std::string& path, Range range);
+  std::vector<absl::StatusOr<Contents>> read_each(const std::vector<std::string>& paths,
+                                                  Range range);
   std::vector<absl::StatusOr<std::uint64_t>> measure(const std::vector<std::string>& paths);
   absl::StatusOr<std::vector<Entry>> list(const Listing& listing);
   /// Answers a listing from memory. Returns nothing if it would have to wait for the disk.
@@ -42,6 +45,9 @@ class Disk {
   absl::Status remove_folder(const std::string& folder);
 
  private:
+  /// A failed sync is not held against a file in the pinned folder or in `_tiltyard/`. `create`
+  /// makes their bytes durable before it names them, and nobody could write them again.
+  OnFailure on_failure_of(std::string_view path) const;
   /// Returns the temporary file that `prepare` made for `file`, or else a new one.
   std::shared_ptr<TemporaryFile> take_temporary(const File& file);
   /// Writes the files and syncs them. `made` gets each that exists, even after a failure.
@@ -52,6 +58,7 @@ class Disk {
 
   Root root_;
   Syncer syncer_;
+  const std::string pinned_folder_;
   const bool sync_enabled_;
   std::mutex prepared_mutex_;
   std::deque<std::shared_ptr<TemporaryFile>> prepared_;

@@ -29,6 +29,10 @@ class LocalStore final : public Store {
   void read(std::string path, Range range, Done<absl::StatusOr<Contents>> done) override {
     run(std::move(done), &Disk::read, std::move(path), range);
   }
+  void read_each(std::vector<std::string> paths, Range range,
+                 Done<std::vector<absl::StatusOr<Contents>>> done) override {
+    run(std::move(done), &Disk::read_each, std::move(paths), range);
+  }
   void measure(std::vector<std::string> paths,
                Done<std::vector<absl::StatusOr<std::uint64_t>>> done) override {
     run(std::move(done), &Disk::measure, std::move(paths));

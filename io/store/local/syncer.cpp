@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/base/status.h"
+#include "io/store/local/failed_syncs.h"
 
 namespace tiltyard::io::local {
 namespace {
@@ -48,7 +49,8 @@ std::optional<dev_t> start_writeback(std::span<const Place> places) {
 
 /// Waits until the file's bytes are durable. If it is a folder, this does nothing and returns
 /// false.
-absl::StatusOr<bool> wait_until_durable(const Place& place, std::optional<dev_t> synced_device) {
+absl::StatusOr<bool> wait_until_durable(const Place& place, std::optional<dev_t> synced_device,
+                                        OnFailure on_failure) {
   ASSIGN_OR_RETURN(const Descriptor file, open_at(place, O_RDONLY));
   struct stat info{};
   if (fstat(file.get(), &info) != 0) return last_error("measure", place);
@@ -56,10 +58,15 @@ absl::StatusOr<bool> wait_until_durable(const Place& place, std::optional<dev_t>
   if (!S_ISREG(info.st_mode)) return core::invalid("%s: not a regular file", describe(place));
   // `syncfs` reports a lost write only once, to whoever asks first, and before Linux 5.8 never.
   // So each file is asked too, in a way that costs no I/O.
-  const long result = info.st_dev == synced_device
-                          ? sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE)
-                          : TEMP_FAILURE_RETRY(fdatasync(file.get()));
-  if (result != 0) return last_error("sync", place);
+  const auto sync = [&] {
+    const long result = info.st_dev == synced_device
+                            ? sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE)
+                            : TEMP_FAILURE_RETRY(fdatasync(file.get()));
+    return result == 0 ? absl::OkStatus() : last_error("sync", place);
+  };
+  RETURN_IF_ERROR(on_failure == OnFailure::kRemember
+                      ? FailedSyncs::of_process().guard(file, info, place, sync)
+                      : sync());
   return true;
 }
 
@@ -71,13 +78,13 @@ absl::Status sync_open_folder(const Descriptor& folder, const Place& place) {
 
 }  // namespace
 
-std::vector<absl::Status> Syncer::sync(std::span<const Place> places) {
+std::vector<absl::Status> Syncer::sync(std::span<const Place> places, OnFailure on_failure) {
   const std::optional<dev_t> synced_device = start_writeback(places);
   std::vector<absl::Status> statuses;
   statuses.reserve(places.size());
   for (const Place& place : places) {
-    const absl::StatusOr<bool> is_file = wait_until_durable(place, synced_device);
-    statuses.push_back(is_file.ok() && !*is_file ? sync_tree(place) : is_file.status());
+    const absl::StatusOr<bool> is_file = wait_until_durable(place, synced_device, on_failure);
+    statuses.push_back(is_file.ok() && !*is_file ? sync_tree(place, on_failure) : is_file.status());
   }
   std::map<std::pair<int, std::string>, absl::Status> folders;
   for (std::size_t i = 0; i < places.size(); ++i) {
@@ -90,7 +97,7 @@ std::vector<absl::Status> Syncer::sync(std::span<const Place> places) {
   return statuses;
 }
 
-absl::Status Syncer::sync_tree(const Place& folder) {
+absl::Status Syncer::sync_tree(const Place& folder, OnFailure on_failure) {
   ASSIGN_OR_RETURN(const Children children, scan_folder(folder));
   std::vector<Place> files;
   files.reserve(children.files.size());
@@ -98,10 +105,11 @@ absl::Status Syncer::sync_tree(const Place& folder) {
   const std::optional<dev_t> synced_device = start_writeback(files);
   for (const Place& file : files) {
     // Links to folders are not followed, and a file that has gone meanwhile needs no syncing.
-    const absl::Status status = wait_until_durable(file, synced_device).status();
+    const absl::Status status = wait_until_durable(file, synced_device, on_failure).status();
     if (!absl::IsNotFound(status)) RETURN_IF_ERROR(status);
   }
-  for (const std::string& name : children.folders) RETURN_IF_ERROR(sync_tree(folder.child(name)));
+  for (const std::string& name : children.folders)
+    RETURN_IF_ERROR(sync_tree(folder.child(name), on_failure));
   return sync_names(folder);
 }
 

@@ -16,12 +16,15 @@
 
 namespace tiltyard::io::local {
 
+/// Whether a file whose sync fails is refused from then on. See `FailedSyncs`.
+enum class OnFailure : std::uint8_t { kRemember, kForget };
+
 /// Safe on any thread.
 class Syncer {
  public:
   /// Makes the files and their names durable, and returns a status for each, in order. A folder
   /// stands for everything under it.
-  std::vector<absl::Status> sync(std::span<const Place> places);
+  std::vector<absl::Status> sync(std::span<const Place> places, OnFailure on_failure);
 
   /// Makes durable the names in a folder, and those that lead to it, whoever made them.
   absl::Status sync_names(const Place& folder);
@@ -31,7 +34,7 @@ class Syncer {
   /// reused.
   using FolderId = std::tuple<dev_t, std::uint64_t, std::int64_t, std::uint32_t>;
 
-  absl::Status sync_tree(const Place& folder);
+  absl::Status sync_tree(const Place& folder, OnFailure on_failure);
   absl::Status sync_ancestors(const Descriptor& folder, const Place& place);
 
   std::mutex mutex_;

@@ -178,11 +178,10 @@ void remove_pages_after(const ClientPointer& client, const Object& prefix, const
       ->request_page();
 }
 
-}  // namespace
-
-void read_object(const ClientPointer& client, const Object& object, Range range,
-                 const Store::Done<absl::StatusOr<Contents>>& done) {
-  client->call(get_operation(object, range), [=](Reply reply) {
+void get_object(const ClientPointer& client, Operation get, Range range,
+                const Store::Done<absl::StatusOr<Contents>>& done) {
+  const Object object = get.object;
+  client->call(std::move(get), [=](Reply reply) {
     const absl::Status status = reply.status();
     if (status.ok()) {
       done(parse_contents(*std::move(reply), range, object.uri()));
@@ -195,6 +194,20 @@ void read_object(const ClientPointer& client, const Object& object, Range range,
       done(status);
     }
   });
+}
+
+}  // namespace
+
+void read_object(const ClientPointer& client, const Object& object, Range range,
+                 const Store::Done<absl::StatusOr<Contents>>& done) {
+  get_object(client, get_operation(object, range), range, done);
+}
+
+void read_object_in_bulk(const ClientPointer& client, const Object& object, Range range,
+                         const Store::Done<absl::StatusOr<Contents>>& done) {
+  Operation get = get_operation(object, range);
+  get.is_bulk = true;
+  get_object(client, std::move(get), range, done);
 }
 
 void measure_object(const ClientPointer& client, const Object& object,

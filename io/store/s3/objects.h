@@ -17,6 +17,10 @@ using ClientPointer = std::shared_ptr<Client>;
 void read_object(const ClientPointer& client, const Object& object, Range range,
                  const Store::Done<absl::StatusOr<Contents>>& done);
 
+/// The same, as one of many requests, which must not hold up those that a version waits for.
+void read_object_in_bulk(const ClientPointer& client, const Object& object, Range range,
+                         const Store::Done<absl::StatusOr<Contents>>& done);
+
 void measure_object(const ClientPointer& client, const Object& object,
                     const Store::Done<absl::StatusOr<std::uint64_t>>& done);
 

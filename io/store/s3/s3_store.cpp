@@ -43,6 +43,18 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
     object.ok() ? read_object(client_, *object, range, done) : done(object.status());
   }
 
+  void read_each(std::vector<std::string> paths, Range range,
+                 Done<std::vector<absl::StatusOr<Contents>>> done) override {
+    const std::size_t count = paths.size();
+    auto start = [self = shared_from_this(), paths = std::move(paths), range](std::size_t i,
+                                                                              const auto& answer) {
+      const absl::StatusOr<Object> object = self->resolve(paths[i]);
+      object.ok() ? read_object_in_bulk(self->client_, *object, range, answer)
+                  : answer(object.status());
+    };
+    Batch<absl::StatusOr<Contents>>::run(count, std::move(start), std::move(done));
+  }
+
   void measure(std::vector<std::string> paths,
                Done<std::vector<absl::StatusOr<std::uint64_t>>> done) override {
     const std::size_t count = paths.size();

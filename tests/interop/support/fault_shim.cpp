@@ -1,7 +1,8 @@
 // For LD_PRELOAD. It reports each call that changes the disk, as "shim: KIND PATH" on the standard
 // error, and makes some of them fail.
 //
-//   FAULT_KINDS  the kinds to count, among: create write sync link
+//   FAULT_KINDS  the kinds to count, among: create write sync link mark
+//   FAULT_PATH   counts only the calls whose path has this in it
 //   FAULT_FIRST, FAULT_LAST  which of the counted calls fail, from 1
 //   FAULT_ERRNO  how they fail; 0 kills the process instead
 //   MOVE_FROM, MOVE_TO  a folder to rename, as soon as a manifest has been linked
@@ -37,6 +38,7 @@ bool strikes(const char* kind, int descriptor, const char* name = "") {
   dprintf(STDERR_FILENO, "shim: %s %s%s%s\n", kind, path.data(), *name == '\0' ? "" : "/", name);
 
   if (std::strstr(setting("FAULT_KINDS"), kind) == nullptr) return false;
+  if (std::strstr(path.data(), setting("FAULT_PATH")) == nullptr) return false;
   static std::atomic<int> calls = 0;
   const int call = ++calls;
   if (call < number("FAULT_FIRST") || call > number("FAULT_LAST")) return false;
@@ -76,6 +78,16 @@ ssize_t writev(int file, const void* vectors, int count) {
 int fsync(int file) { return strikes("sync", file) ? -1 : pass_on("fsync", file); }
 int fdatasync(int file) { return strikes("sync", file) ? -1 : pass_on("fdatasync", file); }
 int syncfs(int file) noexcept { return strikes("sync", file) ? -1 : pass_on("syncfs", file); }
+
+int sync_file_range(int file, off64_t from, off64_t length, unsigned flags) {
+  constexpr unsigned kWaitBefore = 1;  // Only a call that waits reports an error.
+  if ((flags & kWaitBefore) != 0 && strikes("sync", file)) return -1;
+  return pass_on("sync_file_range", file, from, length, flags);
+}
+
+int fsetxattr(int file, const char* name, const void* value, size_t size, int flags) noexcept {
+  return strikes("mark", file) ? -1 : pass_on("fsetxattr", file, name, value, size, flags);
+}
 
 int linkat(int from_folder, const char* from, int folder, const char* name, int flags) noexcept {
   if (strikes("link", folder, name)) return -1;

@@ -95,7 +95,20 @@ TEST_P(StoreContract, NamesMissingFiles) {
                           Fails(StatusCode::kNotFound, "a/here/under")));
 }
 
+TEST_P(StoreContract, ReadsTheSameRangeOfManyFiles) {
+  ASSERT_THAT(store_.write("long", "0123456789"), IsOk());
+  ASSERT_THAT(store_.write("short", "ab"), IsOk());
+  ASSERT_THAT(store_.write("empty", ""), IsOk());
+  const auto tails = store_.read_each({"long", "gone", "short", "empty"}, Range::last(3));
+  ASSERT_THAT(tails, ElementsAre(IsOk(), Fails(StatusCode::kNotFound, "gone"), IsOk(), IsOk()));
+  EXPECT_EQ(tails[0]->bytes, "789");
+  EXPECT_EQ(tails[0]->file_size, 10U);
+  EXPECT_EQ(tails[2]->bytes, "ab");
+  EXPECT_EQ(tails[3]->file_size, 0U);
+}
+
 TEST_P(StoreContract, AnswersEmptyCalls) {
+  EXPECT_THAT(store_.read_each({}, Range::last(1)), IsEmpty());
   EXPECT_THAT(store_.measure({}), IsEmpty());
   EXPECT_THAT(store_.sync({}), IsEmpty());
   EXPECT_THAT(store_.write({}), IsOk());
