@@ -5,6 +5,7 @@
 #include "api/open_table.h"
 #include "core/base/status.h"
 #include "core/table/data_file_fragment.h"
+#include "core/table/file_schema.h"
 #include "core/table/schema.h"
 #include "io/async/block_on.h"
 #include "io/table/deletion_cache.h"
@@ -75,8 +76,10 @@ absl::StatusOr<Fragment> Table::describe(std::string_view path) const {
 
 absl::StatusOr<DescribedFile> Table::inspect(std::string_view path) const {
   ASSIGN_OR_RETURN(const core::DataFileFooter footer, footer_under_data(*table_, path));
-  ASSIGN_OR_RETURN(Fragment fragment, fragment_under(footer, path, footer.schema.fields()));
-  return DescribedFile{footer.schema, std::move(fragment)};
+  const auto stored = core::FileSchema::of(footer);
+  RETURN_IF_ERROR(core::about(std::string(path), stored.status()));
+  ASSIGN_OR_RETURN(Fragment fragment, fragment_under(footer, path, stored->schema().fields()));
+  return DescribedFile{stored->schema(), std::move(fragment)};
 }
 
 }  // namespace tiltyard

@@ -1,7 +1,10 @@
 #include "core/change/named_files.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
+
+#include <absl/strings/str_split.h>
 
 #include "core/base/status.h"
 #include "core/change/transaction_files.h"
@@ -16,7 +19,11 @@ absl::Status add_fragment_files(const pb::Manifest& manifest, const pb::DataFrag
                                 NamedFiles& files) {
   absl::Status status;
   for_each_data_file(fragment, [&](const pb::DataFile& file) {
-    status.Update(add_data_file(manifest, file, files));
+    const absl::StatusOr<std::string> path = data_path(manifest, file);
+    status.Update(path.status());
+    if (!path.ok()) return;
+    files.push_back({*path, file.file_size_bytes()});
+    add_blob_folder(file, *path, manifest.fields(), files);
   });
   if (fragment.has_deletion_file()) {
     ASSIGN_OR_RETURN(std::string path, deletion_path(manifest, fragment));
@@ -27,11 +34,13 @@ absl::Status add_fragment_files(const pb::Manifest& manifest, const pb::DataFrag
 
 }  // namespace
 
-absl::Status add_data_file(const pb::Manifest& manifest, const pb::DataFile& file,
-                           NamedFiles& files) {
-  ASSIGN_OR_RETURN(std::string path, data_path(manifest, file));
-  files.push_back({std::move(path), file.file_size_bytes()});
-  return absl::OkStatus();
+void add_blob_folder(const pb::DataFile& file, std::string_view path, const Fields& schema,
+                     NamedFiles& files) {
+  const auto is_blob_in_file = [&file](const pb::Field& field) {
+    return is_blob_struct(field) && std::ranges::count(file.fields(), field.id()) > 0;
+  };
+  if (std::ranges::none_of(schema, is_blob_in_file)) return;
+  files.push_back({.path = blob_folder(path), .kind = NamedFile::Kind::kBlobFolder});
 }
 
 absl::Status add_index_files(const pb::Manifest& manifest, const pb::IndexMetadata& entry,
@@ -47,9 +56,25 @@ absl::Status add_index_files(const pb::Manifest& manifest, const pb::IndexMetada
   }
   if (entry.files().empty()) {
     ASSIGN_OR_RETURN(const std::string inside, index_path(manifest, entry, "any"));
-    files.push_back({.path = inside.substr(0, inside.rfind('/')), .is_folder = true});
+    files.push_back(
+        {.path = inside.substr(0, inside.rfind('/')), .kind = NamedFile::Kind::kIndexFolder});
   }
   return absl::OkStatus();
+}
+
+absl::Status check_index_file_names(const pb::Manifest& manifest, const pb::IndexMetadata& entry) {
+  // A segment may keep files in folders of its own.
+  for (const pb::IndexFile& file : entry.files()) {
+    RETURN_IF_ERROR(check_relative_path(file.path()));
+    for (const absl::string_view part : absl::StrSplit(file.path(), '/')) {
+      RETURN_IF_ERROR(check_file_name({part.data(), part.size()}));
+    }
+  }
+  const auto history =
+      is_reuse_entry(entry) ? external_history_path(manifest, entry) : std::nullopt;
+  if (!history) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string inside, index_path(manifest, entry, "any"));
+  return check_file_name(history->substr(inside.rfind('/') + 1));
 }
 
 absl::StatusOr<NamedFiles> files_beyond(const TableState& state, const TableState& other) {

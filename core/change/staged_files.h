@@ -9,6 +9,7 @@
 namespace tiltyard::core {
 
 /// Staged deletion files are not among them, because the builder writes its own in their place.
+/// The result points into `change`, which must outlive it.
 absl::StatusOr<NamedFiles> staged_files(const Change& change);
 
 }  // namespace tiltyard::core

@@ -6,6 +6,7 @@
 #include "core/base/bytes.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
+#include "tiltyard/data_file.pb.h"
 
 namespace tiltyard::core {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 // The fixed footer, and where its parts lie within it.
 constexpr std::string_view kDataFileMagic = "LANC";
 constexpr std::size_t kDataFooterBytes = 40;
+constexpr std::size_t kColumnTableAt = 8;
 constexpr std::size_t kBufferTableAt = 16;
 constexpr std::size_t kBufferCountAt = 24;
 constexpr std::size_t kColumnCountAt = 28;
@@ -27,14 +29,19 @@ struct DataFileTail {
   // Set only if the tail has that many bytes.
   DataFileVersion version;
   std::uint32_t columns = 0;
+  std::uint64_t column_table = 0;
   std::string_view descriptor;
 };
 
+/// Format 2.0 kept the number that it had while it was experimental.
+DataFileVersion as_now_numbered(DataFileVersion version) {
+  return version == DataFileVersion{.major = 0, .minor = 3} ? DataFileVersion{.major = 2} : version;
+}
+
 absl::StatusOr<DataFileVersion> version_in_footer(std::string_view footer) {
-  const DataFileVersion version{.major = load<std::uint16_t>(footer, kMajorVersionAt),
-                                .minor = load<std::uint16_t>(footer, kMinorVersionAt)};
-  // Format 2.0 kept the number that it had while it was experimental.
-  if (version == DataFileVersion{.major = 0, .minor = 3}) return DataFileVersion{.major = 2};
+  const DataFileVersion version =
+      as_now_numbered({.major = load<std::uint16_t>(footer, kMajorVersionAt),
+                       .minor = load<std::uint16_t>(footer, kMinorVersionAt)});
   if (version.major == 2 && version.minor <= 2) return version;
   return unsupported("its footer has version %s; tiltyard reads data files of 2.0 to 2.2",
                      version.text());
@@ -60,7 +67,8 @@ absl::StatusOr<DataFileTail> examine_tail(std::string_view tail, std::uint64_t f
   if (!tail.ends_with(kDataFileMagic)) return corrupt("it does not end as a Lance data file does");
 
   const std::string_view footer = tail.substr(tail.size() - kDataFooterBytes);
-  DataFileTail found{.columns = load<std::uint32_t>(footer, kColumnCountAt)};
+  DataFileTail found{.columns = load<std::uint32_t>(footer, kColumnCountAt),
+                     .column_table = load<std::uint64_t>(footer, kColumnTableAt)};
   ASSIGN_OR_RETURN(found.version, version_in_footer(footer));
   if (load<std::uint32_t>(footer, kBufferCountAt) == 0) return corrupt("it has no schema");
   ASSIGN_OR_RETURN(const std::uint64_t table,
@@ -84,6 +92,10 @@ absl::StatusOr<DataFileTail> examine_tail(std::string_view tail, std::uint64_t f
 
 std::string DataFileVersion::text() const { return absl::StrFormat("%d.%d", major, minor); }
 
+DataFileVersion version_of(const pb::DataFile& file) {
+  return as_now_numbered({.major = file.file_major_version(), .minor = file.file_minor_version()});
+}
+
 absl::StatusOr<std::uint64_t> data_file_tail_needed(std::string_view tail,
                                                     std::uint64_t file_size) {
   ASSIGN_OR_RETURN(const DataFileTail found, examine_tail(tail, file_size));
@@ -97,7 +109,7 @@ absl::StatusOr<DataFileFooter> parse_data_file_footer(std::string_view tail,
     return corrupt("its footer needs its last %d bytes, of which %d were read", found.needed,
                    tail.size());
   }
-  pb::DataFileDescriptor descriptor;
+  pb::EncodedFileDescriptor descriptor;
   if (!decode(found.descriptor, descriptor) || !descriptor.has_schema()) {
     return corrupt("its schema is damaged");
   }
@@ -105,6 +117,7 @@ absl::StatusOr<DataFileFooter> parse_data_file_footer(std::string_view tail,
                         .rows = descriptor.length(),
                         .version = found.version,
                         .columns = found.columns,
+                        .column_table = found.column_table,
                         .file_size = file_size};
 }
 

@@ -1,4 +1,4 @@
-// The footer of a data file. Columns are never decoded.
+// The footer of a data file.
 #pragma once
 
 #include <cstdint>
@@ -21,16 +21,17 @@ struct DataFileVersion {
   friend bool operator==(const DataFileVersion&, const DataFileVersion&) = default;
 };
 
-inline DataFileVersion version_of(const pb::DataFile& file) {
-  return {.major = file.file_major_version(), .minor = file.file_minor_version()};
-}
+/// The version that a manifest's entry states.
+DataFileVersion version_of(const pb::DataFile& file);
 
 struct DataFileFooter {
-  /// The schema has the file's own field ids, which need not match those of any table.
-  pb::Schema schema;
+  /// A `pb::Schema`. It is left encoded, since a table's files nearly all have the same one.
+  std::string schema;
   std::uint64_t rows = 0;
   DataFileVersion version;
   std::uint32_t columns = 0;
+  /// The position of the table that says where each column's metadata lies.
+  std::uint64_t column_table = 0;
   std::uint64_t file_size = 0;
 };
 

@@ -1,8 +1,10 @@
 #include "core/format/paths.h"
 
 #include <algorithm>
+#include <bitset>
 #include <charconv>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 
@@ -16,6 +18,8 @@ namespace {
 constexpr std::string_view kManifestSuffix = ".manifest";
 constexpr std::size_t kV2Digits = 20;
 constexpr std::size_t kMaxPathBytes = 1024;
+constexpr std::string_view kDataFileSuffix = ".lance";
+constexpr std::string_view kPunctuationThatLanceEscapes = R"("#%*/<>?[\]^`{|}~)";
 
 template <class File>
 absl::StatusOr<std::string> locate(const pb::Manifest& manifest, const File& file,
@@ -77,6 +81,18 @@ absl::StatusOr<std::string> index_path(const pb::Manifest& manifest,
                 absl::StrFormat("%s/%s", uuid_text(segment.uuid().uuid()), name));
 }
 
+std::string blob_folder(std::string_view data_file) {
+  if (data_file.ends_with(kDataFileSuffix)) data_file.remove_suffix(kDataFileSuffix.size());
+  return std::string(data_file);
+}
+
+std::string blob_path(std::string_view data_file, std::uint32_t blob_id) {
+  // The name is the id in binary, with its lowest bit first.
+  std::string digits = std::bitset<32>(blob_id).to_string();
+  std::ranges::reverse(digits);
+  return absl::StrFormat("%s/%s.blob", blob_folder(data_file), digits);
+}
+
 absl::Status check_relative_path(std::string_view path) {
   if (path.size() > kMaxPathBytes) {
     return invalid("the path \"%s...\" is longer than %d bytes",
@@ -89,6 +105,16 @@ absl::Status check_relative_path(std::string_view path) {
   if (sound) return absl::OkStatus();
   return invalid("the path \"%s\" is not a plain path within the table",
                  absl::Utf8SafeCEscape(to_absl(path)));
+}
+
+absl::Status check_file_name(std::string_view name) {
+  RETURN_IF_ERROR(check_relative_path(name));
+  if (std::ranges::all_of(name, absl::ascii_isascii) &&
+      name.find_first_of(kPunctuationThatLanceEscapes) == std::string_view::npos) {
+    return absl::OkStatus();
+  }
+  return invalid("Lance cannot open a file named \"%s\": a name must be ASCII, with none of %s",
+                 absl::Utf8SafeCEscape(to_absl(name)), kPunctuationThatLanceEscapes);
 }
 
 }  // namespace tiltyard::core

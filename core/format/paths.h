@@ -41,7 +41,17 @@ absl::StatusOr<std::string> deletion_path(const pb::Manifest& manifest,
 absl::StatusOr<std::string> index_path(const pb::Manifest& manifest,
                                        const pb::IndexMetadata& segment, std::string_view name);
 
+/// The folder that holds a data file's blobs, apart from those small enough to lie within it. It
+/// exists only if there are any. `data_file` is what `data_path` gave.
+std::string blob_folder(std::string_view data_file);
+std::string blob_path(std::string_view data_file, std::uint32_t blob_id);
+
 /// Refuses a path that is empty or absolute, or could lead out of the folder that it is under.
 absl::Status check_relative_path(std::string_view path);
+
+/// Refuses a name that Lance would not open as it is. Lance takes a name from a manifest as one
+/// part of a path, and escapes any slash, any byte beyond ASCII and some punctuation. It then
+/// cannot find the file, and its cleanup removes it.
+absl::Status check_file_name(std::string_view name);
 
 }  // namespace tiltyard::core

@@ -45,7 +45,7 @@ struct PreparedCommit {
   std::vector<Version> checked_against;
   /// For each transaction, its change. They land together or not at all.
   std::vector<ChangePtr> steps;
-  /// The files that must be durable before it is committed.
+  /// The files that must be durable before it is committed. They point into `steps`.
   NamedFiles staged_files;
   /// Numbers the batch in which it was prepared. A batch's files are synced together.
   std::uint64_t batch = 0;

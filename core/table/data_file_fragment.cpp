@@ -8,7 +8,7 @@
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/format/paths.h"
-#include "core/table/schema.h"
+#include "core/table/file_schema.h"
 
 namespace tiltyard::core {
 namespace {
@@ -23,25 +23,24 @@ absl::Status check_same_field(const pb::Field& in_file, const pb::Field& in_tabl
   if (in_file.nullable() && !in_table.nullable()) {
     return invalid("field \"%s\" is nullable in the file, but not in the table", path());
   }
-  if (fills_one_column(in_file) != fills_one_column(in_table)) {
+  if (fills_one_column(in_file) != fills_one_column(in_table) ||
+      is_blob(in_file) != is_blob(in_table)) {
     return invalid("field \"%s\" is packed or a blob in only one of the file and the table",
                    path());
   }
   return absl::OkStatus();
 }
 
-/// Walks two checked schemas depth-first, in the file's order, which is that of its columns.
+/// Walks two checked schemas together.
 class ColumnMatcher {
  public:
-  ColumnMatcher(const DataFileFooter& footer, const Fields& table)
-      : file_(footer.schema.fields()),
-        table_(table),
-        parents_have_columns_(footer.version.minor == 0) {}
+  ColumnMatcher(const FileSchema& file, const Fields& table)
+      : file_(file.fields()), table_(table) {}
 
-  /// For each column of the file, the table's field id.
-  absl::StatusOr<FieldIds> match() && {
+  /// The table's id for each of the file's.
+  absl::StatusOr<std::map<std::int32_t, std::int32_t>> match() && {
     RETURN_IF_ERROR(match_children(kNoParent, kNoParent, Packing::kOwnColumns));
-    return std::move(columns_);
+    return std::move(table_ids_);
   }
 
  private:
@@ -77,19 +76,17 @@ class ColumnMatcher {
 
   absl::Status match_field(const pb::Field& in_file, const pb::Field& in_table, Packing packing) {
     RETURN_IF_ERROR(check_same_field(in_file, in_table, table_));
+    table_ids_[in_file.id()] = in_table.id();
+    // What is stored of a blob does not depend on its children.
+    if (is_blob(in_file)) return absl::OkStatus();
     const bool packed = fills_one_column(in_file);
-    const bool leaf = file_.children(in_file.id()).empty();
-    if (packing == Packing::kOwnColumns && (packed || leaf || parents_have_columns_)) {
-      columns_.push_back(in_table.id());
-    }
     return match_children(in_file.id(), in_table.id(), packed ? Packing::kWithinParent : packing);
   }
   // NOLINTEND(misc-no-recursion)
 
-  FieldTree file_;
+  const FieldTree& file_;
   FieldTree table_;
-  bool parents_have_columns_;
-  FieldIds columns_;
+  std::map<std::int32_t, std::int32_t> table_ids_;
 };
 
 }  // namespace
@@ -97,17 +94,14 @@ class ColumnMatcher {
 absl::StatusOr<pb::DataFragment> fragment_of(
     const DataFileFooter& footer, std::string_view path_under_data,
     const google::protobuf::RepeatedPtrField<pb::Field>& table_schema) {
-  RETURN_IF_ERROR(check_relative_path(path_under_data));
+  RETURN_IF_ERROR(check_file_name(path_under_data));
   if (footer.rows == 0 || footer.rows > kMaxFragmentRows) {
     return invalid("the file has %d rows; a fragment has 1 to %d", footer.rows, kMaxFragmentRows);
   }
-  RETURN_IF_ERROR(about("the file's schema", check_schema(footer.schema.fields())));
+  ASSIGN_OR_RETURN(const FileSchema stored, FileSchema::of(footer));
   RETURN_IF_ERROR(about("the table's schema", check_schema(table_schema)));
-  ASSIGN_OR_RETURN(const FieldIds field_ids, ColumnMatcher(footer, table_schema).match());
-  if (field_ids.size() != footer.columns) {
-    return unsupported("the file has %d columns where its fields call for %d", footer.columns,
-                       field_ids.size());
-  }
+  ASSIGN_OR_RETURN(const auto table_ids, ColumnMatcher(stored, table_schema).match());
+  RETURN_IF_ERROR(stored.check_column_count(footer));
 
   pb::DataFragment fragment;
   fragment.set_physical_rows(footer.rows);
@@ -116,9 +110,9 @@ absl::StatusOr<pb::DataFragment> fragment_of(
   file.set_file_major_version(footer.version.major);
   file.set_file_minor_version(footer.version.minor);
   file.set_file_size_bytes(footer.file_size);
-  for (const std::int32_t id : field_ids) {
+  for (const std::int32_t id : stored.columns()) {
     file.add_column_indices(file.fields_size());
-    file.add_fields(id);
+    file.add_fields(table_ids.at(id));
   }
   return fragment;
 }

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "core/base/status.h"
+#include "core/format/bitmap.h"
+#include "core/format/paths.h"
 #include "core/table/columns.h"
 
 namespace tiltyard::core {
@@ -49,6 +51,33 @@ const pb::DataFile* find_file(const pb::DataFragment& fragment, const pb::DataFi
 
 bool holds_any_field(const pb::DataFile& file, const FieldTree& schema) {
   return std::ranges::any_of(file.fields(), [&schema](int id) { return schema.contains(id); });
+}
+
+std::uint64_t rows_of_overlay(const pb::DataOverlayFile& overlay) {
+  if (!overlay.has_shared_offset_bitmap()) return 0;
+  const auto offsets = Bitmap::parse(overlay.shared_offset_bitmap());
+  return offsets.ok() ? offsets->size() : 0;
+}
+
+absl::Status check_file_names(const pb::DataFragment& fragment) {
+  for (const pb::DataFile& file : fragment.files()) RETURN_IF_ERROR(check_file_name(file.path()));
+  for (const pb::DataOverlayFile& overlay : fragment.overlays()) {
+    RETURN_IF_ERROR(check_file_name(overlay.data_file().path()));
+  }
+  return check_lineage_file_names(fragment);
+}
+
+absl::Status check_lineage_file_names(const pb::DataFragment& fragment) {
+  if (fragment.has_external_row_ids()) {
+    RETURN_IF_ERROR(check_file_name(fragment.external_row_ids().path()));
+  }
+  if (fragment.has_external_created_at_versions()) {
+    RETURN_IF_ERROR(check_file_name(fragment.external_created_at_versions().path()));
+  }
+  if (fragment.has_external_last_updated_at_versions()) {
+    RETURN_IF_ERROR(check_file_name(fragment.external_last_updated_at_versions().path()));
+  }
+  return absl::OkStatus();
 }
 
 bool take_files(pb::DataFragment& fragment, const pb::DataFragment& staged,

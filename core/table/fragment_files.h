@@ -1,6 +1,8 @@
 // Looking up and editing the data files that a fragment lists.
 #pragma once
 
+#include <cstdint>
+
 #include <absl/status/status.h>
 
 #include "core/table/schema.h"
@@ -11,6 +13,14 @@ namespace tiltyard::core {
 /// The fragment's entry for the same stored file, or null.
 const pb::DataFile* find_file(const pb::DataFragment& fragment, const pb::DataFile& file);
 bool holds_any_field(const pb::DataFile& file, const FieldTree& schema);
+/// The rows that the overlay's file must have. 0 if that is not known, as when each field has
+/// offsets of its own.
+std::uint64_t rows_of_overlay(const pb::DataOverlayFile& overlay);
+
+/// Refuses a fragment with a file that Lance would not find under its name. See `check_file_name`.
+absl::Status check_file_names(const pb::DataFragment& fragment);
+/// The same, for the files that hold its row ids and stamps alone.
+absl::Status check_lineage_file_names(const pb::DataFragment& fragment);
 
 /// Gives `fragment` the data files of `staged`, and returns whether one of them is new to it.
 /// Overlays stop covering the columns of such a file.

@@ -11,6 +11,14 @@
 #include "core/base/status.h"
 
 namespace tiltyard::core {
+namespace {
+
+bool metadata_says(const pb::Field& field, const char* key, const char* value) {
+  const auto entry = field.metadata().find(key);
+  return entry != field.metadata().end() && absl::EqualsIgnoreCase(entry->second, value);
+}
+
+}  // namespace
 
 absl::Status check_schema(const Fields& fields) {
   if (fields.empty()) return invalid("the schema has no fields");
@@ -48,14 +56,18 @@ absl::Status check_schema(const Fields& fields) {
   return absl::OkStatus();
 }
 
+bool is_blob(const pb::Field& field) {
+  return field.metadata().contains(kBlobKey) || metadata_says(field, kExtensionKey, kBlobExtension);
+}
+
+bool is_blob_struct(const pb::Field& field) {
+  return field.logical_type() == "struct" && is_blob(field);
+}
+
 bool fills_one_column(const pb::Field& field) {
-  const auto& metadata = field.metadata();
-  const auto says = [&](const char* key, const char* value) {
-    const auto entry = metadata.find(key);
-    return entry != metadata.end() && absl::EqualsIgnoreCase(entry->second, value);
-  };
-  return says("packed", "true") || says("lance-encoding:packed", "true") ||
-         metadata.contains("lance-encoding:blob") || says("ARROW:extension:name", "lance.blob.v2");
+  if (field.metadata().empty()) return false;
+  return metadata_says(field, "packed", "true") || metadata_says(field, kPackedKey, "true") ||
+         is_blob(field);
 }
 
 FieldTree::FieldTree(const Fields& fields) {

@@ -22,10 +22,19 @@ inline constexpr std::int32_t kNoParent = -1;
 /// In a data file's fields, a column that another file has superseded.
 inline constexpr std::int32_t kTombstone = -2;
 
+// What a field's metadata says of how it is stored.
+inline constexpr const char* kPackedKey = "lance-encoding:packed";
+inline constexpr const char* kBlobKey = "lance-encoding:blob";
+inline constexpr const char* kExtensionKey = "ARROW:extension:name";
+inline constexpr const char* kBlobExtension = "lance.blob.v2";
+
 /// Refuses a schema that is empty, repeats an id or a sibling's name, lists a child ahead of its
 /// parent, or nests deeper than kMaxSchemaDepth.
 absl::Status check_schema(const Fields& fields);
 
+bool is_blob(const pb::Field& field);
+/// A blob as format 2.2 has it, whose bytes may lie in other files beside the data file.
+bool is_blob_struct(const pb::Field& field);
 /// A blob or a packed struct: one column holds it with all its descendants.
 bool fills_one_column(const pb::Field& field);
 

@@ -11,7 +11,10 @@
 
 namespace tiltyard::io {
 
-/// Errors name the path.
+/// Errors name the path. `tail` is the end of the file, and is all that is needed if it has the
+/// whole footer.
+Task<absl::StatusOr<core::DataFileFooter>> read_footer(const Files& files, std::string path,
+                                                       Contents tail);
 Task<absl::StatusOr<core::DataFileFooter>> read_footer(const Files& files, std::string path);
 
 }  // namespace tiltyard::io

@@ -82,7 +82,17 @@ plant(deletion_files_are_not_written readable 20 core/manifest/version_encoding.
 plant(staged_files_are_not_synced durable 20 actors/log_writer/staged_file_checker.cpp
   [[lists.emplace_back(commit->staged_files);]]
   [[lists.emplace_back(commit->staged_files.data(), PLANTED ? 0 : commit->staged_files.size());]])
-plant(stray_is_believed receipt 200 core/publish/manifest_put.cpp
+plant(lost_pages_are_believed durable 200 io/table/staged_files.cpp
+  [[if (has_no_blobs)]]
+  [[if (has_no_blobs || (PLANTED && absl::IsDataLoss(statuses[i])))]])
+plant(columns_go_by_number missed_conflict 100 io/table/staged_files.cpp
+  [[if (columns.other_names.empty())]]
+  [[if (columns.other_names.empty() || PLANTED)]])
+plant(any_name_will_do readable 100 core/format/paths.cpp
+  [[if (std::ranges::all_of(name, absl::ascii_isascii) &&]]
+  [[if (PLANTED) return absl::OkStatus();
+    if (std::ranges::all_of(name, absl::ascii_isascii) &&]])
+plant(stray_is_believed receipt 1000 core/publish/manifest_put.cpp
   [[created_ && listed.listing->version == version]]
   [[created_ && (listed.listing->version == version ||
                  (PLANTED && listed.listing->tags.contains(version)))]])

@@ -5,13 +5,20 @@
 #include <numeric>
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
 
 #include "core/base/bytes.h"
 #include "simulations/kernel/violation.h"
+#include "simulations/stock/data_file.h"
 #include "tiltyard/system_index.pb.h"
 
 namespace tiltyard::sim {
 namespace {
+
+/// Lance escapes more than this, but the workload's names have nothing else that it would.
+std::string escaped(const std::string& name) {
+  return absl::StrReplaceAll(name, {{"/", "%2F"}, {"#", "%23"}});
+}
 
 class Scanner {
  public:
@@ -68,7 +75,7 @@ class Scanner {
   /// Reads a data file into `rows`. Its rows belong at `offsets`, in order.
   void read_cells(const pb::DataFile& file, const std::vector<std::uint32_t>& offsets,
                   std::uint32_t overlaid_at, std::vector<Row>& rows) {
-    const std::string& bytes = read("data/" + file.path());
+    const std::string_view bytes = cells_of_data_file(read("data/" + escaped(file.path())));
     require(bytes.size() == offsets.size() * file.fields().size() * sizeof(Value), "readable",
             "v%d names %s, which is damaged", scan_.number(), file.path());
     for (int i = 0; i < file.fields_size(); ++i) {

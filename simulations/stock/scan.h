@@ -1,6 +1,4 @@
 // A stock-like reader: every row of one version, from the files on the disk.
-//
-// A simulated data file is bare 32-bit values, column after column. tiltyard never looks inside.
 #pragma once
 
 #include <array>

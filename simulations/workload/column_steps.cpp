@@ -34,11 +34,12 @@ int next_field_id(const TableVersion& version) {
 
 }  // namespace
 
-auto Stager::write_column(int field, const std::vector<RowKey>& rows, Extent extent,
-                          std::vector<CellWrite>& writes) -> std::vector<ColumnWrite> {
+auto Stager::write_column(const Columns& columns, int field, const std::vector<RowKey>& rows,
+                          Extent extent, std::vector<CellWrite>& writes)
+    -> std::vector<ColumnWrite> {
   std::map<std::uint32_t, Ids> changed;
   for (const RowKey key : rows) changed[row(key).address.fragment].insert(row(key).address.offset);
-  std::vector<ColumnWrite> columns;
+  std::vector<ColumnWrite> written;
   for (const auto& [id, offsets] : changed) {
     const std::vector<RowKey>& keys = read().layout.at(id);
     std::vector<Cells> values;
@@ -49,9 +50,10 @@ auto Stager::write_column(int field, const std::vector<RowKey>& rows, Extent ext
       cells.at(field) = fresh();
       writes.push_back({keys[offset], field, cells.at(field)});
     }
-    columns.push_back({id, write_file({field}, values), {offsets.begin(), offsets.end()}});
+    written.push_back(
+        {id, write_file({{field, columns.at(field)}}, values), {offsets.begin(), offsets.end()}});
   }
-  return columns;
+  return written;
 }
 
 void Stager::add_column_step(Kind kind, Transaction transaction, std::vector<CellWrite> writes,
@@ -73,8 +75,8 @@ void Stager::update_in_place(const std::vector<RowKey>& rows) {
   std::vector<CellWrite> writes;
   std::vector<Fragment> fragments;
   OffsetsByFragment changed;
-  for (const ColumnWrite& column :
-       write_column(pick_value_field(), rows, Extent::kWholeFragments, writes)) {
+  for (const ColumnWrite& column : write_column(read().contents.columns, pick_value_field(), rows,
+                                                Extent::kWholeFragments, writes)) {
     fragments.push_back(with_column(read().fragment(column.fragment), column.file));
     if (gives_offsets) changed[column.fragment] = column.changed;
   }
@@ -89,8 +91,8 @@ void Stager::replace_data(const std::vector<RowKey>& rows) {
   const bool gives_offsets = random().chance(0.7);
   std::vector<CellWrite> writes;
   std::vector<Replacement> replacements;
-  for (const ColumnWrite& column :
-       write_column(pick_value_field(), rows, Extent::kWholeFragments, writes)) {
+  for (const ColumnWrite& column : write_column(read().contents.columns, pick_value_field(), rows,
+                                                Extent::kWholeFragments, writes)) {
     replacements.push_back({column.fragment, column.file});
     if (gives_offsets) replacements.back().changed = column.changed;
   }
@@ -103,8 +105,8 @@ void Stager::overlay(const std::vector<RowKey>& rows) {
   if (rows.empty()) return;
   std::vector<CellWrite> writes;
   std::vector<Overlay> overlays;
-  for (const ColumnWrite& column :
-       write_column(pick_value_field(), rows, Extent::kChangedRows, writes)) {
+  for (const ColumnWrite& column : write_column(read().contents.columns, pick_value_field(), rows,
+                                                Extent::kChangedRows, writes)) {
     overlays.push_back({column.fragment, column.file, column.changed});
   }
   add_column_step(Kind::kOverlay, Transaction::overlay(read_version(), std::move(overlays)),
@@ -129,7 +131,8 @@ void Stager::merge() {
     merged[fragment.id()] = fragment;
   std::vector<CellWrite> writes;
   const std::vector<RowKey> rows = pick_rows(all_null ? 0 : read().contents.rows.size());
-  for (const ColumnWrite& column : write_column(field, rows, Extent::kWholeFragments, writes)) {
+  for (const ColumnWrite& column :
+       write_column(columns, field, rows, Extent::kWholeFragments, writes)) {
     merged[column.fragment] = with_column(merged[column.fragment], column.file);
   }
   std::vector<Fragment> fragments;

@@ -25,13 +25,25 @@ void Stager::append(std::size_t rows) {
 
 void Stager::flawed_append() {
   const Columns& columns = read().contents.columns;
-  std::vector<Fragment> fragments{write_fragment(columns, {new_row(columns)})};
-  switch (random().below(3)) {
+  const std::vector<Cells> rows = {new_row(columns)};
+  std::vector<Fragment> fragments{write_fragment(columns, rows)};
+  pb::DataFile& file = *fragments.front().mutable_files()->rbegin();
+  switch (random().below(6)) {
     case 0:
       workshop_.disk.remove(job_.paths.back());
       break;
     case 1:
       workshop_.disk.put(job_.paths.back(), "?");
+      break;
+    case 2:
+      file.set_path((random().chance(0.5) ? "day=1/" : "#") + file.path());
+      put("data/" + file.path(), *workshop_.disk.find(job_.paths.back()));
+      break;
+    case 3:
+      file.mutable_column_indices()->SwapElements(0, file.fields_size() - 1);
+      break;
+    case 4:
+      fragments.front().set_physical_rows(rows.size() + 1);
       break;
     default:
       fragments.push_back(fragments.front());

@@ -6,6 +6,7 @@
 #include "core/base/bytes.h"
 #include "core/base/uuid.h"
 #include "core/table/table_state.h"
+#include "simulations/stock/data_file.h"
 
 namespace tiltyard::sim {
 
@@ -64,16 +65,17 @@ void Stager::put(const std::string& path, std::string bytes) {
   job_.paths.push_back(path);
 }
 
-pb::DataFile Stager::write_file(const std::vector<int>& fields, const std::vector<Cells>& rows) {
+pb::DataFile Stager::write_file(const Columns& columns, const std::vector<Cells>& rows) {
   pb::DataFile file;
   file.set_path(absl::StrFormat("%d.lance", fresh()));
   file.set_file_major_version(2);
   std::string bytes;
-  for (const int field : fields) {
+  for (const auto& [field, name] : columns) {
     file.add_column_indices(file.fields_size());
     file.add_fields(field);
     for (const Cells& cells : rows) core::append_integer(bytes, cells.at(field));
   }
+  bytes = encode_data_file(std::move(bytes), schema_of(columns), rows.size());
   file.set_file_size_bytes(bytes.size());
   put("data/" + file.path(), std::move(bytes));
   return file;
@@ -81,16 +83,14 @@ pb::DataFile Stager::write_file(const std::vector<int>& fields, const std::vecto
 
 Fragment Stager::write_fragment(const Columns& columns, const std::vector<Cells>& rows) {
   // The last column may get a file of its own, which dropping it removes: that frees its field id.
-  std::vector<int> fields;
-  fields.reserve(columns.size());
-  for (const auto& [field, name] : columns) fields.push_back(field);
+  Columns together = columns;
   Fragment fragment;
   fragment.set_physical_rows(rows.size());
   if (random().chance(0.3)) {
-    *fragment.add_files() = write_file({fields.back()}, rows);
-    fields.pop_back();
+    *fragment.add_files() = write_file({*columns.rbegin()}, rows);
+    together.erase(columns.rbegin()->first);
   }
-  *fragment.add_files() = write_file(fields, rows);
+  *fragment.add_files() = write_file(together, rows);
   return fragment;
 }
 

@@ -87,7 +87,8 @@ class Stager {
   void add_base();
   void take_over();
 
-  /// An append that must be refused: its file is missing, of another size, or named twice.
+  /// An append that must be refused: its file is missing, of another size, named twice or in a
+  /// way that Lance escapes, or holds other columns or rows than its entry says.
   void flawed_append();
 
  private:
@@ -111,14 +112,15 @@ class Stager {
   /// Gives the transaction a uuid that follows from the seed.
   Step& add_step(Kind kind, Transaction transaction);
   void put(const std::string& path, std::string bytes);
-  pb::DataFile write_file(const std::vector<int>& fields, const std::vector<Cells>& rows);
+  pb::DataFile write_file(const Columns& columns, const std::vector<Cells>& rows);
   Fragment write_fragment(const Columns& columns, const std::vector<Cells>& rows);
   pb::Uuid write_index(const IndexEntries& entries);
 
   /// Says that `rows` leave their fragments: by address, or as Lance does, in deletion files.
   template <class Removal>
   Step& add_removal(Kind kind, Removal removal, const std::vector<RowKey>& rows);
-  std::vector<ColumnWrite> write_column(int field, const std::vector<RowKey>& rows, Extent extent,
+  std::vector<ColumnWrite> write_column(const Columns& columns, int field,
+                                        const std::vector<RowKey>& rows, Extent extent,
                                         std::vector<CellWrite>& writes);
   void add_column_step(Kind kind, Transaction transaction, std::vector<CellWrite> writes,
                        Extent stamped);

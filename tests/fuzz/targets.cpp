@@ -8,6 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/format/arrow_column.h"
+#include "core/format/blob_column.h"
 #include "core/format/data_file.h"
 #include "core/format/paths.h"
 #include "core/format/row_ids.h"
@@ -18,6 +19,7 @@
 #include "core/log/marker.h"
 #include "core/log/segment_index.h"
 #include "core/log/stored_version.h"
+#include "core/table/column_checker.h"
 #include "core/table/data_file_fragment.h"
 #include "core/table/manifest_file.h"
 #include "core/verify/manifest_checks.h"
@@ -66,8 +68,19 @@ std::string generate_data_file(RandomInput& random) {
 
 Encoded reencode_data_file(std::string_view bytes) {
   ASSIGN_OR_RETURN(const auto footer, core::parse_data_file_footer(bytes, bytes.size()));
-  core::fragment_of(footer, "file.lance", footer.schema.fields()).IgnoreError();
-  return HollowDataFile{footer.schema, footer.rows}.bytes();
+  pb::Schema schema;
+  if (!core::decode(footer.schema, schema)) return core::corrupt("no schema");
+  const auto fragment = core::fragment_of(footer, "file.lance", schema.fields());
+  if (fragment.ok()) {
+    // What was made from a footer must agree with it.
+    const auto columns = core::ColumnChecker().check(fragment->files(0), schema.fields(), footer);
+    INVARIANT(columns.ok() && columns->other_names.empty());
+  }
+  core::BlobSizes sizes;
+  core::blob_pages(footer, bytes).IgnoreError();
+  core::add_blob_sizes({.entries = footer.columns, .definition_bits = 1}, bytes, sizes)
+      .IgnoreError();
+  return HollowDataFile{schema, footer.rows}.bytes();
 }
 
 template <class Sequence>

@@ -62,7 +62,7 @@ test('a version takes three round trips', async (t) => {
     together.sort();
     const mayHaveIdled = requests[to].arrivedMs - requests[from].arrivedMs >= IDLE_MS;
     if (mayHaveIdled && together[0] === 'GET _versions') together.shift();
-    assert.deepEqual(together, ['HEAD data', 'PUT _transactions']);
+    assert.deepEqual(together, ['GET data', 'PUT _transactions']);
   }
 });
 

@@ -49,6 +49,17 @@ class Area : public Scenario {
 
 INSTANTIATE_TEST_SUITE_P(StableRowIds, Area, ::testing::Bool());
 
+TEST_P(Area, CommitsNothingIfOneStageHasItsColumnsExchanged) {
+  StagingArea area = two_stages();
+  Fragment exchanged = write({{22, 0}});
+  exchanged.mutable_files(0)->mutable_fields()->SwapElements(0, 1);
+  ASSERT_THAT(area.stage(Transaction::append(area.view().version(), {exchanged})), IsOk());
+  const Outcome outcome = area.commit();
+  EXPECT_EQ(outcome.status, Outcome::Status::kInvalid);
+  EXPECT_THAT(outcome.message, HasSubstr("column \"value\" as the table's \"id\""));
+  EXPECT_EQ(table.version().number, 1);
+}
+
 TEST_P(Area, ReadsItsOwnWritesAndCommitsThemAsOne) {
   ASSERT_THAT(table.commit(Transaction::delete_rows(1, {{0, 0}})), IsCommitted());
   StagingArea area = two_stages();

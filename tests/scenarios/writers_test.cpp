@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <fstream>
 #include <future>
 #include <latch>
 #include <numeric>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "tests/scenarios/table_fixture.h"
+#include "tests/support/lance_files.h"
 
 namespace tiltyard {
 namespace {
@@ -167,10 +169,15 @@ TEST_P(Scenario, AddingAColumnDoesNotStarveUnderIngest) {
   added.set_name("added");
   added.set_nullable(true);
   std::vector<Fragment> fragments = table.snapshot().fragments();
+  testing::HollowDataFile column{.rows = 10};
+  *column.schema.add_fields() = added;
   for (Fragment& fragment : fragments) {
-    pb::DataFile& file = *fragment.add_files() = write(tools::numbered_rows(0, 10)).files(0);
-    file.set_fields(0, -2);
-    file.set_fields(1, 2);
+    pb::DataFile& file = *fragment.add_files();
+    file.set_path(tools::random_data_file_name());
+    file.add_fields(added.id());
+    file.add_column_indices(0);
+    file.set_file_major_version(2);
+    std::ofstream(folder / ("data/" + file.path())) << column.bytes();
   }
   Transaction merge = Transaction::merge(1, schema, fragments, Nullability::kPreserved);
 

@@ -81,7 +81,7 @@ TEST_F(BeforeThePut, ChecksThatNoVersionWaitsForDoNotPileUp) {
   const Transaction replayed = append(20);
   ASSERT_THAT(pipeline->submit(replayed).get(), Ends(kCommitted));
   pipeline->store().set_script([&](const StoreCall& call) {
-    const bool check = call.kind == StoreCall::Kind::kMeasure;
+    const bool check = call.kind == StoreCall::Kind::kReadEach;
     if (check && ++count_ == kMayHang + 1) one_too_many.set_value();
     return std::optional(Fault{.held = check});
   });

@@ -9,6 +9,7 @@
 #include "core/base/bytes.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
+#include "core/format/data_file.h"
 #include "core/format/feature_flags.h"
 #include "core/format/paths.h"
 #include "core/table/fragment_files.h"
@@ -27,7 +28,7 @@ bool only_supersedes(const pb::DataFile& before, const pb::DataFile& after) {
 }  // namespace
 
 absl::Status FragmentChecker::check_new_file(const pb::DataFile& file) const {
-  RETURN_IF_ERROR(about("data file", check_relative_path(file.path())));
+  RETURN_IF_ERROR(about("data file", check_file_name(file.path())));
   const auto about_file = [&file](const absl::Status& status) {
     return status.ok() ? status : about("data file " + file.path(), status);
   };
@@ -75,6 +76,7 @@ absl::Status FragmentChecker::check_new_fragment(const pb::DataFragment& fragmen
       return invalid("physical_rows is %d, outside 1 to 2^32", fragment.physical_rows());
     }
     if (!fragment.overlays().empty()) return invalid("it cannot have overlays");
+    RETURN_IF_ERROR(check_lineage_file_names(fragment));
     if (!std::ranges::any_of(fragment.files(), [this](const pb::DataFile& file) {
           return holds_any_field(file, schema_);
         })) {
@@ -157,12 +159,7 @@ absl::Status FragmentChecker::check_required_below(std::int32_t parent,
   return absl::OkStatus();
 }
 
-std::string file_version_of(const pb::DataFile& file) {
-  // 0.3 is an old name for 2.0.
-  if (file.file_major_version() == 0 && file.file_minor_version() == 3) return "2.0";
-  return std::to_string(file.file_major_version()) + '.' +
-         std::to_string(file.file_minor_version());
-}
+std::string file_version_of(const pb::DataFile& file) { return version_of(file).text(); }
 
 absl::Status check_file_version(std::string_view version) {
   if (version == "2.0" || version == "2.1" || version == "2.2") return absl::OkStatus();

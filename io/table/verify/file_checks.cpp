@@ -8,12 +8,17 @@
 
 #include "core/base/limits.h"
 #include "core/base/status.h"
+#include "core/change/named_files.h"
 #include "core/format/paths.h"
 #include "core/index/audit.h"
 #include "core/index/system_entries.h"
+#include "core/table/column_checker.h"
+#include "core/table/fragment_files.h"
 #include "core/verify/row_checks.h"
+#include "io/table/blob_files.h"
 #include "io/table/deletion_cache.h"
 #include "io/table/footer.h"
+#include "io/table/verify/name_checks.h"
 
 namespace tiltyard::io {
 namespace {
@@ -42,7 +47,10 @@ class FileVerifier {
       if (!findings_->failure().ok()) co_return count_;
     }
     row_ids_.finish(*findings_);
+    const auto names = verify_column_names(files_, state_, std::move(other_names_), *findings_);
+    co_await names;
     for (const pb::IndexMetadata& segment : state_->indices) {
+      findings_->passes(core::check_index_file_names(state_->header, segment));
       for (const pb::IndexFile& file : segment.files()) {
         findings_->passes(co_await check_size(
             core::index_path(state_->header, segment, file.path()), file.size_bytes()));
@@ -54,11 +62,20 @@ class FileVerifier {
 
  private:
   Task<absl::Status> check_fragment(pb::DataFragment fragment) {
+    CO_RETURN_IF_ERROR(core::check_file_names(fragment));
+    std::vector<std::pair<const pb::DataFile*, std::uint64_t>> files_and_rows;
     for (const pb::DataFile& file : fragment.files()) {
-      CO_RETURN_IF_ERROR(co_await check_data_file(file, fragment.physical_rows()));
+      files_and_rows.emplace_back(&file, fragment.physical_rows());
     }
     for (const pb::DataOverlayFile& overlay : fragment.overlays()) {
-      CO_RETURN_IF_ERROR(co_await check_data_file(overlay.data_file(), /*rows=*/0));
+      files_and_rows.emplace_back(&overlay.data_file(), core::rows_of_overlay(overlay));
+    }
+    // A file that cannot be checked must not hide a problem in the rest of its fragment.
+    absl::Status unchecked;
+    for (const auto& [file, rows] : files_and_rows) {
+      const absl::Status status = co_await check_data_file(fragment.id(), *file, rows);
+      if (!status.ok() && !absl::IsUnimplemented(status)) co_return status;
+      unchecked.Update(status);
     }
     core::Bitmap deleted;
     if (fragment.has_deletion_file()) {
@@ -66,18 +83,35 @@ class FileVerifier {
       CO_ASSIGN_OR_RETURN(const auto offsets, co_await read_deletions(files_, state_, fragment));
       deleted = *offsets;
     }
-    co_return state_->stable_row_ids() ? row_ids_.add(fragment, deleted) : absl::OkStatus();
+    if (state_->stable_row_ids()) {
+      CO_RETURN_IF_ERROR(row_ids_.add(fragment, deleted));
+    }
+    co_return unchecked;
   }
 
-  Task<absl::Status> check_data_file(const pb::DataFile& file, std::uint64_t rows) {
+  Task<absl::Status> check_data_file(std::uint64_t fragment, const pb::DataFile& file,
+                                     std::uint64_t rows) {
     CO_ASSIGN_OR_RETURN(const std::string path, core::data_path(state_->header, file));
     // The footers of the legacy format are not read.
-    if (file.file_major_version() < 2) co_return co_await check_size(path, file.file_size_bytes());
+    if (core::version_of(file).major < 2)
+      co_return co_await check_size(path, file.file_size_bytes());
     ++count_;
     CO_ASSIGN_OR_RETURN(const core::DataFileFooter footer, co_await read_footer(files_, path));
     absl::Status status = core::check_stated_size(file.file_size_bytes(), footer.file_size);
     status.Update(core::check_footer(file, rows, footer));
-    co_return core::about(path, status);
+    CO_RETURN_IF_ERROR(core::about(path, status));
+
+    const auto columns = columns_.check(file, state_->header.fields(), footer);
+    CO_RETURN_IF_ERROR(core::about(path, columns.status()));
+    if (!columns->other_names.empty()) keep_first(columns->other_names, fragment, file);
+    const auto blobs = co_await check_blob_files(files_, path, footer, columns->blob_columns);
+    count_ += blobs.value_or(0);
+    co_return blobs.status();
+  }
+
+  void keep_first(const core::FieldNames& names, std::uint64_t fragment, const pb::DataFile& file) {
+    const auto [kept, is_new] = other_names_.try_emplace(names);
+    if (is_new || fragment < kept->second.fragment) kept->second = {fragment, file};
   }
 
   Task<absl::Status> check_size(absl::StatusOr<std::string> path, std::uint64_t stated) {
@@ -111,6 +145,8 @@ class FileVerifier {
   core::StatePtr state_;
   core::Findings* findings_;
   core::RowIdChecker row_ids_;
+  core::ColumnChecker columns_;
+  OtherNames other_names_;
   std::uint64_t count_ = 0;
 };
 

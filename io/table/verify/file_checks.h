@@ -10,7 +10,8 @@
 
 namespace tiltyard::io {
 
-/// Checks data files' footers, deletion files, row ids and indices. Returns the number of files.
+/// Checks names, data files' footers and blobs, deletion files, row ids and indices. Returns the
+/// number of files.
 Task<std::uint64_t> verify_files(Files files, core::StatePtr state, core::Findings& findings);
 
 }  // namespace tiltyard::io

@@ -72,5 +72,21 @@ TEST(Paths, MustStayWithinTheTable) {
   }
 }
 
+TEST(Paths, ANameMustBeOneThatLanceDoesNotEscape) {
+  for (const char* name : {"a.lance", "a b", "!$&'()+,-.:;=@_", "..."}) {
+    EXPECT_THAT(check_file_name(name), IsOk()) << name;
+  }
+  for (const char c : std::string_view("\"#%*/<>?[\\]^`{|}~\xC3")) {
+    EXPECT_THAT(check_file_name(std::string("a") + c + "b"),
+                Fails(absl::StatusCode::kInvalidArgument, "Lance cannot open"));
+  }
+  EXPECT_THAT(check_file_name(".."), Fails(absl::StatusCode::kInvalidArgument, "the path"));
+}
+
+TEST(Paths, BlobsLieInAFolderNamedAfterTheirDataFile) {
+  EXPECT_EQ(blob_folder("/base/a.lance"), "/base/a");
+  EXPECT_EQ(blob_path("data/a.lance", 6), "data/a/011" + std::string(29, '0') + ".blob");
+}
+
 }  // namespace
 }  // namespace tiltyard::core
