@@ -1,12 +1,25 @@
 #include "actors/conflict_resolver/known_log.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
+#include "core/base/outcomes.h"
 #include "core/base/status.h"
 
 namespace tiltyard::actors {
+namespace {
+
+/// Stands in for a receipt that a repair gave up.
+core::Receipt lost_receipt(const core::PreparedCommit& member) {
+  Outcome unknown =
+      core::doubt("this uuid may have committed, in a part of the log that a repair set aside");
+  unknown.retryable = false;
+  return {.outcome = std::move(unknown), .digest = member.digest};
+}
+
+}  // namespace
 
 void KnownLog::extend(const std::vector<core::FramePtr>& frames, const pb::LogMarker& tip) {
   std::uint64_t end = tip_.next_offset();
@@ -27,6 +40,19 @@ bool KnownLog::holds_too_much() const {
 }
 
 Task<absl::Status> KnownLog::look_up(std::deque<core::Waiting>& queue) {
+  absl::Status status = co_await try_look_up(queue);
+  if (!may_have_new_gap(status)) co_return status;
+  status = co_await try_look_up(queue);
+  may_have_new_gap(status);
+  co_return status;
+}
+
+bool KnownLog::may_have_new_gap(const absl::Status& status) {
+  incomplete_ |= absl::IsDataLoss(status);
+  return absl::IsDataLoss(status);
+}
+
+Task<absl::Status> KnownLog::try_look_up(std::deque<core::Waiting>& queue) {
   if (needs_listing(queue)) {
     // A listing drops frames from memory, so their uuids must now be sought in the archive.
     for (core::Waiting& waiting : queue) waiting.looked_up = false;
@@ -36,19 +62,25 @@ Task<absl::Status> KnownLog::look_up(std::deque<core::Waiting>& queue) {
 
   std::vector<core::Waiting*> askers;
   std::vector<std::string> uuids;
-  const bool has_archive = !archive_.ranges().empty();
   for (core::Waiting& waiting : queue) {
-    waiting.looked_up |= !has_archive;
     if (waiting.looked_up) continue;
     askers.push_back(&waiting);
     uuids.push_back(waiting.member->uuid);
   }
-  if (askers.empty()) co_return absl::OkStatus();
-  CO_ASSIGN_OR_RETURN(const auto found, co_await archive_.find(std::move(uuids)));
+  std::vector<std::optional<io::LoggedRecord>> found(askers.size());
+  if (!askers.empty() && !archive_.ranges().empty()) {
+    CO_ASSIGN_OR_RETURN(found, co_await archive_.find(std::move(uuids)));
+  }
   for (std::size_t i = 0; i < askers.size(); ++i) {
-    askers[i]->looked_up = true;
-    if (found[i])
-      askers[i]->archived = core::Receipt::of(found[i]->record, found[i]->offset, found[i]->epoch);
+    core::Waiting& waiting = *askers[i];
+    const core::PreparedCommit& member = *waiting.member;
+    waiting.looked_up = true;
+    if (found[i]) {
+      waiting.archived = core::Receipt::of(found[i]->record, found[i]->offset, found[i]->epoch);
+    } else if (!waiting.archived && archive_.may_have_lost(member.uuid) &&
+               !recent_.find(member.uuid)) {
+      waiting.archived = lost_receipt(member);
+    }
   }
   co_return absl::OkStatus();
 }
@@ -56,6 +88,8 @@ Task<absl::Status> KnownLog::look_up(std::deque<core::Waiting>& queue) {
 Task<absl::StatusOr<core::FramePtr>> KnownLog::frame_of_version(std::uint64_t version) {
   if (core::FramePtr frame = recent_.frame_of_version(version)) co_return frame;
   if (version > tip_.version() || archive_.ranges().empty()) co_return nullptr;
+  auto frame = co_await archive_.frame_of_version(version);
+  if (!may_have_new_gap(frame.status())) co_return frame;
   co_return co_await archive_.frame_of_version(version);
 }
 

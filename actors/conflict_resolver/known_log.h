@@ -35,6 +35,10 @@ class KnownLog {
   Task<absl::StatusOr<core::FramePtr>> frame_of_version(std::uint64_t version);
 
  private:
+  Task<absl::Status> try_look_up(std::deque<core::Waiting>& queue);
+  /// After DataLoss the archive may lack frames that it had, as it does once it has been repaired.
+  /// No uuid may then be called new until the gaps have been worked out again.
+  bool may_have_new_gap(const absl::Status& status);
   bool needs_listing(const std::deque<core::Waiting>& queue) const;
   Task<absl::Status> list_archive();
   Task<absl::Status> find_last_gap();

@@ -1,9 +1,11 @@
 #include "core/log/feed_cursor.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/table_replaced.h"
 #include "core/change/operation_name.h"
 #include "core/format/bitmap.h"
 
@@ -15,11 +17,44 @@ absl::StatusOr<std::vector<std::uint32_t>> RemovedRows::offsets() const {
 }
 
 namespace core {
+namespace {
+
+absl::Status another_log(std::uint64_t offset) {
+  return table_replaced(absl::StrFormat(
+      "the table was replaced or restored from a backup: its log before offset %d is not the one "
+      "that this feed has read",
+      offset));
+}
+
+}  // namespace
+
+absl::Status FeedCursor::check_within(const pb::LogMarker& tip) const {
+  if (tip.next_offset() <= seen_.next_offset() && tip.group() != seen_.group())
+    return another_log(offset_);
+  if (offset_ <= tip.next_offset()) return absl::OkStatus();
+  return absl::OutOfRangeError(absl::StrFormat(
+      "offset %d is past the end of the log, which is at %d. The table may have been made again, "
+      "or restored from a backup",
+      offset_, tip.next_offset()));
+}
+
+absl::Status FeedCursor::check_continues(const Frame& frame) const {
+  if (seen_.version() == 0 || frame.first_offset > seen_.next_offset()) return absl::OkStatus();
+  const pb::FrameHeader& header = frame.header();
+  const bool is_next = frame.first_offset == seen_.next_offset();
+  const std::string& group = is_next ? header.previous().group() : header.group();
+  return group == seen_.group() ? absl::OkStatus() : another_log(offset_);
+}
+
+void FeedCursor::pass_entry(const Frame& frame) {
+  if (++offset_ > seen_.next_offset()) seen_ = frame.marker();
+}
 
 std::optional<FeedEvent> FeedCursor::take_up_to(const pb::LogMarker& tip, std::uint64_t version) {
   if (offset_ < tip.next_offset()) {
     return LogGap{std::exchange(offset_, tip.next_offset()), tip.next_offset()};
   }
+  if (offset_ == tip.next_offset()) seen_ = tip;
   const std::uint64_t known = std::max(reported_version_, tip.version());
   if (offset_ > tip.next_offset() || version <= known) return std::nullopt;
   reported_version_ = version;

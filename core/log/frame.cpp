@@ -64,6 +64,8 @@ Frame Frame::make(std::uint64_t first_offset, std::uint64_t epoch,
 
 absl::StatusOr<Frame> Frame::parse(std::string_view bytes) {
   ASSIGN_OR_RETURN(const FrameView view, expect_frame(bytes));
+  if (view.end_offset() > kMaxLogCounter || view.epoch > kMaxLogCounter)
+    return corrupt("the frame's offset or epoch is impossibly high");
   Frame frame{view.first_offset, view.epoch, {}, std::string(view.bytes)};
   std::string_view rest = view.records();
   frame.records.reserve(std::min<std::size_t>(view.n, rest.size()));
@@ -79,6 +81,10 @@ absl::StatusOr<Frame> Frame::parse(std::string_view bytes) {
   }
   if (!rest.empty()) return corrupt("the frame has %d bytes after its last record", rest.size());
   return frame;
+}
+
+std::uint32_t Frame::checksum() const {
+  return load<std::uint32_t>(bytes, bytes.size() - Commit::kChecksumLen);
 }
 
 pb::LogMarker Frame::marker() const {

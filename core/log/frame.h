@@ -15,6 +15,8 @@ namespace tiltyard::core {
 
 inline constexpr std::uint32_t kLogFormatVersion = 1;
 inline constexpr std::size_t kMaxFrameRecords = 65'535;
+/// No log gets this far, so a greater offset or epoch is damage. Counting on from one cannot wrap.
+inline constexpr std::uint64_t kMaxLogCounter = std::uint64_t{1} << 63;
 
 /// The log entry of one version: a `Commit` whose records are `pb::LogRecord`s.
 struct Frame {
@@ -28,6 +30,7 @@ struct Frame {
   std::uint64_t end_offset() const { return first_offset + records.size(); }
   std::uint64_t version() const { return records.front().version(); }
   const pb::FrameHeader& header() const { return records.front().frame(); }
+  std::uint32_t checksum() const;
   /// The end of the log once this frame is in it.
   pb::LogMarker marker() const;
 

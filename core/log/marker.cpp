@@ -1,5 +1,6 @@
 #include "core/log/marker.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,15 @@
 #include "core/log/frame.h"
 
 namespace tiltyard::core {
+namespace {
+
+/// Each version adds at most one frame and one epoch, and a frame has at least one record.
+bool is_reachable(std::uint64_t version, std::uint64_t next_offset, std::uint64_t epoch) {
+  return next_offset > 0 && (next_offset - 1) / kMaxFrameRecords < version && epoch <= version &&
+         std::max(next_offset, epoch) <= kMaxLogCounter;
+}
+
+}  // namespace
 
 // The value is "<format> <version> <group> <next offset> <epoch>".
 
@@ -34,8 +44,9 @@ absl::StatusOr<pb::LogMarker> marker_of(const pb::Manifest& manifest) {
   std::uint64_t epoch = 0;
   if (format == 0 || words.size() != 5 || !absl::SimpleAtoi(words[1], &version) ||
       !absl::SimpleAtoi(words[3], &next_offset) || !absl::SimpleAtoi(words[4], &epoch) ||
-      version > manifest.version()) {
-    return corrupt("table_metadata[\"%s\"] was changed by another writer", kMarkerKey);
+      version > manifest.version() || !is_reachable(version, next_offset, epoch)) {
+    return corrupt("table_metadata[\"%s\"] is damaged, or was changed by another writer",
+                   kMarkerKey);
   }
   marker.set_version(version);
   marker.set_group(words[2]);

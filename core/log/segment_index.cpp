@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include <xxhash.h>
 
@@ -82,6 +83,12 @@ UuidKey::UuidKey(std::string_view uuid) {
     word_mask |= std::uint64_t{1} << ((seed >> (6 * i)) % 64);
 }
 
+UuidTrace UuidTrace::of(std::string_view uuid) {
+  constexpr std::uint32_t kMostBuckets = std::numeric_limits<std::uint32_t>::max();
+  const UuidKey key(uuid);
+  return {key.tag, static_cast<std::uint32_t>(key.bucket_among(kMostBuckets)), kMostBuckets};
+}
+
 SegmentIndex::SegmentIndex(const SegmentName& name)
     : name_(name),
       records_(name.end - name.first),
@@ -158,6 +165,26 @@ bool SegmentIndex::is_sound(ByteRange range, std::string_view bytes) const {
   return true;
 }
 
+bool SegmentIndex::is_sound(std::string_view file) const {
+  return section_of(file, all_filters()) && traces(file).size() == records_;
+}
+
+std::map<std::uint64_t, UuidTrace> SegmentIndex::traces(std::string_view file) const {
+  std::map<std::uint64_t, UuidTrace> traces;
+  const auto section = section_of(file, directory());
+  if (!section) return traces;
+  const auto parsed = parse_directory(*section);
+  for (std::uint32_t bucket = 0; parsed.ok() && bucket < buckets_; ++bucket) {
+    const std::string_view list = section_of(file, entries(bucket, *parsed)).value_or("");
+    for (std::size_t at = 0; at + kIndexEntrySize <= list.size(); at += kIndexEntrySize) {
+      const auto entry = load<std::uint64_t>(list, at);
+      traces[name_.first + (entry >> 32)] = {static_cast<std::uint32_t>(entry), bucket,
+                                             static_cast<std::uint32_t>(buckets_)};
+    }
+  }
+  return traces;
+}
+
 bool SegmentIndex::may_hold(std::string_view filter, const UuidKey& key) {
   return visit_filter_bits(filter.size(), key, [&](std::size_t position, std::uint64_t mask) {
     return (load<std::uint64_t>(filter, position) & mask) == mask;
@@ -185,6 +212,13 @@ absl::StatusOr<pb::SegmentDirectory> SegmentIndex::parse_directory(std::string_v
     if (directory_fits(directory, name_)) return directory;
   }
   return corrupt("%s: its directory does not fit its segment", name_.index_path());
+}
+
+std::optional<std::string_view> SegmentIndex::section_of(std::string_view file,
+                                                         ByteRange range) const {
+  if (range.position > file.size()) return std::nullopt;
+  const std::string_view section = file.substr(range.position, range.size);
+  return is_sound(range, section) ? std::optional(section) : std::nullopt;
 }
 
 std::uint32_t SegmentIndex::checksum_at(std::uint64_t position, std::string_view contents) const {

@@ -8,6 +8,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +31,10 @@ struct ByteRange {
 struct UuidKey {
   explicit UuidKey(std::string_view uuid);
 
+  std::size_t bucket_among(std::size_t buckets) const {
+    return (std::uint64_t{place} * buckets) >> 32;
+  }
+
   /// `place` chooses the bucket, and `tag` tells the bucket's entries apart.
   std::uint32_t place;
   std::uint32_t tag;
@@ -36,6 +42,16 @@ struct UuidKey {
   /// uuids. `seed` chooses that word, and the further bits that are scattered over the filter.
   std::uint64_t word_mask = 0;
   std::uint64_t seed;
+};
+
+/// As much of a uuid's hash as an index holds: its tag, and which of so many buckets it is in.
+struct UuidTrace {
+  /// The most exact trace that a uuid has.
+  static UuidTrace of(std::string_view uuid);
+
+  std::uint32_t tag = 0;
+  std::uint32_t bucket = 0;
+  std::uint32_t buckets = 0;
 };
 
 /// The layout of an index, which follows from the segment's name.
@@ -47,9 +63,7 @@ class SegmentIndex {
   absl::StatusOr<std::string> build(std::span<const FrameView> frames,
                                     std::size_t seek_bytes) const;
 
-  std::size_t bucket_of(const UuidKey& key) const {
-    return (std::uint64_t{key.place} * buckets_) >> 32;
-  }
+  std::size_t bucket_of(const UuidKey& key) const { return key.bucket_among(buckets_); }
   ByteRange all_filters() const { return {0, buckets_ * filter_size_}; }
   ByteRange filter(std::size_t bucket) const { return {bucket * filter_size_, filter_size_}; }
   ByteRange entries(std::size_t bucket, const pb::SegmentDirectory& directory) const;
@@ -58,6 +72,11 @@ class SegmentIndex {
 
   /// Whether `bytes`, read for `range`, are one sound section, or all the filters.
   bool is_sound(ByteRange range, std::string_view bytes) const;
+
+  /// Whether every section of a whole file is sound.
+  bool is_sound(std::string_view file) const;
+  /// The traces in the sound sections of a whole file, by offset.
+  std::map<std::uint64_t, UuidTrace> traces(std::string_view file) const;
 
   // The functions below require sections that have passed `is_sound`.
 
@@ -69,6 +88,8 @@ class SegmentIndex {
   absl::StatusOr<pb::SegmentDirectory> parse_directory(std::string_view section) const;
 
  private:
+  /// Nothing if that section of the whole `file` is missing or unsound.
+  std::optional<std::string_view> section_of(std::string_view file, ByteRange range) const;
   std::uint32_t checksum_at(std::uint64_t position, std::string_view contents) const;
   void append_section(std::string& file, std::string_view contents) const;
 

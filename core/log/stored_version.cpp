@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/log/damage.h"
 #include "core/log/marker.h"
 #include "core/table/columns.h"
 #include "core/table/manifest_file.h"
@@ -27,21 +28,45 @@ bool Link::follows(const Link& parent) const {
   return inherited_group == parent.group;
 }
 
+ManifestLog ManifestLog::of(const ManifestFile& file) {
+  const std::uint64_t number = file.state->header.version();
+  const absl::StatusOr<pb::LogMarker> marker = marker_of(file.state->header);
+  absl::StatusOr<Frame> frame = corrupt("it is of another version");
+  if (!file.prefix.empty()) {
+    auto parsed = Frame::parse(file.prefix);
+    if (!parsed.ok() || parsed->version() == number) frame = std::move(parsed);
+  }
+
+  ManifestLog log;
+  if (frame.ok()) {
+    // Only the frame has a checksum, so it is the one to believe.
+    log.marker = frame->marker();
+    if (!marker.ok() || !same(*marker, *log.marker))
+      log.fault = corrupt("its marker is not that of its log frame");
+    log.frame = std::make_shared<const Frame>(*std::move(frame));
+  } else if (!marker.ok()) {
+    log.fault = marker.status();
+  } else {
+    log.marker = *marker;
+    // The first version of a branch or a clone has its parent's marker, but not its frame.
+    if (marker->version() == number && !file.prefix.empty())
+      log.fault = about("its log frame", frame.status());
+  }
+  return log;
+}
+
 absl::StatusOr<StoredVersion> StoredVersion::parse(std::uint64_t number, std::string_view bytes,
                                                    const FragmentList& similar) {
   ASSIGN_OR_RETURN(ManifestFile file, parse_manifest_file(bytes, similar));
-  StoredVersion version{.state = std::move(file.state)};
+  StoredVersion version{.state = file.state};
   if (version.number() != number) return corrupt("it says that it is version %d", version.number());
-  ASSIGN_OR_RETURN(version.marker, marker_of(version.state->header));
-
-  // The first version of a branch or a clone has its parent's marker, but not its frame.
-  if (version.marker.version() != number || file.prefix.empty()) {
-    version.transaction = std::move(file.transaction);
-    return version;
-  }
-  ASSIGN_OR_RETURN(Frame frame, Frame::parse(file.prefix));
-  if (!same(frame.marker(), version.marker)) return corrupt("its frame and its marker disagree");
-  version.frame = std::make_shared<const Frame>(std::move(frame));
+  ManifestLog log = ManifestLog::of(file);
+  if (absl::IsDataLoss(log.fault))
+    return corrupt("%s, and work goes on from a later version", with_remedy(log.fault).message());
+  RETURN_IF_ERROR(log.fault);
+  version.marker = *std::move(log.marker);
+  version.frame = std::move(log.frame);
+  if (!version.frame) version.transaction = std::move(file.transaction);
   return version;
 }
 

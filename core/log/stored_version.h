@@ -16,6 +16,8 @@
 
 namespace tiltyard::core {
 
+struct ManifestFile;
+
 /// A version's place in the chain of markers.
 struct Link {
   static Link of(const Frame& frame);
@@ -35,6 +37,17 @@ struct Link {
   /// The version is another writer's, and its operation may have rolled the marker back or erased
   /// it.
   bool resets_marker = false;
+};
+
+/// tiltyard's own parts of a manifest, as far as they are sound.
+struct ManifestLog {
+  static ManifestLog of(const ManifestFile& file);
+
+  /// Null unless the manifest starts with a sound frame of its version.
+  FramePtr frame;
+  /// That frame's marker, or else the manifest's if it can be read.
+  std::optional<pb::LogMarker> marker;
+  absl::Status fault;
 };
 
 struct StoredVersion {

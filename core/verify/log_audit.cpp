@@ -46,7 +46,7 @@ void LogAudit::finish(const pb::LogMarker& tip) {
 void LogAudit::check_claimed_end(const pb::LogMarker& claimed) {
   if (claimed.next_offset() > end_.next_offset() && claimed.version() > end_.version() &&
       claimed.epoch() >= end_.epoch()) {
-    findings_->note("the log has a gap: offsets %d to %d were cleaned up before they were archived",
+    findings_->note("the log has a gap: offsets %d to %d are lost, to cleanup or to damage",
                     end_.next_offset(), claimed.next_offset() - 1);
   } else if (!same(claimed, end_)) {
     findings_->problem("the log's chain breaks at offset %d, after version %d", end_.next_offset(),

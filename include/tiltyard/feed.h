@@ -52,7 +52,8 @@ struct LogEntry {
 };
 
 /// Offsets from `first_offset` up to, but not including, `end_offset`, whose entries are lost:
-/// cleanup removed their versions before they were archived. They did commit.
+/// cleanup removed their versions before they were archived, or a repair set them aside. They did
+/// commit.
 struct LogGap {
   std::uint64_t first_offset = 0;
   std::uint64_t end_offset = 0;
@@ -85,6 +86,10 @@ class Feed {
   /// The next event. At the end of the log it waits up to `timeout` for more, and then returns
   /// nothing, which means that everything committed before the call has been returned. After an
   /// error the feed is where it was, and can be asked again.
+  ///
+  /// It is NotFound while there is no table, and OutOfRange while the feed's offset is past the end
+  /// of the log. The end itself is a good place to start. If the table is dropped, made again or
+  /// restored from a backup, `is_table_replaced` recognizes the error, and it is for good.
   absl::StatusOr<std::optional<FeedEvent>> next(Duration timeout = Duration::zero());
 
   /// The offset from which a new feed would go on where this one is.

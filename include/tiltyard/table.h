@@ -95,7 +95,8 @@ class Table {
   Feed feed(std::uint64_t from_offset = 0) const;
   /// What became of a uuid: its entry, or nothing if it has not committed. One that is still in
   /// flight may yet do so. If it is not found and the log has a gap, the answer is an error with
-  /// the code Unknown, because it may have been there.
+  /// the code Unknown, because it may have been there. Nothing has committed to a table that does
+  /// not exist yet. The entry has no steps if a repair has set its changes aside.
   absl::StatusOr<std::optional<LogEntry>> find(std::string_view uuid) const;
 
   /// Checks the newest version, its files and the log, whoever wrote them, and changes nothing. It

@@ -4,8 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "io/table/head_scan.h"
-#include "io/table/identity.h"
+#include "io/table/scan_effects.h"
 
 namespace tiltyard::io {
 namespace {
@@ -15,29 +14,44 @@ constexpr std::size_t kLogBytesReadAtOnce = core::kMiB;
 }  // namespace
 
 Task<absl::Status> LogView::advance() {
-  const ScanTools tools{*files_, archive_};
-  CO_ASSIGN_OR_RETURN(core::HeadScan found, co_await scan_head(tools, head_));
-  if (found.head.version() == head_.version()) co_return absl::OkStatus();
-  if (identity_.empty()) {
-    CO_ASSIGN_OR_RETURN(identity_, co_await read_identity(*files_));
-  } else {
-    CO_RETURN_IF_ERROR(co_await check_identity(*files_, identity_));
-  }
-  head_ = std::move(found.head);
+  CO_ASSIGN_OR_RETURN(auto scanned, co_await scan());
+  core::HeadScan& found = scanned.first;
+  known_.identity = std::move(scanned.second);
+  known_.tag = found.tag;
+  if (found.head.version() == head().version()) co_return absl::OkStatus();
+  known_.follow(found);
   unarchived_ = std::move(found.frames);
   may_hide_frames_ = found.may_hide_frames;
   co_return absl::OkStatus();
 }
 
+/// It is the publisher's own scan, so a reader notices a replaced table whenever a writer would.
+Task<absl::StatusOr<std::pair<core::HeadScan, std::string>>> LogView::scan() {
+  const ScanTools tools{*files_, archive_};
+  const core::effect::ScanHead effect{.known = known_};
+  core::event::HeadScanned scanned = co_await perform(tools, effect, /*fresh_uuid=*/"");
+  CO_RETURN_IF_ERROR(scanned.scan.status());
+  co_return std::pair(*std::move(scanned.scan), std::move(scanned.identity));
+}
+
+Task<absl::StatusOr<std::vector<core::FramePtr>>> LogView::read_archive(std::uint64_t offset) {
+  const OffsetRange wanted{offset, offset + 1};
+  if (archive_holds(wanted)) {
+    auto frames = co_await archive_.read(offset, kLogBytesReadAtOnce);
+    if (!absl::IsDataLoss(frames.status())) co_return frames;
+  }
+  // Since the last listing a coordinator may have filled a gap, or a repair may have made one. And
+  // frames that went with their table are no gap.
+  CO_RETURN_IF_ERROR(co_await archive_.refresh());
+  const auto same_table = co_await scan();
+  CO_RETURN_IF_ERROR(same_table.status());
+  co_return co_await archive_.read(offset, kLogBytesReadAtOnce);
+}
+
 Task<absl::StatusOr<std::vector<core::FramePtr>>> LogView::read(std::uint64_t offset) {
   std::vector<core::FramePtr> frames;
   if (offset < archived_end()) {
-    // A coordinator that still had the frames may have filled a gap since the last listing.
-    const OffsetRange wanted{offset, offset + 1};
-    if (!archive_holds(wanted)) {
-      CO_RETURN_IF_ERROR(co_await archive_.refresh());
-    }
-    CO_ASSIGN_OR_RETURN(const auto archived, co_await archive_.read(offset, kLogBytesReadAtOnce));
+    CO_ASSIGN_OR_RETURN(const auto archived, co_await read_archive(offset));
     for (const core::FramePtr& frame : archived) {
       if (frame->first_offset >= archived_end()) break;
       if (!frames.empty() && frame->first_offset != frames.back()->end_offset()) break;
@@ -69,7 +83,7 @@ Task<absl::StatusOr<std::optional<LoggedRecord>>> LogView::find(std::string uuid
 }
 
 std::uint64_t LogView::archived_end() const {
-  return unarchived_.empty() ? head_.tip.next_offset() : unarchived_.front()->first_offset;
+  return unarchived_.empty() ? head().tip.next_offset() : unarchived_.front()->first_offset;
 }
 
 bool LogView::archive_holds(OffsetRange offsets) const {

@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
-#include "core/table/head.h"
+#include "core/publish/known_head.h"
 #include "io/table/archive/archive.h"
 
 namespace tiltyard::io {
@@ -22,7 +23,7 @@ class LogView {
   /// nothing has changed. `core::table_replaced` if the table was dropped or replaced.
   Task<absl::Status> advance();
 
-  const core::Head& head() const { return head_; }
+  const core::Head& head() const { return known_.head; }
   /// Whether frames may be missing from the end of the log without a gap to show it. That happens
   /// when another writer has rolled the marker back, and cleanup has removed the version before.
   bool may_hide_frames() const { return may_hide_frames_; }
@@ -35,15 +36,17 @@ class LogView {
   Task<absl::StatusOr<std::optional<LoggedRecord>>> find(std::string uuid);
 
  private:
+  /// What has happened since `head()`, and the table's identity. It fails as `advance` does.
+  Task<absl::StatusOr<std::pair<core::HeadScan, std::string>>> scan();
+  Task<absl::StatusOr<std::vector<core::FramePtr>>> read_archive(std::uint64_t offset);
   /// Where the frames that are expected in the archive end.
   std::uint64_t archived_end() const;
   bool archive_holds(OffsetRange offsets) const;
 
   const Files* files_;
   Archive archive_;
-  core::Head head_;
+  core::KnownHead known_;
   std::vector<core::FramePtr> unarchived_;
-  std::string identity_;
   bool may_hide_frames_ = false;
 };
 

@@ -286,7 +286,11 @@ std::string marker_text(const pb::LogMarker& marker) {
 }
 
 std::string generate_marker(RandomInput& random) {
-  return marker_text(random.message<pb::LogMarker>());
+  auto marker = random.message<pb::LogMarker>();
+  marker.set_version(1 + random.number(62));
+  marker.set_next_offset(1 + random.below(marker.version()));
+  marker.set_epoch(random.below(marker.version()));
+  return marker_text(marker);
 }
 
 Encoded reencode_marker(std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include "core/base/bytes.h"
 #include "core/base/invariant.h"
 #include "core/base/status.h"
+#include "core/log/damage.h"
 #include "io/table/archive/archive_writer.h"
 
 namespace tiltyard::io {
@@ -63,9 +64,11 @@ auto Archive::with_retries(Attempt attempt) -> decltype(attempt()) {
     auto result = co_await attempt();
     const absl::Status& status = attempt_status(result);
     if (absl::IsDataLoss(status) && ++corrupt_reads <= kMaxCorruptReads) continue;
+    if (absl::IsDataLoss(status)) co_return core::with_remedy(status);
     if (!absl::IsNotFound(status)) co_return result;
     if (attempts >= kMaxArchiveAttempts) co_return absl::UnavailableError(status.message());
-    CO_RETURN_IF_ERROR(co_await refresh_without_loss());
+    const absl::Status listed = co_await refresh_without_loss();
+    if (!listed.ok()) co_return core::with_remedy(listed);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -28,7 +29,8 @@ struct LoggedRecord {
 
 /// A handle for reading and writing the archive. Any number of them, in any processes, may work on
 /// one table. Each runs one call at a time, and lists the folder again by itself when a segment
-/// that it wanted has been merged away.
+/// that it wanted has been merged away. If that listing lacks offsets that the one before had, as
+/// after a repair, the call fails with DataLoss, and later calls go by the new listing.
 class Archive {
  public:
   explicit Archive(Files files, const core::ArchiveTuning& tuning = {});
@@ -50,6 +52,8 @@ class Archive {
   /// Returns each uuid's record, if it is archived. A uuid that is absent rarely costs any I/O.
   Task<absl::StatusOr<std::vector<std::optional<LoggedRecord>>>> find(
       std::vector<std::string> uuids);
+  /// Whether the uuid may be one whose record a repair gave up, as of the last listing.
+  bool may_have_lost(std::string_view uuid) const { return catalog_.lost_uuids().may_hold(uuid); }
 
   /// Makes confirmed frames durable in the archive, and merges small segments. The frames must be
   /// in order, but may have gaps between them or be archived already. A merge that fails is left

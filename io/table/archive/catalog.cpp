@@ -9,6 +9,7 @@ namespace tiltyard::io {
 namespace {
 
 constexpr int kMaxArchiveListings = 16;
+constexpr std::uint64_t kMaxLostUuidBytes = 2048 * core::kMiB;
 
 /// Whether `now` holds every offset that `before` did, and has no new gap.
 bool only_grew(const core::SegmentSet& before, const core::SegmentSet& now) {
@@ -26,6 +27,9 @@ Catalog::Catalog(Files files, const core::ArchiveTuning& tuning)
 
 Task<absl::Status> Catalog::refresh() {
   CO_ASSIGN_OR_RETURN(Names names, co_await list_until_stable());
+  for (const std::string& name : names.lost_uuids) {
+    CO_RETURN_IF_ERROR(co_await read_lost_uuids(name));
+  }
   CO_ASSIGN_OR_RETURN(auto torn, co_await salvage_tail(names.segments));
   CO_RETURN_IF_ERROR(adopt(names.segments));
   indices_ = std::move(names.indices);
@@ -68,6 +72,7 @@ Task<absl::StatusOr<Catalog::Names>> Catalog::list() const {
     if (const auto name = core::SegmentName::parse(entry.name)) names.segments.push_back(*name);
     if (const auto name = core::SegmentName::parse_index(entry.name))
       names.indices.push_back(*name);
+    if (entry.name.ends_with(core::kLostUuidsSuffix)) names.lost_uuids.push_back(entry.name);
   }
   co_return names;
 }
@@ -84,6 +89,16 @@ Task<absl::StatusOr<Catalog::Names>> Catalog::list_until_stable() const {
   }
   co_return absl::UnavailableError(
       absl::StrFormat("%s: each listing lacks other segments", core::kLogFolder));
+}
+
+Task<absl::Status> Catalog::read_lost_uuids(std::string name) {
+  if (lost_uuid_files_.contains(name)) co_return absl::OkStatus();
+  const std::string path = absl::StrFormat("%s/%s", core::kLogFolder, name);
+  CO_ASSIGN_OR_RETURN(const auto file, co_await files_.read(path, Range::whole(kMaxLostUuidBytes)));
+  CO_RETURN_IF_ERROR(core::about(path, core::check_lost_uuids(file.bytes)));
+  lost_uuids_.add(core::decode_lost_uuids(file.bytes));
+  lost_uuid_files_.insert(std::move(name));
+  co_return absl::OkStatus();
 }
 
 Task<absl::StatusOr<std::vector<Catalog::Torn>>> Catalog::salvage_tail(

@@ -3,11 +3,13 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "core/log/lost_uuids.h"
 #include "core/log/segment_set.h"
 #include "io/async/files.h"
 #include "io/async/task.h"
@@ -36,6 +38,7 @@ class Catalog {
   SegmentFile& file(const core::SegmentName& name) { return files_by_name_.at(name); }
   std::vector<core::SegmentName> names() const;
   const std::vector<Torn>& torn() const { return torn_; }
+  const core::LostUuids& lost_uuids() const { return lost_uuids_; }
   /// Returns the paths of index files whose segments have been merged away. Each is returned once.
   std::vector<std::string> take_stale_indices();
 
@@ -43,10 +46,12 @@ class Catalog {
   struct Names {
     std::vector<core::SegmentName> segments;
     std::vector<core::SegmentName> indices;
+    std::vector<std::string> lost_uuids;
   };
 
   Task<absl::StatusOr<Names>> list() const;
   Task<absl::StatusOr<Names>> list_until_stable() const;
+  Task<absl::Status> read_lost_uuids(std::string name);
   /// Finds the torn segments at the end of `names`, and replaces each with what can be salvaged of
   /// it.
   Task<absl::StatusOr<std::vector<Torn>>> salvage_tail(std::vector<core::SegmentName>& names);
@@ -59,6 +64,9 @@ class Catalog {
   std::map<core::SegmentName, SegmentFile> files_by_name_;
   std::vector<core::SegmentName> indices_;
   std::vector<Torn> torn_;
+  core::LostUuids lost_uuids_;
+  /// The names of the files that those came from.
+  std::set<std::string> lost_uuid_files_;
   /// The segment last seen to have its full size.
   core::SegmentName known_whole_;
 };

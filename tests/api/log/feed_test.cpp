@@ -47,7 +47,7 @@ TEST_F(ChangeFeed, StartsAnywhereAndSaysWhereOthersCameBetween) {
     EXPECT_THAT(events_from(0), ElementsAre("0@v1", "others 2-3", "1@v4", "2@v4", "others 5-5"));
     EXPECT_THAT(events_from(2), ElementsAre("2@v4", "others 5-5"));
     EXPECT_THAT(events_from(3), ElementsAre("others 5-5"));
-    EXPECT_THAT(events_from(4), IsEmpty());
+    EXPECT_THAT(table().feed(4).next(), Fails(absl::StatusCode::kOutOfRange, "which is at 3"));
     stop();
     clean_up();
   }
@@ -117,13 +117,51 @@ TEST_F(ChangeFeed, ReadsALargeChangeFromItsFileAndNoticesDamageThere) {
   EXPECT_EQ(table().find(receipt.uuid).value()->operation, "UpdateConfig");
 }
 
-TEST_F(ChangeFeed, IsEmptyUntilTheTableExists) {
+TEST_F(ChangeFeed, IsAnErrorUntilTheTableExists) {
   const Process early(folder_ / "other");
   Feed feed = early.table.feed();
-  EXPECT_THAT(events_of(feed), IsEmpty());
+  EXPECT_THAT(feed.next(std::chrono::hours(1)), Fails(absl::StatusCode::kNotFound, "no table"));
   EXPECT_FALSE(early.table.find("uuid").value().has_value());
   ASSERT_TRUE(early.table.commit(Transaction::create(tools::row_schema(), {})).committed());
   EXPECT_THAT(events_of(feed), ElementsAre("0@v1"));
+}
+
+TEST_F(ChangeFeed, EndsForGoodWhenItsTableIsDropped) {
+  const Process reader(path_);
+  Feed feed = reader.table.feed();
+  EXPECT_THAT(events_of(feed), ElementsAre("0@v1"));
+  stop();
+  drop();
+  EXPECT_TRUE(is_table_replaced(feed.next().status()));
+  create();
+  commit(append());
+  EXPECT_TRUE(is_table_replaced(feed.next().status()));
+  EXPECT_TRUE(is_table_replaced(reader.table.feed().next().status()));
+  EXPECT_TRUE(is_table_replaced(reader.table.find("uuid").status()));
+}
+
+TEST_F(ChangeFeed, NoticesABackupThatWasPutBackInPlaceHoweverFarItHasCaughtUp) {
+  for (const int commits : {0, 1, 2, 12}) {
+    SCOPED_TRACE(commits);
+    stop();
+    std::filesystem::copy(at("_tiltyard/log"), folder_ / "backup");
+    const Outcome undone = commit(append());
+    stop();
+    const Process reader(path_);
+    Feed has_read = reader.table.feed(undone.offset);
+    Feed has_waited = reader.table.feed(undone.offset + 1);
+    EXPECT_EQ(events_of(has_read).size(), 1);
+    EXPECT_THAT(events_of(has_waited), IsEmpty());
+
+    std::filesystem::remove(manifest(undone.version));
+    std::filesystem::remove_all(at("_tiltyard/log"));
+    std::filesystem::rename(folder_ / "backup", at("_tiltyard/log"));
+    for (int i = 0; i < commits; ++i) commit(append());
+    stop();
+    clean_up();
+    EXPECT_TRUE(is_table_replaced(has_read.next().status()));
+    EXPECT_TRUE(is_table_replaced(has_waited.next().status()));
+  }
 }
 
 using TornLog = LoggedTable;
