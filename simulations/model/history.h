@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -67,6 +68,9 @@ struct History {
   std::set<std::uint64_t> lost;
   /// Versions that cleanup spares, as it does tagged ones.
   std::set<std::uint64_t> tagged;
+  /// The path of the log's segment that awaits a repair, if any, and when the last repair ended.
+  std::string damaged_segment;
+  std::optional<Duration> repaired_at;
 };
 
 }  // namespace tiltyard::sim

@@ -99,6 +99,9 @@ plant(stray_is_believed receipt 1000 core/publish/manifest_put.cpp
 plant(nothing_is_archived archive 20 actors/archiver/archiver.cpp
   [[if (frames.empty()) co_return]]
   [[if (frames.empty() || PLANTED) co_return]])
+plant(repair_guesses_no_uuid repair 500 core/repair/salvage.cpp
+  [[if (error == 0) return]]
+  [[if (error == 0 || PLANTED) return]])
 plant(rivals_go_unseen turns 200 core/publish/put_schedule.cpp
   [[if (listed.page.ok() &&]]
   [[if (!PLANTED && listed.page.ok() &&]])

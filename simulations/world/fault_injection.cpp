@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "simulations/model/archive_checks.h"
+#include "simulations/world/archive_damage.h"
 #include "simulations/world/stock_activity.h"
 
 namespace tiltyard::sim {
@@ -84,6 +85,7 @@ void schedule_random_events(World& world, Fleet& fleet) {
   maybe("fault.power_cut", odds.power_cut, [&] { cut_power(world, fleet); });
   maybe("fault.disk_fills", odds.full_disk, [&] { fill_disk(world); });
   maybe("fault.clock_jump", odds.clock_jump, [&] { jump_clock(world, fleet); });
+  maybe("fault.archive_damage", odds.archive_damage, [&] { damage_archive(world); });
   maybe("stock.commit", odds.stock_commit, [&] { write_as_stock(world); });
   maybe("stock.cleanup", odds.cleanup, [&] { clean_up_as_stock(world); });
   maybe("stock.tag", 0.02, [&] { tag_as_stock(world); });

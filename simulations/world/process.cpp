@@ -52,7 +52,8 @@ void Process::on_log_message(Severity /*severity*/, const std::string& message) 
 }
 
 bool Process::had_fault_since(Duration time) const {
-  return state_ != State::kServing || store_->last_fault() >= time;
+  return state_ != State::kServing || store_->last_fault() >= time ||
+         !world_.history.damaged_segment.empty() || world_.history.repaired_at >= time;
 }
 
 void Process::submit(const std::vector<JobPtr>& jobs, std::optional<Duration> timeout,

@@ -44,7 +44,8 @@ void run_phases(World& world) {
   }
   Clients clients(world, fleet, [&] { schedule_random_events(world, fleet); });
   const auto settle = [&] {
-    const bool settled = run_until(loop, [&] { return clients.idle(); });
+    const bool settled =
+        run_until(loop, [&] { return clients.idle() && world.history.damaged_segment.empty(); });
     require(settled, "liveness", "work goes on long after the last fault. Unanswered: %s",
             world.referee.unanswered());
   };

@@ -43,6 +43,7 @@ Odds draw_odds(Random& random) {
           .power_cut = draw_rate(random, 0.04),
           .full_disk = draw_rate(random, 0.03),
           .clock_jump = draw_rate(random, 0.05),
+          .archive_damage = draw_rate(random, 0.1),
           .stock_commit = draw_rate(random, 0.4),
           .cleanup = draw_rate(random, 0.15),
           .take_over = draw_rate(random, 0.04),

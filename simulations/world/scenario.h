@@ -18,6 +18,8 @@ struct Odds {
   double power_cut = 0;
   double full_disk = 0;
   double clock_jump = 0;
+  /// A stored segment of the log is damaged, and then repaired.
+  double archive_damage = 0;
   double stock_commit = 0;
   double cleanup = 0;
   double take_over = 0;
