@@ -77,8 +77,11 @@ class Server:
 
         return eventually(look)[1]
 
+    def client(self, **options: Any) -> tiltyard.Client:
+        return tiltyard.Client(self.address, **{"timeout": PATIENCE_S} | options)
+
     def table(self, name: str = "t.lance", **options: Any) -> tiltyard.Table:
-        return tiltyard.Client(self.address, **{"timeout": PATIENCE_S} | options).table(name)
+        return self.client(**options).table(name)
 
     def metrics(self) -> dict[str, float]:
         assert METRICS in self._options

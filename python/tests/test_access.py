@@ -116,6 +116,8 @@ def test_tls_and_the_token(serve: Callable[..., Server], secrets: Path) -> None:
         for call in calls:
             with pytest.raises(tiltyard.Unauthenticated):
                 call(stranger)
+        with pytest.raises(tiltyard.Unauthenticated):
+            server.client(tls=authority, token=token).drop_table("t.lance")
         assert [type(result) for result in stranger.commit_all([staged])] == [tiltyard.Unauthenticated]
     for tls in (False, True):
         with one_attempt(), pytest.raises(tiltyard.Failed, match="UNAVAILABLE"):
@@ -135,6 +137,8 @@ def test_no_table_name_leaves_the_root(serve: Callable[..., Server], root: Path,
             server.table(name).snapshot()
         with pytest.raises(tiltyard.Invalid, match=r"is no table name|symbolic link"):
             server.table(name).commit([], 0)
+        with pytest.raises(tiltyard.Invalid, match=r"is no table name|symbolic link"):
+            server.client().drop_table(name)
     assert server.metrics()["tiltyard_open_tables"] == 0
 
 

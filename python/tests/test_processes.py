@@ -115,6 +115,7 @@ def test_workers_and_a_compactor_end_with_the_models_rows_though_the_server_is_k
         compactor = pool.submit(run_compactor, table, done)
         workers = [pool.submit(run_worker, table, worker, may_finish) for worker in range(WORKERS)]
         try:
+            eventually(lambda: table.snapshot().version)
             for progress in (WORKERS * STEPS // 4, WORKERS * STEPS // 2):
                 eventually(lambda goal=progress: len(entries(table)) >= goal)  # type: ignore[misc]
                 server.stop(signal.SIGKILL)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from tiltyard import service_pb2
 from tiltyard._connection import Connection
 from tiltyard._table import Table
 
@@ -38,3 +39,12 @@ class Client:
         """`name` is a folder under the server's root, such as "events.lance". It need not exist yet."""
         uri = None if self._root is None else f"{self._root.rstrip('/')}/{name}"
         return Table(self._connection, name, uri, self._storage_options)
+
+    def drop_table(self, name: str) -> None:
+        """Removes a table for good, with its versions, files and log. It raises `Invalid` if there is none.
+
+        The request is never sent twice, since a second one could drop a table that was made again
+        meanwhile. After a lost reply or a failure midway it raises `UnknownOutcome`: the table is then
+        whole or gone. Call again to finish, unless someone may have made a new one of that name.
+        """
+        self._connection.ask_once("DropTable", service_pb2.DropTableRequest(table=name))

@@ -11,7 +11,7 @@ import grpc
 
 from tiltyard import service_pb2
 from tiltyard._channels import Channels
-from tiltyard._outcomes import Error, Receipt
+from tiltyard._outcomes import Error, Failed, Invalid, Receipt, Unauthenticated, UnknownOutcome
 from tiltyard._relays import Relays
 from tiltyard._retry import Submission, attempts, error_of, is_transient
 
@@ -40,6 +40,18 @@ class Connection:
                 error = error_of(failure)
                 if not is_transient(failure):
                     break
+        raise error
+
+    def ask_once(self, method: str, request: Any) -> Any:
+        """Makes a call that is not safe to repeat. It waits for a connection, and then sends the request once."""
+        try:
+            (reply,) = self._call(method, request, self.timeout, wait_for_ready=True)
+        except grpc.RpcError as failure:
+            error = error_of(failure)
+            if not isinstance(error, Invalid | Unauthenticated):
+                error = UnknownOutcome(f"it may have been done, and was not sent again: {error}")
+        else:
+            return reply
         raise error
 
     def submit(self, method: str, request: Any) -> Receipt:
@@ -78,10 +90,20 @@ class Connection:
     def read_feed(self, request: service_pb2.FeedRequest) -> Iterator[service_pb2.FeedEvent]:
         """Resumes where it was after a lost connection, and gives up if it cannot reconnect within `timeout`."""
         tries = attempts(self.timeout)
+        # The last entry is read again on resuming. If it has changed, the offsets are now another log's.
+        last: service_pb2.LogEntry | None = None
         while next(tries, None):
+            if last is not None:
+                request.from_offset = last.offset
             events = self._call("ReadFeed", request, None)
             try:
                 for event in events:
+                    if last is not None and _is_repeated(event, last, request.table):
+                        continue
+                    if event.HasField("entry"):
+                        last = event.entry
+                    elif event.HasField("gap"):
+                        last = None
                     request.from_offset = event.next_offset
                     tries = attempts(self.timeout)
                     yield event
@@ -94,8 +116,22 @@ class Connection:
                 events.close()
         raise error
 
-    def _call(self, method: str, request: Any, timeout: float | None) -> Generator[Any, None, None]:
+    def _call(self, method: str, request: Any, timeout: float | None, **options: Any) -> Generator[Any, None, None]:
         headers = (("authorization", f"Bearer {self.token}"),) if self.token else None
         return _transports[-1].replies(
-            (self.address, self.tls), method, request, {"timeout": timeout, "metadata": headers}
+            (self.address, self.tls), method, request, {"timeout": timeout, "metadata": headers, **options}
         )
+
+
+def _is_repeated(event: service_pb2.FeedEvent, last: service_pb2.LogEntry, table: str) -> bool:
+    """Whether a feed that resumed at `last` has yet to get past it. Raises if the log no longer has that entry."""
+    if event.HasField("entry"):
+        if event.entry.offset > last.offset:
+            return False
+        if event.entry == last:
+            return True
+    elif event.next_offset > last.offset:
+        return False
+    elif event.HasField("foreign_versions"):
+        return True
+    raise Failed(f"{table} was replaced or restored from a backup: offset {last.offset} is not what this feed read")

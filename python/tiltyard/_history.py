@@ -47,7 +47,7 @@ class LogEntry:
 
 @dataclass(frozen=True)
 class LogGap:
-    """Offsets that did commit, but whose entries cleanup removed before they were archived."""
+    """Offsets that did commit, but whose entries are lost to cleanup or to damage."""
 
     offsets: range
 

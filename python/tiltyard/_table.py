@@ -135,7 +135,11 @@ class Table:
         return entry_of(reply.entry) if reply.HasField("entry") else None
 
     def feed(self, from_offset: int = 0, *, follow: bool = False) -> Iterator[FeedEvent]:
-        """The log from an offset on. With `follow` it waits for more at the end."""
+        """The log from an offset on. With `follow` it waits for more at the end.
+
+        It raises `Invalid` if there is no table or the offset is past the end of the log, and `Failed`
+        if the table is dropped, made again or restored from a backup meanwhile.
+        """
         request = service_pb2.FeedRequest(table=self.name, from_offset=from_offset, follow=follow)
         for event in self._connection.read_feed(request):
             if event.WhichOneof("event"):

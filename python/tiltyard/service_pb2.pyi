@@ -42,6 +42,16 @@ class Conflict(_message.Message):
     version: int
     def __init__(self, version: _Optional[int] = ..., operation: _Optional[str] = ..., fragments: _Optional[_Iterable[int]] = ..., rows: _Optional[_Iterable[int]] = ..., expected_version: _Optional[int] = ...) -> None: ...
 
+class DropTableReply(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class DropTableRequest(_message.Message):
+    __slots__ = ["table"]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    def __init__(self, table: _Optional[str] = ...) -> None: ...
+
 class FeedEvent(_message.Message):
     __slots__ = ["entry", "foreign_versions", "gap", "next_offset"]
     ENTRY_FIELD_NUMBER: _ClassVar[int]

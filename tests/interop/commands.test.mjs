@@ -14,7 +14,7 @@ const statuses = ({ receipts }) => receipts.map((receipt) => receipt.status);
 test('help and the version', () => {
   assert.match(succeeded(tiltyard('--version')), /^tiltyard \d+\.\d+\.\d+\n$/);
   const help = succeeded(tiltyard('--help'));
-  for (const command of ['commit', 'append', 'show', 'log', 'verify', 'demo', 'bench']) {
+  for (const command of ['commit', 'append', 'show', 'log', 'verify', 'repair', 'drop', 'demo', 'bench']) {
     assert.match(help, new RegExp(`^ +${command} `, 'm'));
     assert.match(succeeded(tiltyard(command, '--help')), /--storage-option/);
   }
@@ -40,7 +40,7 @@ test('bad usage is exit status 2, and touches nothing', (t) => {
 
 test('a table that is not there is exit status 1, and is not made', (t) => {
   const table = scratchTable(t);
-  for (const args of [['show', table], ['verify', table], ['log', table], ['show', 'ftp://t.lance']]) {
+  for (const args of [['show', table], ['verify', table], ['log', table], ['log', '--follow', table], ['repair', '--apply', table], ['drop', table], ['show', 'ftp://t.lance']]) {
     const { status, stderr } = tiltyard(...args);
     assert.equal(status, 1);
     assert.match(stderr, /t\.lance|ftp/);
@@ -166,6 +166,11 @@ test('log lists transactions, and follows new ones', async (t) => {
   assert.deepEqual(json('log', table), entries);
   assert.deepEqual(json('log', '--from', '1', table), entries.slice(1));
   assert.deepEqual(json('log', '--from', '2', table), []);
+  for (const flags of [[], ['--follow']]) {
+    const { status, stderr } = tiltyard('log', '--from', '3', ...flags, table);
+    assert.equal(status, 1);
+    assert.match(stderr, /offset 3 is past the end of the log, which is at 2/);
+  }
 
   // The last entry shows that it has read all there is, so the next one can only come by following.
   const nextEntry = followLog(t, table, '--from', '1');
@@ -192,6 +197,32 @@ test('log --frames reads the whole frames of a torn segment, and refuses damage 
   const damaged = tiltyard('log', '--frames', segment);
   assert.equal(damaged.status, 1);
   assert.match(damaged.stderr, /byte \d+/);
+});
+
+test('drop removes a table with its branches and its keys', async (t) => {
+  const table = await seededTable(t);
+  const key = ['--id', 'monday', table];
+  json('append', ...key, (await stageFile(t, table, records([10]))).file);
+  await (await (await openTable(table)).branches()).create('trial');
+  const nextEntry = followLog(t, table);
+  await nextEntry();
+
+  assert.deepEqual(json('drop', table), [{ dropped: table }]);
+  assert.equal(fs.existsSync(table), false);
+  await assert.rejects(nextEntry(), /dropped|removed/);
+  fs.cpSync(await seededTable(t), table, { recursive: true });
+  assert.deepEqual(json('append', ...key, (await stageFile(t, table, records([21]))).file).map(({ offset, duplicate }) => [offset, duplicate]), [[0, undefined]]);
+  assert.deepEqual(await readRows(table), zeros([...range(0, 10), 21]));
+});
+
+test('drop spares a table that has another inside it', async (t) => {
+  const table = await seededTable(t);
+  const inner = path.join(table, 'data', 'inner.lance');
+  fs.cpSync(await seededTable(t), inner, { recursive: true });
+  const { status, stderr } = tiltyard('drop', table);
+  assert.equal(status, 1);
+  assert.match(stderr, /holds the table data\/inner\.lance/);
+  for (const spared of [table, inner]) assert.deepEqual(await readRows(spared), zeros(range(0, 10)));
 });
 
 test('output that cannot be written is exit status 1', async (t) => {

@@ -139,6 +139,17 @@ void declare(CLI::App& app, VerifyCommand& command) {
   add_table(app, command.table);
 }
 
+void declare(CLI::App& app, RepairCommand& command) {
+  add_json(app, command.json);
+  app.add_flag("--apply", command.apply, "Do it, rather than only say what would be done");
+  add_table(app, command.table);
+}
+
+void declare(CLI::App& app, DropCommand& command) {
+  add_json(app, command.json);
+  add_table(app, command.table);
+}
+
 void declare(CLI::App& app, DemoCommand& command) {
   add_table(app, command.table)->required(false)->description("A new table, to keep afterwards");
 }
@@ -220,6 +231,10 @@ Invocation parse_arguments(int count, const char* const* arguments) {
   add_command<LogCommand>(program, invocation, "log", "List the committed transactions");
   add_command<VerifyCommand>(program, invocation, "verify",
                              "Check the head, its files and the log");
+  add_command<RepairCommand>(program, invocation, "repair",
+                             "Set damage to the log aside, and say what is then forgotten");
+  add_command<DropCommand>(program, invocation, "drop",
+                           "Remove a table for good, with all its versions and files");
   add_command<DemoCommand>(program, invocation, "demo", "Run a mixed workload and check the rows");
   add_command<BenchCommand>(program, invocation, "bench", "Make a new table and measure a load");
   add_command<ServeCommand>(program, invocation, "serve", "Serve the tables under a root by gRPC");

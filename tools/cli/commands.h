@@ -55,6 +55,17 @@ struct VerifyCommand {
   bool json = false;
 };
 
+struct RepairCommand {
+  TableArguments table;
+  bool json = false;
+  bool apply = false;
+};
+
+struct DropCommand {
+  TableArguments table;
+  bool json = false;
+};
+
 struct DemoCommand {
   /// If the location is empty, the demo uses a temporary folder.
   TableArguments table;
@@ -74,6 +85,8 @@ absl::StatusOr<Exit> run(const AppendCommand& command);
 absl::StatusOr<Exit> run(const ShowCommand& command);
 absl::StatusOr<Exit> run(const LogCommand& command);
 absl::StatusOr<Exit> run(const VerifyCommand& command);
+absl::StatusOr<Exit> run(const RepairCommand& command);
+absl::StatusOr<Exit> run(const DropCommand& command);
 absl::StatusOr<Exit> run(const DemoCommand& command);
 absl::StatusOr<Exit> run(const BenchCommand& command);
 absl::StatusOr<Exit> run(const ServeCommand& command);

@@ -32,7 +32,7 @@ struct FeedPrinter {
 
   void operator()(const LogGap& gap) const {
     flush_output();
-    print_error(absl::StrFormat("gap: offsets %d to %d were cleaned up before they were archived",
+    print_error(absl::StrFormat("gap: offsets %d to %d are lost, to cleanup or to damage",
                                 gap.first_offset, gap.end_offset - 1));
   }
 

@@ -9,6 +9,15 @@
 namespace tiltyard::tools {
 namespace {
 
+/// Damage that keeps the table from opening is a problem like any other, at version 0.
+absl::StatusOr<Verification> verify_at(const TableArguments& table) {
+  const absl::StatusOr<Connection> connection = Connection::open_existing(table);
+  if (absl::IsDataLoss(connection.status()) || is_table_replaced(connection.status()))
+    return Verification{.problems = {std::string(connection.status().message())}};
+  RETURN_IF_ERROR(connection.status());
+  return connection->table.verify();
+}
+
 void print_verification(const Verification& found, bool json) {
   if (json) {
     print_json(Json::object({{"sound", found.sound()},
@@ -23,6 +32,10 @@ void print_verification(const Verification& found, bool json) {
   }
   for (const std::string& problem : found.problems) print("problem: %s", problem);
   for (const std::string& note : found.notes) print("note: %s", note);
+  if (found.version == 0) {
+    print("the table is NOT sound: it cannot be opened");
+    return;
+  }
   print("version %d is %s: %d fragments, %d rows, %d files, %d log records", found.version,
         found.sound() ? "sound" : "NOT sound", found.fragments, found.rows, found.files,
         found.log_records);
@@ -31,8 +44,7 @@ void print_verification(const Verification& found, bool json) {
 }  // namespace
 
 absl::StatusOr<Exit> run(const VerifyCommand& command) {
-  ASSIGN_OR_RETURN(const Connection connection, Connection::open_existing(command.table));
-  ASSIGN_OR_RETURN(const Verification found, connection.table.verify());
+  ASSIGN_OR_RETURN(const Verification found, verify_at(command.table));
   print_verification(found, command.json);
   return found.sound() ? Exit::kSuccess : Exit::kRefused;
 }

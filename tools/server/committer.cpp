@@ -54,6 +54,11 @@ absl::Status Committer::submit(v1::CommitRequest request, std::optional<Duration
   if (request.transactions().empty()) return core::invalid("the request has no transaction");
   ASSIGN_OR_RETURN(pending.pin, tables_.open(request.table()));
   const Table& table = pending.pin->table;
+  // Another writer may have created it since it was opened. An error here is the commit's too.
+  if (table.version().number == 0) table.refresh().IgnoreError();
+  if (table.version().number == 0) {
+    ASSIGN_OR_RETURN(pending.creation, creations_.claim(request.table()));
+  }
 
   std::vector<Transaction> transactions;
   transactions.reserve(request.transactions_size());

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "tiltyard/service.pb.h"
+#include "tools/server/creations.h"
 #include "tools/server/metrics.h"
 #include "tools/server/table_cache.h"
 
@@ -17,15 +18,18 @@ struct PendingCommit {
   std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
 
   TablePin pin;
+  /// Set if the commit may create its table.
+  Creations::Claim creation;
   std::future<Outcome> outcome;
 };
 
 /// Safe on any thread. Requests that one thread starts are resolved in that order.
 class Committer {
  public:
-  Committer(TableCache& tables, Metrics& metrics) : tables_(tables), metrics_(metrics) {}
+  Committer(TableCache& tables, Creations& creations, Metrics& metrics)
+      : tables_(tables), creations_(creations), metrics_(metrics) {}
 
-  /// Returns at once, unless the table has to be opened or the commit is atomic.
+  /// Returns at once, unless the table has to be opened or created, or the commit is atomic.
   PendingCommit start(v1::CommitRequest request, std::optional<Duration> timeout);
   PendingCommit start(const v1::ReserveRequest& request, std::optional<Duration> timeout);
   /// Waits for the outcome.
@@ -36,6 +40,7 @@ class Committer {
                       PendingCommit& pending);
 
   TableCache& tables_;
+  Creations& creations_;
   Metrics& metrics_;
 };
 

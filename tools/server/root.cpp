@@ -17,8 +17,6 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-constexpr std::size_t kMaxNameBytes = 255;
-
 std::vector<absl::string_view> parts_of(const std::string& path) {
   return absl::StrSplit(path, '/');
 }

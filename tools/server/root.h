@@ -1,6 +1,7 @@
 // The folder or prefix that is served, and the checks that keep clients inside it.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <utility>
 
@@ -10,6 +11,8 @@
 #include "tiltyard/snapshot.h"
 
 namespace tiltyard::server {
+
+inline constexpr std::size_t kMaxNameBytes = 255;
 
 class Root {
  public:

@@ -106,7 +106,8 @@ absl::Status serve(const Options& options) {
   ASSIGN_OR_RETURN(Coordinator coordinator, Coordinator::start({.log_sink = log_from_library}));
   TableCache tables(coordinator, root, table_options(options), options.max_tables);
   const auto metrics = std::make_shared<Metrics>(tables);
-  Service service(access, tables, *metrics, options.max_calls);
+  Creations creations(root, options.storage);
+  Service service(access, tables, creations, *metrics, options.max_calls);
 
   std::unique_ptr<prometheus::Exposer> exposer;
   if (access.metrics_address) {

@@ -70,6 +70,8 @@ grpc::Status Service::GetSnapshot(Call* call, const v1::SnapshotRequest* request
     const absl::StatusOr<Snapshot> snapshot =
         request->has_version() ? pin->table.snapshot_at(request->version()) : pin->table.refresh();
     RETURN_IF_ERROR(snapshot.status());
+    // A client asks before it stages, so this spares it writing files into another table.
+    if (snapshot->version().number == 0) RETURN_IF_ERROR(creations_.check(pin->name));
     *reply = to_message(*snapshot, request->with_fragments());
     reply->set_location(pin->location);
     return absl::OkStatus();
@@ -89,24 +91,43 @@ grpc::Status Service::Find(Call* call, const v1::FindRequest* request, v1::FindR
 
 grpc::Status Service::ReadFeed(Call* call, const v1::FeedRequest* request,
                                grpc::ServerWriter<v1::FeedEvent>* stream) {
-  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
-    Feed feed = pin->table.feed(request->from_offset());
-    for (Duration max_wait = 0s; !call->IsCancelled();) {
-      RETURN_IF_ERROR(check_serving());
-      ASSIGN_OR_RETURN(auto event, feed.next(max_wait));
-      if (event) {
-        ASSIGN_OR_RETURN(const auto message, to_message(*std::move(event), feed.offset()));
-        stream->Write(message);
-      } else if (!request->follow()) {
-        break;
-      } else if (std::exchange(max_wait, kFeedPollInterval) == 0s) {
-        v1::FeedEvent caught_up;
-        caught_up.set_next_offset(feed.offset());
-        stream->Write(caught_up);
-      }
-    }
-    return absl::OkStatus();
+  return handle(*call, [&] {
+    // A client that is told to ask again goes on from its last offset. Once it has had an event,
+    // that would splice another table's log onto this one's.
+    bool has_events = false;
+    absl::Status replaced;
+    const absl::Status status = on_table(request->table(), [&](const TablePin& pin) {
+      const absl::Status ended = send_feed(*call, *request, pin->table, [&](const auto& event) {
+        has_events = true;
+        stream->Write(event);
+      });
+      if (has_events && is_table_replaced(ended)) replaced = ended;
+      return ended;
+    });
+    return core::about(request->table().substr(0, kMaxNameBytes),
+                       replaced.ok() ? status : replaced);
   });
+}
+
+absl::Status Service::send_feed(const Call& call, const v1::FeedRequest& request,
+                                const Table& table,
+                                absl::FunctionRef<void(const v1::FeedEvent&)> send) const {
+  Feed feed = table.feed(request.from_offset());
+  for (Duration max_wait = 0s; !call.IsCancelled();) {
+    RETURN_IF_ERROR(check_serving());
+    ASSIGN_OR_RETURN(auto event, feed.next(max_wait));
+    if (event) {
+      ASSIGN_OR_RETURN(const auto message, to_message(*std::move(event), feed.offset()));
+      send(message);
+    } else if (!request.follow()) {
+      break;
+    } else if (std::exchange(max_wait, kFeedPollInterval) == 0s) {
+      v1::FeedEvent caught_up;
+      caught_up.set_next_offset(feed.offset());
+      send(caught_up);
+    }
+  }
+  return absl::OkStatus();
 }
 
 grpc::Status Service::TakeOver(Call* call, const v1::TakeOverRequest* request,
@@ -120,14 +141,24 @@ grpc::Status Service::TakeOver(Call* call, const v1::TakeOverRequest* request,
   });
 }
 
+grpc::Status Service::DropTable(Call* call, const v1::DropTableRequest* request,
+                                v1::DropTableReply* /*reply*/) {
+  return handle(*call, [&] {
+    return tables_.drop(request->table(), [call] { return !call->IsCancelled(); });
+  });
+}
+
 grpc::Status Service::handle(const Call& call, const std::string& table,
                              absl::FunctionRef<absl::Status(const TablePin&)> work) {
-  return handle(call, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const TablePin pin, tables_.open(table));
-    absl::Status status = work(pin);
-    if (status.ok() || !tables_.close_if_dropped(pin)) return status;
-    return absl::UnavailableError("the table was dropped or replaced: ask again");
-  });
+  return handle(call, [&] { return on_table(table, work); });
+}
+
+absl::Status Service::on_table(const std::string& table,
+                               absl::FunctionRef<absl::Status(const TablePin&)> work) {
+  ASSIGN_OR_RETURN(const TablePin pin, tables_.open(table));
+  absl::Status status = work(pin);
+  if (status.ok() || !tables_.close_if_dropped(pin)) return status;
+  return absl::UnavailableError("the table was dropped or replaced: ask again");
 }
 
 grpc::Status Service::handle(const Call& call, absl::FunctionRef<absl::Status()> work) {

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/status.h"
+#include "tools/common/nested_tables.h"
 
 namespace tiltyard::server {
 
@@ -43,6 +44,23 @@ bool TableCache::close_if_dropped(const TablePin& pin) {
   Lock lock(mutex_);
   if (find(pin->name, lock) == pin) close(*pin, lock);
   return true;
+}
+
+absl::Status TableCache::drop(const std::string& name, absl::FunctionRef<bool()> is_wanted) {
+  ASSIGN_OR_RETURN(const std::string location, root_.locate(name));
+  RETURN_IF_ERROR(tools::check_can_drop({location, options_.storage}));
+  Lock lock(mutex_);
+  slot_changed_.wait(lock, [&] { return !slots_.contains(name) || slots_.at(name).pin; });
+  // A caller that has given up may have made the table again by now.
+  if (!is_wanted()) return absl::CancelledError("the caller has gone");
+  slots_[name].pin = nullptr;
+  lock.unlock();
+  const absl::Status status = coordinator_.drop_table(location, options_);
+  if (status.ok()) spdlog::info("dropped {}", name);
+  lock.lock();
+  slots_.erase(name);
+  slot_changed_.notify_all();
+  return status;
 }
 
 std::map<std::string, Statistics> TableCache::statistics() const {

@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "tiltyard/coordinator.h"
@@ -50,14 +51,17 @@ class TableCache {
   /// Returns whether the table has been dropped or replaced since it was opened, or its pipeline
   /// has died. If so it closes the table, so that the next `open` starts afresh.
   bool close_if_dropped(const TablePin& pin);
+  /// Drops the table, whether or not it can be opened. Calls to `open` it wait meanwhile. Nothing
+  /// is done unless `is_wanted` still holds when its turn has come.
+  absl::Status drop(const std::string& name, absl::FunctionRef<bool()> is_wanted);
 
   std::map<std::string, Statistics> statistics() const;
 
  private:
   struct Slot {
-    /// Null while the table is being opened or closed, which is slow and so is done outside the
-    /// lock. The empty slot counts toward the limit, and makes other callers wait, since the
-    /// coordinator could otherwise hand them a pipeline that is about to close.
+    /// Null while the table is being opened, closed or dropped, which is slow and so is done
+    /// outside the lock. The empty slot counts toward the limit, and makes other callers wait,
+    /// since the coordinator could otherwise hand them a pipeline that is about to close.
     TablePin pin;
     std::uint64_t last_use = 0;
   };

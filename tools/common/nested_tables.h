@@ -1,0 +1,25 @@
+// Looks for tables above and below a folder. Lance's cleanup of a table, and dropping it, remove
+// the files of any table that lies in its `data/`.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "tools/common/connection.h"
+
+namespace tiltyard::tools {
+
+/// Whether the folder has a manifest.
+absl::StatusOr<bool> is_table(const TableArguments& folder);
+
+/// The path from `folder` of some table below it. The folder's own branches, which Lance keeps
+/// under `tree/`, count only if `with_branches`.
+absl::StatusOr<std::optional<std::string>> find_table_inside(const TableArguments& folder,
+                                                             bool with_branches);
+
+/// Refuses to let a table be dropped while another lies inside it.
+absl::Status check_can_drop(const TableArguments& table);
+
+}  // namespace tiltyard::tools
