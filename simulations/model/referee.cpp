@@ -8,6 +8,22 @@
 #include "simulations/model/version_checks.h"
 
 namespace tiltyard::sim {
+namespace {
+
+/// Whether a version since the Project's read had a fragment with none of the columns that it
+/// keeps.
+bool may_empty_a_fragment(const Job& project, const History& history) {
+  const auto is_emptied = [&](const pb::DataFragment& fragment) {
+    return std::ranges::none_of(*project.steps.front().columns,
+                                [&](const auto& column) { return stores(fragment, column.first); });
+  };
+  return std::ranges::any_of(history.versions, [&](const VersionPtr& version) {
+    return version->number() >= project.read->number() &&
+           std::ranges::any_of(version->file.manifest.fragments(), is_emptied);
+  });
+}
+
+}  // namespace
 
 Referee::Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check)
     : loop_(loop), disk_(disk), own_check_(std::move(own_check)) {
@@ -148,7 +164,10 @@ void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) 
   }
   bool justified = troubled;
   if (trace.probe("outcome.invalid", outcome.status == kInvalid)) {
-    justified = job.flawed || lost_its_files(job);
+    const bool history_is_gone = attempt.power_cuts != disk_.power_cuts();
+    justified = job.flawed || lost_its_files(job) ||
+                (job.steps.front().kind == Kind::kProject &&
+                 (history_is_gone || may_empty_a_fragment(job, history_)));
   } else if (trace.probe("outcome.failed", outcome.status == kFailed)) {
     justified |=
         trace.probe("outcome.fenced", may_be_fenced(attempt.process) ||

@@ -97,9 +97,11 @@ class Pair {
     });
   }
 
-  /// A column that it carries was cast, or was dropped and its id given to another.
+  /// Its only column was dropped. Or one that it carries was cast, or was dropped and its id given
+  /// to another.
   bool append_conflicts() const {
     if (!is(theirs_, {kMerge, kProject})) return false;
+    if (lacks_any_of(theirs_, mine_.fields)) return true;
     return std::ranges::any_of(encounter_.job.read->contents.columns, [&](const auto& column) {
       const auto rebinds = [&](const VersionPtr& later) {
         return later->number() > encounter_.version.number() &&

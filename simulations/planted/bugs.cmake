@@ -8,6 +8,18 @@ plant(skip_the_withdrawal indices 100 core/index/withdrawal.cpp
   [[if (rewrites.empty()) return]]
   [[if (rewrites.empty() || PLANTED) return]])
 
+plant(record_misleads_a_btree indices 600 core/manifest/index_rewrite.cpp
+  [[if (same(before[i], draft_.indices[i]))]]
+  [[if (PLANTED && kind_of(before[i]) == IndexKind::kBTree) {
+      draft_.indices[i].set_fragment_bitmap(
+          (**coverage_of(before[i]) - retired_by(rewrite_)).serialize());
+    }
+    if (same(before[i], draft_.indices[i]))]])
+
+plant(fragment_outlives_its_columns readable 200 core/table/columns.cpp
+  [[return schema.is_column(id); });]]
+  [[return PLANTED || schema.is_column(id); });]])
+
 plant(record_hides_deletes deleted_rows 200 core/manifest/fold.cpp
   [[if (all_are(pb::Transaction::kAppend)) {]]
   [[if (all_are(pb::Transaction::kAppend) || (PLANTED && applied.size() > 1)) {]])

@@ -148,6 +148,20 @@ void Stager::merge() {
   job_.steps.back().columns = std::move(columns);
 }
 
+void Stager::append_one_column() {
+  const int last = read().contents.columns.rbegin()->first;
+  const int field = random().chance(0.5) ? last : pick_value_field();
+  Cells cells{};
+  cells[kKeyField] = fresh();
+  cells.at(field) = fresh();
+  Fragment fragment;
+  fragment.set_physical_rows(1);
+  *fragment.add_files() = write_file({field}, {cells});
+  Step& step = add_step(Kind::kAppend, Transaction::append(read_version(), {std::move(fragment)}));
+  step.inserted = {cells};
+  step.fields = {field};
+}
+
 void Stager::drop_column() {
   Columns columns = read().contents.columns;
   if (columns.size() <= kFirstValueField + 1) return;

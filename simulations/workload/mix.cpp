@@ -80,6 +80,8 @@ Mix draw_mix(Random& random) {
   clients.sometimes(2, [](Stager& s) { s.overlay(a_few_rows(s)); });
   clients.sometimes(3, [](Stager& s) { s.index(); });
   clients.sometimes(2, [](Stager& s) { s.random().chance(0.6) ? s.merge() : s.drop_column(); });
+  clients.sometimes(
+      2, [](Stager& s) { s.random().chance(0.5) ? s.append_one_column() : s.drop_column(); });
   clients.sometimes(1, [](Stager& s) { s.random().chance(0.7) ? s.configure() : s.add_base(); });
   clients.sometimes(1, [](Stager& s) { s.flawed_append(); });
   clients.sometimes(1, [](Stager& s) {

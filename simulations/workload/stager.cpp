@@ -67,7 +67,9 @@ void Stager::put(const std::string& path, std::string bytes) {
 
 pb::DataFile Stager::write_file(const Columns& columns, const std::vector<Cells>& rows) {
   pb::DataFile file;
-  file.set_path(absl::StrFormat("%d.lance", fresh()));
+  std::string name = std::to_string(fresh());
+  if (rows.size() == 1) name += kKeyInFileName + std::to_string(rows[0][kKeyField]);
+  file.set_path(name + ".lance");
   file.set_file_major_version(2);
   std::string bytes;
   for (const auto& [field, name] : columns) {

@@ -71,6 +71,8 @@ class Stager {
   /// Adds, casts or recomputes a column.
   void merge();
   void drop_column();
+  /// Appends a row whose fragment holds one value column, and nothing else.
+  void append_one_column();
 
   void compact(Order order);
   void reserve_fragments();
