@@ -8,6 +8,7 @@
 #include "core/verify/manifest_checks.h"
 #include "io/async/block_on.h"
 #include "io/table/verify/file_checks.h"
+#include "io/table/verify/index_checks.h"
 #include "io/table/verify/log_checks.h"
 #include "io/table/versions.h"
 #include "tiltyard/table.h"
@@ -26,11 +27,11 @@ io::Task<absl::StatusOr<Verification>> verify_version(const io::Files& files, co
   const auto stored = co_await io::read_version(files, naming, version, nullptr);
   if (findings.passes(stored.status())) {
     const core::StatePtr state = (*stored)->state;
-    const core::FragmentTotals& totals = state->fragments.totals();
-    verification.fragments = totals.fragments;
-    verification.rows = totals.physical_rows - totals.deleted_rows;
+    verification.fragments = state->fragments.size();
+    verification.rows = Snapshot(state).row_count();
     core::verify_manifest(*state, findings);
     verification.files = co_await io::verify_files(files, state, findings);
+    findings.passes(co_await io::verify_reuse_records(files, naming, state, findings));
   } else if (absl::IsUnimplemented(stored.status())) {
     co_return stored.status();
   }

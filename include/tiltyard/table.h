@@ -42,7 +42,7 @@ struct Verification {
   /// What is no damage but worth knowing: gaps in the log, and whatever could not be checked.
   std::vector<std::string> notes;
 
-  /// The version examined, and how much of it there was.
+  /// The version examined, and how much of it there was. `rows` may be `kUnknownRowCount`.
   std::uint64_t version = 0;
   std::uint64_t fragments = 0;
   std::uint64_t rows = 0;

@@ -16,6 +16,7 @@ import pytest
 
 import tiltyard
 from harness import PATIENCE_S, Server, assert_sound, contents, entries, ids_in, rows, staged_append
+from tiltyard import table_pb2
 from tiltyard._staging import Stager
 
 
@@ -170,6 +171,16 @@ def test_a_compacted_key_can_be_upserted_beside_two_kinds_of_index(table: tiltya
     table.upsert(rows([11], 1), on="id")
     assert contents(table) == [(key, int(key == 11)) for key in range(12)]
     assert_sound(table)
+
+
+def test_a_count_that_the_manifest_lacks_is_none(server: Server, root: Path) -> None:
+    lance.write_dataset(rows(range(3)), root / "t.lance")
+    path = root / "t.lance/_versions/1.manifest"
+    old = path.read_bytes()
+    manifest = table_pb2.Manifest.FromString(old[4:-16])
+    manifest.fragments[0].ClearField("physical_rows")
+    path.write_bytes(manifest.ByteSize().to_bytes(4, "little") + manifest.SerializeToString() + old[-16:])
+    assert (server.table().snapshot().rows, ids_in(server.table())) == (None, [0, 1, 2])
 
 
 def test_bad_input_is_named(server: Server, table: tiltyard.Table) -> None:

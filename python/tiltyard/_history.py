@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from tiltyard import service_pb2, table_pb2
 
+_UNKNOWN_ROW_COUNT = 2**64 - 1
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -16,7 +18,8 @@ class Snapshot:
     version: int
     #: Tells this table from an earlier or later one at the same path.
     fingerprint: int
-    rows: int
+    #: None if the manifest does not say, as in the tables of early Lance releases.
+    rows: int | None
     fragment_count: int
     stable_row_ids: bool
     #: Lance's manifest. It lists fragments only if they were asked for.
@@ -67,7 +70,7 @@ def snapshot_of(message: service_pb2.Snapshot, uri: str) -> Snapshot:
         uri,
         message.version,
         message.fingerprint,
-        message.rows,
+        None if message.rows == _UNKNOWN_ROW_COUNT else message.rows,
         message.fragment_count,
         message.stable_row_ids,
         message.manifest,

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { change, IndexedTable, kinds } from './support/indexed.mjs';
+import { editManifest } from './support/manifests.mjs';
 import { driver, python, run, succeeded, tiltyard } from './support/peers.mjs';
 import { range } from './support/staging.mjs';
 
@@ -73,6 +74,24 @@ test('a B-tree that cannot follow a record keeps a bitmap from having one', asyn
   assert.equal(rowsMatchedByUpsert(table, 103), 1);
   assert.match(warnings.join('\n'), /^index "tag_idx".*would mislead index "id_idx".*$/);
   await table.checkIndices({ bitmap: 100 });
+});
+
+test('verify reports a B-tree that a record misleads, until it is built again', async (t) => {
+  const table = await IndexedTable.create(t, ['bitmap']);
+  table.land(await table.stage(allowDeferral('btree')));
+  table.land(await table.stage(change.copyInOrder('1:')), ORDERED);
+  succeeded(tiltyard('verify', table.dir));
+  // Portable Roaring for {0}, which is what release f7a450d left the B-tree.
+  editManifest(table.dir, 'indices[0].fragment_bitmap = struct.pack("<IIHHIH", 12346, 1, 0, 0, 16, 0)');
+  assert.throws(() => rowsMatchedByUpsert(table, 103), /Ambiguous merge insert/);
+  const reported = /problem: a reuse record leads index "id_idx".*build the index again/;
+  assert.match(tiltyard('verify', table.dir).stdout, reported);
+  python('import datetime; lance.dataset(sys.argv[1]).cleanup_old_versions(datetime.timedelta(0))', table.dir);
+  assert.match(tiltyard('verify', table.dir).stdout, reported);
+
+  await table.byLance(change.byPylance('d.create_scalar_index("id", "BTREE", replace=True)'));
+  assert.equal(rowsMatchedByUpsert(table, 103), 1);
+  succeeded(tiltyard('verify', table.dir));
 });
 
 test('an index that holds rows which it no longer covers keeps them from having a record', async (t) => {

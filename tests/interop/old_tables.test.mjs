@@ -35,6 +35,7 @@ ${edit}`);
     const shown = show(location);
     assert.deepEqual([shown.rows, shown.fragments[0].physical_rows, shown.file_version], [null, null, '0.1']);
     assert.match(succeeded(tiltyard('show', location)), /an unknown number of rows in 1 fragments/);
+    assert.equal(JSON.parse(succeeded(tiltyard('verify', '--json', location))).rows, null);
     const [receipt] = commit(location, [transactionFile(location, 2, operations.dropFragment(0))]).receipts;
     assert.equal(receipt.status, 'invalid');
     assert.match(receipt.message, /data_format is "0.1"/);

@@ -3,6 +3,7 @@
 
 #include "core/base/status.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/row_counts.h"
 #include "tools/common/connection.h"
 #include "tools/common/terminal.h"
 
@@ -23,7 +24,7 @@ void print_verification(const Verification& found, bool json) {
     print_json(Json::object({{"sound", found.sound()},
                              {"version", found.version},
                              {"fragments", found.fragments},
-                             {"rows", found.rows},
+                             {"rows", known_count(found.rows)},
                              {"files", found.files},
                              {"log_records", found.log_records},
                              {"problems", Json::array_of(found.problems)},
@@ -36,9 +37,9 @@ void print_verification(const Verification& found, bool json) {
     print("the table is NOT sound: it cannot be opened");
     return;
   }
-  print("version %d is %s: %d fragments, %d rows, %d files, %d log records", found.version,
-        found.sound() ? "sound" : "NOT sound", found.fragments, found.rows, found.files,
-        found.log_records);
+  print("version %d is %s: %d fragments, %s rows, %d files, %d log records", found.version,
+        found.sound() ? "sound" : "NOT sound", found.fragments, count_text(known_count(found.rows)),
+        found.files, found.log_records);
 }
 
 }  // namespace

@@ -92,9 +92,9 @@ class FileVerifier {
   Task<absl::Status> check_data_file(std::uint64_t fragment, const pb::DataFile& file,
                                      std::uint64_t rows) {
     CO_ASSIGN_OR_RETURN(const std::string path, core::data_path(state_->header, file));
-    // The footers of the legacy format are not read.
-    if (core::version_of(file).major < 2)
-      co_return co_await check_size(path, file.file_size_bytes());
+    // The footers of the legacy format are not read. Lance records wrong sizes for it, and ignores
+    // them.
+    if (core::version_of(file).major < 2) co_return co_await check_size(path, /*stated=*/0);
     ++count_;
     CO_ASSIGN_OR_RETURN(const core::DataFileFooter footer, co_await read_footer(files_, path));
     absl::Status status = core::check_stated_size(file.file_size_bytes(), footer.file_size);
