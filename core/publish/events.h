@@ -96,6 +96,8 @@ struct VersionsListed {
   absl::StatusOr<VersionListing> listing;
   /// The listing failed because the table was replaced, and our manifest is now its newest.
   bool is_orphan = false;
+  /// The manifest under our version's name was read, and is not ours.
+  bool name_holds_another = false;
 };
 
 struct ChainRead {

@@ -22,7 +22,8 @@ struct KnownHead {
   /// The contents of `_tiltyard/identity`. Empty until the table is known to have one.
   std::string identity;
 
-  /// A scan has found holes since we last published, so the head may be an orphan, or built on one.
+  /// Versions or files have been found missing since we last published, so the head may be an
+  /// orphan, or built on one.
   bool has_holes = false;
 
   bool is_durable = true;

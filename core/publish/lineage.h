@@ -37,6 +37,8 @@ struct LineageEvidence {
   bool lacks_inherited_file = false;
   bool lacks_own_transaction = false;
   bool has_older_version = false;
+  /// The manifest under our version's name was read, and is not ours.
+  bool name_holds_another = false;
 };
 
 enum class Lineage : std::uint8_t {

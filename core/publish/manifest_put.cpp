@@ -88,7 +88,7 @@ void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {
     outbox.emit(effect::Withdraw{candidate_});
   } else if (!listed.listing.ok()) {
     try_failed(listed.listing.status(), outbox);
-  } else if (created_ && listed.listing->version == version) {
+  } else if (created_ && listed.listing->version == version && !listed.name_holds_another) {
     // Cleanup never removes the newest version, so a manifest that is the newest is no stray.
     result_.verdict = PutVerdict::kCommitted;
     result_.tag = listed.listing->tags.at(version);
@@ -114,7 +114,14 @@ void ManifestPut::on(event::ChainRead read, Outbox& outbox) {
   std::vector<FramePtr> frames = scan.frames;
   frames.insert(frames.end(), read.archived.begin(), read.archived.end());
   result_.verdict = verdict_on(*candidate_->frame, {frames, scan.head.tip, scan.may_hide_frames});
-  if (scan.head.version() == version) result_.tag = scan.tag;
+  if (scan.head.version() == version) {
+    // Cleanup never frees the newest version's name, so nobody could have taken it from us.
+    if (created_ && result_.verdict != PutVerdict::kCommitted) {
+      try_failed(table_replaced(), outbox);
+      return;
+    }
+    result_.tag = scan.tag;
+  }
   state_ = State::kSettled;
   if (result_.verdict != PutVerdict::kCommitted) return;
 

@@ -130,6 +130,10 @@ void Publisher::await_files() {
   } else if (files->missing && !files->missing->inherited.empty()) {
     fail(*queue_.front().candidate,
          unreadable_head(known_.head.version(), files->missing->inherited));
+  } else if (files->missing && !std::exchange(known_.has_holes, true)) {
+    // A head that lacks its own files may be a put that landed late, in a table that has been
+    // replaced. Building the candidate again has a wider sample looked for.
+    rewind();
   } else if (!files->faults.empty()) {
     effect::Answer answer;
     for (const StagedFileFault& fault : files->faults) answer.replies.push_back(fault.refusal);

@@ -42,9 +42,10 @@ Task<absl::StatusOr<Occupant>> look_for_head(const Files& files, const core::Kno
   co_return Occupant::kAnother;
 }
 
-Task<absl::StatusOr<core::Lineage>> trace_lineage(const Files& files, const core::KnownHead& known,
-                                                  const core::Candidate& candidate,
-                                                  const core::VersionListing& listing) {
+Task<absl::StatusOr<core::LineageEvidence>> gather_evidence(const Files& files,
+                                                            const core::KnownHead& known,
+                                                            const core::Candidate& candidate,
+                                                            const core::VersionListing& listing) {
   const std::uint64_t version = candidate.head.version();
   core::LineageEvidence evidence{.has_older_version = listing.tags.size() > 1};
   if (listing.version == version) {
@@ -68,8 +69,9 @@ Task<absl::StatusOr<core::Lineage>> trace_lineage(const Files& files, const core
     CO_ASSIGN_OR_RETURN(const bool is_ours, co_await holds_manifest_of(files, candidate));
     CO_ASSIGN_OR_RETURN(const auto again, co_await list_versions(files, known.head.naming));
     evidence.ours_is_newest = is_ours && again.version == version;
+    evidence.name_holds_another = !is_ours;
   }
-  co_return core::lineage_of(evidence);
+  co_return evidence;
 }
 
 }  // namespace
@@ -116,13 +118,16 @@ Task<core::event::VersionsListed> list_after_put(const Files& files, const core:
     listed.listing = occupant.status();
     co_return listed;
   }
-  const auto lineage = co_await trace_lineage(files, known, candidate, *listed.listing);
-  if (!lineage.ok()) {
-    listed.listing = lineage.status();
-  } else if (*lineage != core::Lineage::kSameTable || !occupant.ok()) {
-    listed.listing = core::table_replaced();
-    listed.is_orphan = *lineage == core::Lineage::kOrphan;
+  const auto evidence = co_await gather_evidence(files, known, candidate, *listed.listing);
+  if (!evidence.ok()) {
+    listed.listing = evidence.status();
+    co_return listed;
   }
+  const core::Lineage lineage = core::lineage_of(*evidence);
+  if (lineage != core::Lineage::kSameTable || !occupant.ok())
+    listed.listing = core::table_replaced();
+  listed.is_orphan = lineage == core::Lineage::kOrphan;
+  listed.name_holds_another = evidence->name_holds_another;
   co_return listed;
 }
 

@@ -139,7 +139,9 @@ Event ScriptedPublisher::event_of(const Words& words) {
     if (words.has("orphan")) return event::VersionsListed{table_replaced("replaced"), true};
     if (!status.ok()) return event::VersionsListed{status};
     const std::uint64_t version = std::stoull(words.all.at(1).substr(1));
-    return event::VersionsListed{VersionListing{.version = version, .tags = {{version, "tag"}}}};
+    return event::VersionsListed{
+        .listing = VersionListing{.version = version, .tags = {{version, "tag"}}},
+        .name_holds_another = words.has("another")};
   }
   if (verb == "chain") return event::ChainRead{scan_of(words)};
   if (verb == "manifest-synced") return event::ManifestSynced{status};
