@@ -66,7 +66,9 @@ test('Lance reads exactly the acknowledged rows', async (t) => {
 
   const ours = await FaultProxy.start(t, minio.port, { choose: troubleWith(ALL_FAULTS) });
   // Stock Lance can take a put that arrives after it gave up for another writer's, and commit twice.
-  const theirs = await FaultProxy.start(t, minio.port, { choose: troubleWith(ALL_FAULTS.filter((fault) => fault !== 'late arrival')) });
+  // It also gives up on some faults in a listing, so only its puts of manifests are struck.
+  const theirPuts = inTurn(ALL_FAULTS.filter((fault) => fault !== 'late arrival'), 2);
+  const theirs = await FaultProxy.start(t, minio.port, { choose: (request) => (isManifestPut(request) ? theirPuts() : undefined) });
   const limited = { ...minio.optionsLimitedTo(documentedPolicy()), aws_endpoint: ours.endpoint };
 
   const coordinate = async (rounds, options) => {
