@@ -104,7 +104,7 @@ plant(any_name_will_do readable 100 core/format/paths.cpp
   [[if (std::ranges::all_of(name, absl::ascii_isascii) &&]]
   [[if (PLANTED) return absl::OkStatus();
     if (std::ranges::all_of(name, absl::ascii_isascii) &&]])
-plant(stray_is_believed receipt 1000 core/publish/manifest_put.cpp
+plant(stray_is_believed receipt 200 core/publish/manifest_put.cpp
   [[created_ && listed.listing->version == version]]
   [[created_ && (listed.listing->version == version ||
                  (PLANTED && listed.listing->tags.contains(version)))]])

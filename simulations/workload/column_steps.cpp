@@ -156,7 +156,7 @@ void Stager::append_one_column() {
   cells.at(field) = fresh();
   Fragment fragment;
   fragment.set_physical_rows(1);
-  *fragment.add_files() = write_file({field}, {cells});
+  *fragment.add_files() = write_file({{field, read().contents.columns.at(field)}}, {cells});
   Step& step = add_step(Kind::kAppend, Transaction::append(read_version(), {std::move(fragment)}));
   step.inserted = {cells};
   step.fields = {field};

@@ -88,6 +88,7 @@ void schedule_random_events(World& world, Fleet& fleet) {
   maybe("fault.archive_damage", odds.archive_damage, [&] { damage_archive(world); });
   maybe("stock.commit", odds.stock_commit, [&] { write_as_stock(world); });
   maybe("stock.cleanup", odds.cleanup, [&] { clean_up_as_stock(world); });
+  maybe("stock.overtake", odds.cleanup / 4, [&] { overtake_as_stock(world); });
   maybe("stock.tag", 0.02, [&] { tag_as_stock(world); });
 }
 

@@ -52,6 +52,34 @@ std::uint64_t cleanup_limit(const History& history) {
   return marker_reset ? number : history.head().number();
 }
 
+/// Keeps the head and `versions_kept` before it, and removes the rest within `span`.
+void clean_up(World& world, std::uint64_t versions_kept, Duration span) {
+  History& history = world.history;
+  const std::uint64_t limit = cleanup_limit(history);
+  const std::uint64_t horizon = limit - std::min(limit, versions_kept);
+  // Otherwise a power cut could take the head after cleanup took the rest, which is not our fault.
+  world.disk.write_back();
+
+  std::set<std::string> doomed;
+  std::set<std::string> needed;
+  for (std::uint64_t number = 1; number < history.versions.size(); ++number) {
+    const TableVersion& version = *history.versions[number];
+    const bool goes = number < horizon && !history.tagged.contains(number);
+    if (goes && !history.lost.insert(number).second) {
+      doomed.insert(version.path);  // A stray may have taken its name.
+      continue;
+    }
+    std::set<std::string>& paths = goes ? doomed : needed;
+    paths.insert(version.paths.begin(), version.paths.end());
+    paths.insert({version.path, path_of_transaction(version.file.manifest)});
+  }
+  world.trace.note({"stock", kFaultLane}, "cleans up the versions before v%d", horizon);
+  for (const std::string& path : doomed) {
+    if (needed.contains(path) || world.disk.find(path) == nullptr) continue;
+    world.loop.within(span, [&world, path] { world.disk.remove(path); });
+  }
+}
+
 /// An append with the round trips and the back-off of Lance 13 on an object store.
 class RacingStockWriter {
  public:
@@ -121,32 +149,15 @@ void write_as_stock(World& world) {
 }
 
 void clean_up_as_stock(World& world) {
-  History& history = world.history;
-  const std::uint64_t limit = cleanup_limit(history);
-  const std::uint64_t horizon =
-      limit - std::min(limit, world.random.one_of<std::uint64_t>({0, 2, 8}));
-  // Otherwise a power cut could take the head after cleanup took the rest, which is not our fault.
-  world.disk.write_back();
+  const auto versions_kept = world.random.one_of<std::uint64_t>({0, 2, 8});
+  clean_up(world, versions_kept, world.commit_time() * world.random.one_of({0, 1, 4}));
+}
 
-  std::set<std::string> doomed;
-  std::set<std::string> needed;
-  for (std::uint64_t number = 1; number < history.versions.size(); ++number) {
-    const TableVersion& version = *history.versions[number];
-    const bool goes = number < horizon && !history.tagged.contains(number);
-    if (goes && !history.lost.insert(number).second) {
-      doomed.insert(version.path);  // A stray may have taken its name.
-      continue;
-    }
-    std::set<std::string>& paths = goes ? doomed : needed;
-    paths.insert(version.paths.begin(), version.paths.end());
-    paths.insert({version.path, path_of_transaction(version.file.manifest)});
-  }
-  world.trace.note({"stock", kFaultLane}, "cleans up the versions before v%d", horizon);
-  const Duration span = world.commit_time() * world.random.one_of({0, 1, 4});
-  for (const std::string& path : doomed) {
-    if (needed.contains(path) || world.disk.find(path) == nullptr) continue;
-    world.loop.within(span, [&world, path] { world.disk.remove(path); });
-  }
+void overtake_as_stock(World& world) {
+  if (world.history.head().number() == 0) return;
+  for (int i = 0; i < 2; ++i)
+    commit_as_stock(world, std::make_shared<const Job>(world.stage_as_stock({})));
+  clean_up(world, 0, Duration::zero());
 }
 
 void tag_as_stock(World& world) {

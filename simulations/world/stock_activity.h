@@ -17,6 +17,9 @@ void race_as_stock(World& world, std::function<void()> won);
 /// they name: one by one, in no order.
 void clean_up_as_stock(World& world);
 
+/// Appends twice and cleans up, all in an instant, so that a put on its way makes a stray.
+void overtake_as_stock(World& world);
+
 /// Tags the head, which can be restored from then on.
 void tag_as_stock(World& world);
 
