@@ -66,7 +66,7 @@ std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
   for (const Version& read : member.reads) {
     if (read.number >= log_->forgotten_through) continue;
     Outcome unknown =
-        doubt(absl::StrFormat("cleanup removed the log of version %d before it was archived, so "
+        doubt(absl::StrFormat("the log of version %d is lost, to cleanup or to damage, so "
                               "this transaction, staged on version %d, may have committed",
                               log_->forgotten_through, read.number));
     unknown.retryable = false;

@@ -17,7 +17,9 @@ Task<absl::StatusOr<std::string>> read_identity_once(const Files& files) {
   if (absl::IsNotFound(file.status())) co_return std::string();
   CO_RETURN_IF_ERROR(file.status());
   if (file->bytes.ends_with('\n')) co_return std::move(file->bytes);
-  co_return absl::UnavailableError(absl::StrFormat("%s was read cut short", kIdentityPath));
+  co_return absl::UnavailableError(absl::StrFormat(
+      "%s was read cut short. If that lasts, `tiltyard repair` can set the damage aside",
+      kIdentityPath));
 }
 
 }  // namespace

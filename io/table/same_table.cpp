@@ -30,7 +30,9 @@ Task<absl::StatusOr<Occupant>> look_for_head(const Files& files, const core::Kno
     }
   }
   const auto stored = co_await read_version(files, head.naming, head.version(), head.state);
-  if (absl::IsNotFound(stored.status())) co_return Occupant::kNothing;
+  // A repair leaves a damaged manifest where it is, and goes on from a later version.
+  const bool left_behind = absl::IsDataLoss(stored.status()) && listing.version > head.version();
+  if (absl::IsNotFound(stored.status()) || left_behind) co_return Occupant::kNothing;
   CO_RETURN_IF_ERROR(stored.status());
   if ((*stored)->state->version() == head.state->version()) co_return Occupant::kOurHead;
 

@@ -51,13 +51,11 @@ class Repairing : public LoggedTable {
 
   Transaction keyed(const std::string& key) { return append().set_key(key); }
 
-  /// Flips a bit of the first `text` in the file. As with a failing disk, its time stays the same.
+  /// Flips a bit of the first `text` in the file.
   static void flip(const std::string& path, const std::string& text, std::size_t at = 0) {
     std::string bytes = contents_of(path);
     bytes.at(bytes.find(text) + at) ^= 1;
-    const auto written = std::filesystem::last_write_time(path);
     overwrite(path, bytes);
-    std::filesystem::last_write_time(path, written);
   }
 
   std::map<std::string, std::string> all_files() const {
@@ -232,7 +230,7 @@ TEST_F(Repairing, AnIdentityKeepsItsUuidForCoordinatorsThatAreRunning) {
   const std::string identity = contents_of(path);
   table();
   flip(path, "\n");
-  EXPECT_THAT(error_on_opening(), HasSubstr("_tiltyard/identity"));
+  EXPECT_THAT(error_on_opening(), NamesFileAndRemedy(path));
   repair_damage_in(path);
   EXPECT_EQ(contents_of(path), identity);
   commit(append());
