@@ -99,6 +99,7 @@ void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {
     try_failed(reply_.ok() ? not_listed() : absl::UnavailableError(reply_.message()), outbox);
   } else {
     state_ = State::kReadingChain;
+    was_listed_ = listed.listing->version >= version;
     outbox.emit(effect::ReadChain{known_, *std::move(listed.listing)});
   }
 }
@@ -106,7 +107,8 @@ void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {
 void ManifestPut::on(event::ChainRead read, Outbox& outbox) {
   INVARIANT(state_ == State::kReadingChain);
   const std::uint64_t version = candidate_->head.version();
-  if (!read.scan.ok() || read.scan->head.version() < version) {
+  // If the version appeared only after the listing, nobody has checked which table it is in.
+  if (!read.scan.ok() || read.scan->head.version() < version || !was_listed_) {
     try_failed(read.scan.ok() ? not_listed() : read.scan.status(), outbox);
     return;
   }

@@ -87,6 +87,8 @@ class ManifestPut {
   bool name_is_taken_ = false;
   /// The store said that it made our manifest, which is therefore durable.
   bool created_ = false;
+  /// The listing that led to reading the chain had reached our version.
+  bool was_listed_ = false;
   PutResult result_;
 };
 

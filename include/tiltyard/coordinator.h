@@ -44,8 +44,9 @@ class Coordinator {
   void close_table(const Table& table, Duration grace = kDefaultGrace);
 
   /// Removes a table for good, with its versions, files, branches and log. If it is open here it is
-  /// closed first, without grace, and `open` of it is Unavailable until this returns. Files in its
-  /// folder that are no part of a Lance table stay. NotFound if there is no table.
+  /// closed first, without grace, and `open` of it is Unavailable until this returns. Its `data/`
+  /// and Lance's other folders go with all that they hold, and any other file stays. NotFound if
+  /// there is no table.
   ///
   /// A crash or an error leaves the table whole, or else no table: call this again to finish. Only
   /// the `storage`, `refresh_credentials` and `sync` of `options` are used.

@@ -31,7 +31,7 @@ struct TableOptions {
   std::map<std::string, std::string> storage;
   /// Without syncing, a power cut can lose commits or damage the table.
   bool sync = true;
-  /// Whether to check that staged files exist and have their stated size.
+  /// Whether to check staged files' sizes, footers and blobs, and to look for a few of the table's.
   bool check_files = true;
   /// The least time from one version to the next. Raising it makes fewer manifests, at the cost of
   /// latency.
