@@ -151,10 +151,10 @@ void RepairPlanner::choose_frames() {
   for (const Found& found : found_) {
     if (found.trusted) accept(found);
   }
-  std::ranges::stable_sort(found_, std::greater(),
-                           [](const Found& found) { return found.frame->version(); });
-  for (const Found& found : found_) {
-    if (named.contains(found.frame->header().group())) accept(found);
+  std::multimap<std::uint64_t, const Found*, std::greater<>> newest_first;
+  for (const Found& found : found_) newest_first.emplace(found.frame->version(), &found);
+  for (const auto& [version, found] : newest_first) {
+    if (named.contains(found->frame->header().group())) accept(*found);
   }
 }
 
