@@ -62,7 +62,8 @@ test('a version takes three round trips', async (t) => {
     together.sort();
     const mayHaveIdled = requests[to].arrivedMs - requests[from].arrivedMs >= IDLE_MS;
     if (mayHaveIdled && together[0] === 'GET _versions') together.shift();
-    assert.deepEqual(together, ['GET data', 'PUT _transactions']);
+    const headIsStillThere = ['HEAD _transactions', 'HEAD _versions', 'HEAD data', 'HEAD data'];
+    assert.deepEqual(together, ['GET data', ...headIsStillThere, 'PUT _transactions']);
   }
 });
 
