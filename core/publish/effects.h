@@ -53,6 +53,8 @@ struct PutManifest {
 struct ListVersions {
   KnownHead known;
   CandidatePtr candidate;
+  /// Inherited files that were there before the put.
+  std::vector<std::string> found_files;
   /// Also read the version after the known head, which a rival seems to have won.
   bool reads_winner = false;
 };

@@ -1,6 +1,7 @@
 #include "core/publish/lineage.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <iterator>
 #include <optional>
@@ -23,7 +24,8 @@ std::set<std::string> files_of_fragment(const TableState& state, std::uint32_t i
   const std::optional<pb::DataFragment> fragment = state.fragments.find(id);
   if (!fragment) return paths;
   for_each_data_file(*fragment, [&](const pb::DataFile& file) {
-    if (!file.has_base_id()) add(data_path(state.header, file));
+    if (!file.has_base_id() && check_file_name(file.path()).ok())
+      add(data_path(state.header, file));
   });
   if (fragment->has_deletion_file() && !fragment->deletion_file().has_base_id())
     add(deletion_path(state.header, *fragment));
@@ -62,13 +64,16 @@ Lineage lineage_of(const LineageEvidence& evidence) {
   // Under a newer version, cleanup may have removed any of our files.
   if (!evidence.ours_is_newest)
     return evidence.identity_changed ? Lineage::kReplaced : Lineage::kSameTable;
-  if (evidence.lacks_inherited_file) return Lineage::kOrphan;
-  // Either sign alone can be seen on a table whose true head is our manifest: somebody has removed
-  // `_tiltyard/`, or a cleanup has taken unverified files. Withdrawing it would then lose commits.
-  if (evidence.identity_changed && (evidence.lacks_own_transaction || evidence.has_older_version))
+  if (evidence.file_has_vanished || (evidence.identity_changed && evidence.has_older_version))
     return Lineage::kOrphan;
-  return evidence.identity_changed || evidence.lacks_own_transaction ? Lineage::kReplaced
-                                                                     : Lineage::kSameTable;
+  // Each of these alone can be seen on a table whose true head is our manifest: somebody has
+  // removed `_tiltyard/`, a cleanup has taken unverified files, or a file was lost earlier.
+  // Withdrawing it would then lose commits.
+  const std::array signs = {evidence.identity_changed, evidence.lacks_own_transaction,
+                            evidence.lacks_inherited_file};
+  const auto seen = std::ranges::count(signs, true);
+  if (seen == 0) return Lineage::kSameTable;
+  return seen == 1 ? Lineage::kReplaced : Lineage::kOrphan;
 }
 
 }  // namespace tiltyard::core

@@ -25,7 +25,7 @@ enum class Sample : std::uint8_t {
 };
 
 /// A sample of the data and deletion files that `next` keeps from `head`. Files under other bases
-/// are left out.
+/// are left out, and so are those that Lance would look for under an escaped name.
 std::vector<std::string> inherited_files(const TableState& head, const TableState& next,
                                          Sample sample);
 
@@ -34,6 +34,9 @@ struct LineageEvidence {
   bool identity_changed = false;
   /// Our manifest was the newest both before and after the files below were looked for.
   bool ours_is_newest = false;
+  /// An inherited file was there before the put, and is not now.
+  bool file_has_vanished = false;
+  /// An inherited file is missing, and may have been for long.
   bool lacks_inherited_file = false;
   bool lacks_own_transaction = false;
   bool has_older_version = false;

@@ -23,8 +23,11 @@ bool created_nothing(const absl::Status& status) {
 
 }  // namespace
 
-ManifestPut::ManifestPut(CandidatePtr candidate, KnownHead known)
-    : candidate_(std::move(candidate)), known_(std::move(known)) {
+ManifestPut::ManifestPut(CandidatePtr candidate, KnownHead known,
+                         std::vector<std::string> found_files)
+    : candidate_(std::move(candidate)),
+      known_(std::move(known)),
+      found_files_(std::move(found_files)) {
   INVARIANT(candidate_->has_version());
   INVARIANT(candidate_->base.state->version() == known_.head.state->version());
   INVARIANT(candidate_->head.version() == known_.head.version() + 1);
@@ -72,8 +75,10 @@ void ManifestPut::list(Outbox& outbox) {
   result_.listed_at = outbox.now;
   // Reading the winner beside the listing makes our next put a round trip quicker than a stock
   // writer's.
-  outbox.emit(effect::ListVersions{
-      .known = known_, .candidate = candidate_, .reads_winner = absl::IsAlreadyExists(reply_)});
+  outbox.emit(effect::ListVersions{.known = known_,
+                                   .candidate = candidate_,
+                                   .found_files = found_files_,
+                                   .reads_winner = absl::IsAlreadyExists(reply_)});
 }
 
 void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {

@@ -51,8 +51,9 @@ class ManifestPut {
     kInDoubt,
   };
 
-  /// The candidate must be built on `known`, and all its files must be durable.
-  ManifestPut(CandidatePtr candidate, KnownHead known);
+  /// The candidate must be built on `known`, and all its files must be durable. `found_files`
+  /// are inherited files that have just been seen to exist.
+  ManifestPut(CandidatePtr candidate, KnownHead known, std::vector<std::string> found_files);
 
   /// Begins a round of tries. Every try puts the same bytes, so at most one version results.
   void start(Outbox& outbox);
@@ -77,6 +78,7 @@ class ManifestPut {
 
   CandidatePtr candidate_;
   KnownHead known_;
+  std::vector<std::string> found_files_;
   State state_ = State::kInDoubt;
   int tries_ = 0;
   Instant pause_ends_{0};

@@ -6,6 +6,7 @@
 
 #include "core/base/invariant.h"
 #include "core/base/outcomes.h"
+#include "core/publish/lineage.h"
 #include "core/publish/publisher.h"
 
 namespace tiltyard::core {
@@ -154,7 +155,11 @@ void Publisher::on(event::MarkedSent marked) {
     return;
   }
   state_ = State::kPutting;
-  put_.emplace(std::move(queue_.front().candidate), known_);
+  CandidatePtr candidate = std::move(queue_.front().candidate);
+  std::vector<std::string> found_files;
+  if (settings_.check_files)
+    found_files = inherited_files(*known_.head.state, *candidate->head.state, Sample::kEnds);
+  put_.emplace(std::move(candidate), known_, std::move(found_files));
   queue_.pop_front();
   schedule_.putting(*put_->candidate(), outbox_);
   put_->start(outbox_);

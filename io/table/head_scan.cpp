@@ -176,7 +176,7 @@ absl::Status log_is_of_another_table(const core::Head& known, const pb::LogMarke
   return core::table_replaced(absl::StrFormat(
       "the log in _tiltyard/ reaches a version %d that the table does not have. If the table was "
       "dropped, finish that with `tiltyard drop`. If it was put back from a backup, run `tiltyard "
-      "repair`",
+      "repair`. If neither, look for its manifest in _tiltyard/withdrawn/",
       floor.version()));
 }
 

@@ -1,5 +1,6 @@
 #include "io/table/same_table.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -45,21 +46,28 @@ Task<absl::StatusOr<Occupant>> look_for_head(const Files& files, const core::Kno
 }
 
 Task<absl::StatusOr<core::LineageEvidence>> gather_evidence(const Files& files,
-                                                            const core::KnownHead& known,
-                                                            const core::Candidate& candidate,
+                                                            const core::effect::ListVersions& put,
                                                             const core::VersionListing& listing) {
+  const core::KnownHead& known = put.known;
+  const core::Candidate& candidate = *put.candidate;
   const std::uint64_t version = candidate.head.version();
   core::LineageEvidence evidence{.has_older_version = listing.tags.size() > 1};
   if (listing.version == version) {
-    const auto inherited = find_missing_file(
-        files,
-        core::inherited_files(*known.head.state, *candidate.head.state, core::Sample::kWide));
+    std::vector<std::string> sample =
+        core::inherited_files(*known.head.state, *candidate.head.state, core::Sample::kWide);
+    // The files that were found come first, so that one of them is the answer if any is missing.
+    const auto was_found = [&put](const std::string& path) {
+      return std::ranges::count(put.found_files, path) > 0;
+    };
+    std::ranges::partition(sample, was_found);
+    const auto inherited = find_missing_file(files, std::move(sample));
     const std::vector<std::string> transaction = {
         core::transaction_path(candidate.head.state->header.transaction_file())};
     CO_ASSIGN_OR_RETURN(const std::string own, co_await find_missing_file(files, transaction));
     CO_ASSIGN_OR_RETURN(const std::string kept, co_await inherited);
     evidence.lacks_own_transaction = !own.empty();
     evidence.lacks_inherited_file = !kept.empty();
+    evidence.file_has_vanished = was_found(kept);
   }
   const absl::Status identity = co_await check_identity(files, known.identity);
   evidence.identity_changed = is_table_replaced(identity);
@@ -107,8 +115,9 @@ Task<absl::Status> check_same_table(ScanTools tools, const core::KnownHead& know
   co_return scan.status();
 }
 
-Task<core::event::VersionsListed> list_after_put(const Files& files, const core::KnownHead& known,
-                                                 const core::Candidate& candidate) {
+Task<core::event::VersionsListed> list_after_put(const Files& files,
+                                                 const core::effect::ListVersions& put) {
+  const core::KnownHead& known = put.known;
   core::event::VersionsListed listed;
   listed.listing = co_await list_versions(files, known.head.naming);
   if (!listed.listing.ok()) co_return listed;
@@ -120,7 +129,7 @@ Task<core::event::VersionsListed> list_after_put(const Files& files, const core:
     listed.listing = occupant.status();
     co_return listed;
   }
-  const auto evidence = co_await gather_evidence(files, known, candidate, *listed.listing);
+  const auto evidence = co_await gather_evidence(files, put, *listed.listing);
   if (!evidence.ok()) {
     listed.listing = evidence.status();
     co_return listed;

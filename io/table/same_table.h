@@ -20,9 +20,9 @@ Task<absl::StatusOr<core::HeadScan>> scan_same_table(ScanTools tools, const core
 /// Only checks. It reads no later version while the known head is still in the store.
 Task<absl::Status> check_same_table(ScanTools tools, const core::KnownHead& known);
 
-/// Lists the versions after a put of `candidate`, which was built on the known head.
-Task<core::event::VersionsListed> list_after_put(const Files& files, const core::KnownHead& known,
-                                                 const core::Candidate& candidate);
+/// Lists the versions after a put, and tells whether they are still those of the known table.
+Task<core::event::VersionsListed> list_after_put(const Files& files,
+                                                 const core::effect::ListVersions& put);
 
 /// The first of the files that does not exist. Empty if all do.
 Task<absl::StatusOr<std::string>> find_missing_file(const Files& files,

@@ -50,7 +50,7 @@ Task<core::event::VersionsListed> perform(const Files& files, core::effect::List
   Task<absl::StatusOr<core::VersionPtr>> winner;
   if (effect.reads_winner)
     winner = read_version(files, head.naming, head.version() + 1, head.state);
-  auto listed = co_await list_after_put(files, effect.known, *effect.candidate);
+  auto listed = co_await list_after_put(files, effect);
   if (effect.reads_winner && listed.listing.ok() && listed.listing->version == head.version() + 1) {
     const absl::StatusOr<core::VersionPtr> manifest = co_await winner;
     listed.listing->manifest = manifest.value_or(nullptr);

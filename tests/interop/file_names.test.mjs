@@ -84,6 +84,15 @@ test('every kind of file is held to that', async (t) => {
   }
 });
 
+test('a table takes commits once such a file has been moved to where Lance looks', async (t) => {
+  const location = await seededTable(t);
+  const { file } = await stageAs(t, location, 'é.lance');
+  assert.deepEqual(appendWithPylance([[location, 'é.lance']]), [false]);
+  fs.renameSync(file, path.join(location, 'data', '%C3%A9.lance'));
+  succeeded(commit(location, [await stagedAppend(t, location, [11])]));
+  assert.deepEqual(await readRows(location), zeros(range(0, 12)));
+});
+
 test('a table that already has such a name takes commits, and can be rid of it', async (t) => {
   const location = await seededTable(t);
   await stageAs(t, location, 'day=1/part.lance');

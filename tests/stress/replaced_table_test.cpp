@@ -34,6 +34,14 @@ class ReplacedTable : public FaultyTable {
     });
   }
 
+  /// Matches the listings that come after the next put of a manifest.
+  auto follows_a_put() {
+    return [this](const StoreCall& call) {
+      if (puts_manifest(call)) was_put_ = true;
+      return was_put_ && call.kind == StoreCall::Kind::kList;
+    };
+  }
+
   std::uint64_t stored_version() const {
     Coordinator reader = Coordinator::start().value();
     return open(reader).version().number;
@@ -41,17 +49,13 @@ class ReplacedTable : public FaultyTable {
 
   std::string backup_ = folder_ / "backup";
   std::atomic<bool> struck_ = false;
+  std::atomic<bool> was_put_ = false;
 };
 
 TEST_F(ReplacedTable, ACommitThatMovedWithItsTableStaysUnknown) {
   const auto pipeline = start(1);
   const Transaction transaction = append(20);
-  std::atomic<bool> was_put = false;
-  const auto follows_put = [&](const StoreCall& call) {
-    if (puts_manifest(call)) was_put = true;
-    return was_put && call.kind == StoreCall::Kind::kList;
-  };
-  before(pipeline->store(), follows_put, [this] { fs::rename(location_, folder_ / "moved"); });
+  before(pipeline->store(), follows_a_put(), [this] { fs::rename(location_, folder_ / "moved"); });
   for (int submissions = 0; submissions < 2; ++submissions) {
     const Outcome outcome = pipeline->submit(transaction).get();
     EXPECT_THAT(outcome, Ends(kUnknown));
@@ -74,6 +78,22 @@ TEST_F(ReplacedTable, AManifestThatLandsOnABackupIsWithdrawn) {
   EXPECT_FALSE(fs::is_empty(location_ + "/_tiltyard/withdrawn"));
   EXPECT_EQ(open(coordinator_).commit(append(23)).version, 2);
   EXPECT_THAT(added_ids(), ElementsAre(23));
+}
+
+TEST_F(ReplacedTable, AFileThatWasLostEarlierDoesNotCostATableItsOnlyManifest) {
+  const auto pipeline = start(2);
+  const Transaction lost = append(20);
+  ASSERT_THAT(pipeline->submit(lost).get(), Ends(kCommitted));
+  ASSERT_THAT(pipeline->submit(append(21)).get(), Ends(kCommitted));
+  const std::string& file = lost.to_proto().append().fragments(0).files(0).path();
+  ASSERT_TRUE(fs::remove(location_ + "/data/" + file));
+  before(pipeline->store(), follows_a_put(), [this] {
+    for (const int version : {1, 2, 3})
+      fs::remove(location_ + "/" + core::manifest_path(version, core::Naming::kV2));
+  });
+  EXPECT_THAT(pipeline->submit(append(22)).get(), Ends(kUnknown));
+  pipeline->close(Coordinator::kDefaultGrace);
+  EXPECT_EQ(stored_version(), 4);
 }
 
 TEST_F(ReplacedTable, AManifestThatLandsAfterADropDoesNotBringTheTableBack) {

@@ -60,7 +60,11 @@ TEST(Lineage, AMissingParentAloneIsCleanup) {
 }
 
 TEST(Lineage, OnlyANewestManifestThatCannotBeTheTrueHeadIsAnOrphan) {
-  EXPECT_EQ(lineage_of({.ours_is_newest = true, .lacks_inherited_file = true}), Lineage::kOrphan);
+  EXPECT_EQ(lineage_of({.ours_is_newest = true, .file_has_vanished = true}), Lineage::kOrphan);
+  EXPECT_EQ(
+      lineage_of(
+          {.ours_is_newest = true, .lacks_inherited_file = true, .lacks_own_transaction = true}),
+      Lineage::kOrphan);
   EXPECT_EQ(
       lineage_of({.identity_changed = true, .ours_is_newest = true, .has_older_version = true}),
       Lineage::kOrphan);
@@ -69,6 +73,9 @@ TEST(Lineage, OnlyANewestManifestThatCannotBeTheTrueHeadIsAnOrphan) {
       Lineage::kOrphan);
 
   EXPECT_EQ(lineage_of({.identity_changed = true, .ours_is_newest = true}), Lineage::kReplaced);
+  EXPECT_EQ(
+      lineage_of({.ours_is_newest = true, .lacks_inherited_file = true, .has_older_version = true}),
+      Lineage::kReplaced);
   EXPECT_EQ(lineage_of(
                 {.ours_is_newest = true, .lacks_own_transaction = true, .has_older_version = true}),
             Lineage::kReplaced);
