@@ -132,6 +132,7 @@ void Runtime::close_table(const std::shared_ptr<OpenTable>& table, Duration grac
 
 absl::Status Runtime::drop_table(std::string_view location, const TableOptions& options) {
   ASSIGN_OR_RETURN(const std::string canonical, io::canonical_location(location));
+  RETURN_IF_ERROR(core::about(canonical, io::check_has_no_linked_folder(canonical)));
   std::unique_lock lock(mutex_);
   RETURN_IF_ERROR(check_available(canonical));
   ASSIGN_OR_RETURN(const auto store, open_store(canonical, options, /*pinned_folder=*/""));

@@ -46,7 +46,8 @@ class Coordinator {
   /// Removes a table for good, with its versions, files, branches and log. If it is open here it is
   /// closed first, without grace, and `open` of it is Unavailable until this returns. Its `data/`
   /// and Lance's other folders go with all that they hold, and any other file stays. NotFound if
-  /// there is no table.
+  /// there is no table, and InvalidArgument if one of those folders is a link. Unlike `tiltyard
+  /// drop`, it does not look for other tables inside this one.
   ///
   /// A crash or an error leaves the table whole, or else no table: call this again to finish. Only
   /// the `storage`, `refresh_credentials` and `sync` of `options` are used.

@@ -1,14 +1,19 @@
 #include "io/table/drop.h"
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
+#include <filesystem>
 #include <map>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "core/base/status.h"
 #include "core/format/paths.h"
 #include "core/log/segment.h"
+#include "io/store/location.h"
 #include "io/table/identity.h"
 
 namespace tiltyard::io {
@@ -16,6 +21,7 @@ namespace {
 
 /// How often manifests are removed before a writer that keeps adding them is given up on.
 constexpr int kDropPasses = 64;
+constexpr std::size_t kTransactionsLookedAt = 64;
 
 /// Branches, in `tree`, go before the files that they share. The folders by which `holds_a_table`
 /// recognizes an unfinished drop go last.
@@ -23,6 +29,7 @@ constexpr std::array kFoldersOfATable = {core::kVersionsFolder,
                                          "tree",
                                          "_refs",
                                          "_mem_wal",
+                                         "_blobs",
                                          "_fri",
                                          "_indices",
                                          "_deletions",
@@ -46,17 +53,20 @@ Task<absl::StatusOr<std::multimap<std::uint64_t, std::string>>> list_manifests(c
   co_return manifests;
 }
 
-/// A folder called `data` is not enough, since a mistyped path may well have one.
+/// Folders with a table's names are not enough, since a mistyped path may well have some.
 Task<absl::StatusOr<bool>> holds_a_table(const Files& files) {
   CO_ASSIGN_OR_RETURN(const auto manifests, co_await list_manifests(files));
   if (!manifests.empty()) co_return true;
-  const std::array folders = {core::kTransactionsFolder, "_tiltyard", core::kLogFolder};
-  for (const char* folder : folders) {
+  const std::array ours = {"_tiltyard", core::kLogFolder};
+  for (const char* folder : ours) {
     const Listing listing{.folder = folder, .limit = 1};
     CO_ASSIGN_OR_RETURN(const std::vector<Entry> entries, co_await files.list(listing));
     if (!entries.empty()) co_return true;
   }
-  co_return false;
+  const Listing listing{.folder = core::kTransactionsFolder, .limit = kTransactionsLookedAt};
+  CO_ASSIGN_OR_RETURN(const std::vector<Entry> entries, co_await files.list(listing));
+  co_return std::ranges::any_of(entries,
+                                [](const Entry& entry) { return entry.name.ends_with(".txn"); });
 }
 
 /// The newest goes last, so that the table never shows an older version.
@@ -72,6 +82,20 @@ Task<absl::Status> remove_manifests(const Files& files,
 }
 
 }  // namespace
+
+absl::Status check_has_no_linked_folder(const std::string& location) {
+  if (!scheme_of(location).empty()) return absl::OkStatus();
+  for (const char* folder : kFoldersOfATable) {
+    std::error_code missing;
+    if (std::filesystem::is_symlink(location + "/" + folder, missing)) {
+      return core::invalid(
+          "%s is a link, so its files may be another table's. Remove the link, or put the folder "
+          "in its place",
+          folder);
+    }
+  }
+  return absl::OkStatus();
+}
 
 Task<absl::Status> drop_table(const Files& files) {
   CO_ASSIGN_OR_RETURN(const bool found, co_await holds_a_table(files));

@@ -1,12 +1,17 @@
 // Removing a table.
 #pragma once
 
+#include <string>
+
 #include <absl/status/status.h>
 
 #include "io/async/files.h"
 #include "io/async/task.h"
 
 namespace tiltyard::io {
+
+/// Refuses a local table one of whose folders is a symbolic link. `location` is canonical.
+absl::Status check_has_no_linked_folder(const std::string& location);
 
 /// Removes the folders that Lance and tiltyard keep in a table. Wherever this stops, what is left
 /// is either the table at its newest version or no table, and another call finishes the job.

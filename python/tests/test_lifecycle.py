@@ -63,15 +63,16 @@ def test_no_table_is_created_inside_or_around_another(tables: Tables) -> None:
 
 def test_a_table_that_lies_inside_another_already_is_served_and_not_dropped_with_it(tables: Tables) -> None:
     client, make = tables
-    for name in ("t.lance", "t.lance/tree/branch", "t.lance/data/inner"):
-        make(name)
-        assert client.table(name).append(rows([1])).version == 2
-    with pytest.raises(tiltyard.Invalid, match="holds the table data/inner"):
-        client.drop_table("t.lance")
-    client.drop_table("t.lance/data/inner")
-    assert ids_in(client.table("t.lance")) == [0, 1]
+    make("t.lance")
+    for inner in ("data/inner", "tree/oak"):
+        make(f"t.lance/{inner}")
+        assert client.table(f"t.lance/{inner}").append(rows([1])).version == 2
+        with pytest.raises(tiltyard.Invalid, match=f"holds the table {inner}"):
+            client.drop_table("t.lance")
+        client.drop_table(f"t.lance/{inner}")
+    assert ids_in(client.table("t.lance")) == [0]
     client.drop_table("t.lance")
-    assert client.table("t.lance/tree/branch").snapshot().version == 0
+    assert client.table("t.lance").snapshot().version == 0
 
 
 def test_a_root_that_is_a_table_takes_no_other(server: Server, root: Path) -> None:

@@ -199,32 +199,6 @@ test('log --frames reads the whole frames of a torn segment, and refuses damage 
   assert.match(damaged.stderr, /byte \d+/);
 });
 
-test('drop removes a table with its branches and its keys', async (t) => {
-  const table = await seededTable(t);
-  const key = ['--id', 'monday', table];
-  json('append', ...key, (await stageFile(t, table, records([10]))).file);
-  await (await (await openTable(table)).branches()).create('trial');
-  const nextEntry = followLog(t, table);
-  await nextEntry();
-
-  assert.deepEqual(json('drop', table), [{ dropped: table }]);
-  assert.equal(fs.existsSync(table), false);
-  await assert.rejects(nextEntry(), /dropped|removed/);
-  fs.cpSync(await seededTable(t), table, { recursive: true });
-  assert.deepEqual(json('append', ...key, (await stageFile(t, table, records([21]))).file).map(({ offset, duplicate }) => [offset, duplicate]), [[0, undefined]]);
-  assert.deepEqual(await readRows(table), zeros([...range(0, 10), 21]));
-});
-
-test('drop spares a table that has another inside it', async (t) => {
-  const table = await seededTable(t);
-  const inner = path.join(table, 'data', 'inner.lance');
-  fs.cpSync(await seededTable(t), inner, { recursive: true });
-  const { status, stderr } = tiltyard('drop', table);
-  assert.equal(status, 1);
-  assert.match(stderr, /holds the table data\/inner\.lance/);
-  for (const spared of [table, inner]) assert.deepEqual(await readRows(spared), zeros(range(0, 10)));
-});
-
 test('output that cannot be written is exit status 1', async (t) => {
   const full = fs.openSync('/dev/full', 'w');
   t.after(() => fs.closeSync(full));

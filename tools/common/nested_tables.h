@@ -14,12 +14,10 @@ namespace tiltyard::tools {
 /// Whether the folder has a manifest.
 absl::StatusOr<bool> is_table(const TableArguments& folder);
 
-/// The path from `folder` of some table below it. The folder's own branches, which Lance keeps
-/// under `tree/`, count only if `with_branches`.
-absl::StatusOr<std::optional<std::string>> find_table_inside(const TableArguments& folder,
-                                                             bool with_branches);
+/// The path from `folder` of some table below it.
+absl::StatusOr<std::optional<std::string>> find_table_inside(const TableArguments& folder);
 
-/// Refuses to let a table be dropped while another lies inside it.
+/// Refuses to let a table be dropped if another lies inside it, or if it is another's branch.
 absl::Status check_can_drop(const TableArguments& table);
 
 }  // namespace tiltyard::tools

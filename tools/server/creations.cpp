@@ -16,8 +16,7 @@ absl::Status Creations::check(const std::string& name) const {
                            outer.empty() ? "that is the server's root" : outer);
     }
   }
-  ASSIGN_OR_RETURN(const auto inner,
-                   tools::find_table_inside({location, storage_}, /*with_branches=*/true));
+  ASSIGN_OR_RETURN(const auto inner, tools::find_table_inside({location, storage_}));
   if (!inner) return absl::OkStatus();
   return core::invalid("%s cannot be created around the table %s/%s", name, name, *inner);
 }
