@@ -49,6 +49,10 @@ absl::Status check_nested_columns(const pb::DataFile& file, const FieldTree& sch
   const bool parents_have_columns = file_version_of(file) == "2.0";
   for (const std::int32_t id : file.fields()) {
     if (!schema.contains(id) || !has_column(id)) continue;
+    if (!parents_have_columns && is_loosely_packed(*schema.find(id))) {
+      return invalid("in this format %s must be marked as packed by the word \"true\"",
+                     schema.path(id));
+    }
     for (const std::int32_t ancestor : schema.ancestors(id)) {
       if (schema.is_column(ancestor)) {
         return invalid("it holds %s on its own, but the schema makes %s one column",

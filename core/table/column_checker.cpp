@@ -10,11 +10,12 @@ namespace {
 
 constexpr std::size_t kMaxFileSchemasKept = 8;
 
-/// Compares fields of a file with fields of a table, and collects the names that differ.
+/// Compares fields of a file with fields of a table, and collects the differences that it cannot
+/// judge.
 class FieldComparison {
  public:
-  FieldComparison(const FieldTree& file, const FieldTree& table, FieldNames& other_names)
-      : file_(file), table_(table), other_names_(other_names) {}
+  FieldComparison(const FieldTree& file, const FieldTree& table, CheckedColumns& checked)
+      : file_(file), table_(table), checked_(checked) {}
 
   /// Compares the two, what is packed within them, and their ancestors.
   absl::Status compare_column(std::int32_t in_file, std::int32_t in_table) {
@@ -65,8 +66,9 @@ class FieldComparison {
                      table_.path(in_table));
     }
     if (stored.name() != listed.name() && !is_list_item(listed)) {
-      other_names_[in_table] = stored.name();
+      checked_.other_names[in_table] = stored.name();
     }
+    if (stored.nullable() && !listed.nullable()) checked_.may_hold_nulls.insert(in_table);
     return absl::OkStatus();
   }
 
@@ -78,7 +80,7 @@ class FieldComparison {
 
   const FieldTree& file_;
   const FieldTree& table_;
-  FieldNames& other_names_;
+  CheckedColumns& checked_;
 };
 
 }  // namespace
@@ -90,13 +92,17 @@ absl::StatusOr<CheckedColumns> ColumnChecker::check(const pb::DataFile& entry, c
   const FieldTree& listed = tables_.try_emplace(&table, table).first->second;
 
   CheckedColumns checked;
-  FieldComparison comparison(file->fields(), listed, checked.other_names);
+  FieldComparison comparison(file->fields(), listed, checked);
   for (int i = 0; i < std::min(entry.fields_size(), entry.column_indices_size()); ++i) {
     const std::int32_t column = entry.column_indices(i);
-    if (column < 0 || !listed.contains(entry.fields(i))) continue;
+    const std::int32_t id = entry.fields(i);
+    // Lance 13 reads nulls for it.
+    if (column < 0 && listed.is_column(id))
+      return invalid("field %s cannot have column index %d", listed.path(id), column);
+    if (column < 0 || !listed.contains(id)) continue;
     if (column >= std::ssize(file->columns())) return invalid("it has no column %d", column);
     const std::int32_t stored = file->columns()[column];
-    RETURN_IF_ERROR(comparison.compare_column(stored, entry.fields(i)));
+    RETURN_IF_ERROR(comparison.compare_column(stored, id));
     if (is_blob_struct(*file->fields().find(stored))) checked.blob_columns.push_back(column);
   }
   return checked;

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,8 @@ struct CheckedColumns {
   /// The fields that the file calls otherwise than the table does. In a new file that is a fault.
   /// In an older one it may show a rename.
   FieldNames other_names;
+  /// The table's fields that are nullable only in the file. Only the values could show a fault.
+  std::set<std::int32_t> may_hold_nulls;
   /// The columns that may refer to blobs in other files.
   std::vector<std::uint32_t> blob_columns;
 };
@@ -32,8 +35,7 @@ struct CheckedColumns {
 class ColumnChecker {
  public:
   /// Refuses a column whose type, nesting or packing is not that of the field that `entry` lists
-  /// for it. Fields that `table` lacks are skipped. So is nullability, on which only the values
-  /// could decide. `table` must outlive the checker unchanged.
+  /// for it. Fields that `table` lacks are skipped. `table` must outlive the checker unchanged.
   absl::StatusOr<CheckedColumns> check(const pb::DataFile& entry, const Fields& table,
                                        const DataFileFooter& footer);
 

@@ -1,6 +1,7 @@
 #include "core/table/schema.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <utility>
@@ -16,6 +17,10 @@ namespace {
 bool metadata_says(const pb::Field& field, const char* key, const char* value) {
   const auto entry = field.metadata().find(key);
   return entry != field.metadata().end() && absl::EqualsIgnoreCase(entry->second, value);
+}
+
+bool packed_mark_is(const pb::Field& field, const char* word) {
+  return metadata_says(field, "packed", word) || metadata_says(field, kPackedKey, word);
 }
 
 }  // namespace
@@ -64,10 +69,15 @@ bool is_blob_struct(const pb::Field& field) {
   return field.logical_type() == "struct" && is_blob(field);
 }
 
+bool is_loosely_packed(const pb::Field& field) {
+  if (field.metadata().empty() || field.logical_type() != "struct") return false;
+  return std::ranges::any_of(std::array{"1", "on", "y", "yes"},
+                             [&field](const char* word) { return packed_mark_is(field, word); });
+}
+
 bool fills_one_column(const pb::Field& field) {
   if (field.metadata().empty()) return false;
-  return metadata_says(field, "packed", "true") || metadata_says(field, kPackedKey, "true") ||
-         is_blob(field);
+  return packed_mark_is(field, "true") || is_loosely_packed(field) || is_blob(field);
 }
 
 FieldTree::FieldTree(const Fields& fields) {

@@ -35,6 +35,9 @@ absl::Status check_schema(const Fields& fields);
 bool is_blob(const pb::Field& field);
 /// A blob as format 2.2 has it, whose bytes may lie in other files beside the data file.
 bool is_blob_struct(const pb::Field& field);
+/// Marked as packed by another word for "true", such as "1". Lance 13 reads such a struct rightly
+/// only in format 2.0.
+bool is_loosely_packed(const pb::Field& field);
 /// A blob or a packed struct: one column holds it with all its descendants.
 bool fills_one_column(const pb::Field& field);
 

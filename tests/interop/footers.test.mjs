@@ -1,9 +1,10 @@
 // A new data file must hold what its entry says, and every file that Lance writes for a table does.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import path from 'node:path';
 import { test } from 'node:test';
 import { assertInvalid, assertUnsound, replay, stageOnCopy } from './support/copies.mjs';
-import { openTable, python, scratchTable, succeeded, tiltyard } from './support/peers.mjs';
+import { lancedb, openTable, python, scratchTable, succeeded, tiltyard } from './support/peers.mjs';
 import { commit } from './support/rows.mjs';
 
 /**
@@ -57,6 +58,10 @@ commit(Op.Append([fragment]))`, /it has 1 rows/],
 fragment = foreign({"id": [0], "a": [1], "b": [2]}, data_storage_version="2.1")
 fragment.files[0].file_minor_version = 0
 commit(Op.Append([fragment]))`, /of format 2\.1/],
+  'no column for a field': [`
+fragment = foreign({"id": [0], "a": [1], "b": [2]})
+fragment.files[0].column_indices = [0, -1, 2]
+commit(Op.Append([fragment]))`, /field a cannot have column index -1/],
   'no footer': [`
 fragment = foreign({"id": [0], "a": [1], "b": [2]})
 with open(f"{uri}/data/{fragment.files[0].path}", "r+b") as file:
@@ -100,6 +105,49 @@ test('a file is judged by the version that it read, not by a later rename or dro
   succeeded(commit(location, files));
   assert.deepEqual(JSON.parse(byPylance('print(table.to_table()["z"].to_pylist())')(location)), [1, 3]);
   succeeded(tiltyard('verify', location));
+});
+
+test('verify notes a file that may hold nulls where the table allows none', async (t) => {
+  const location = scratchTable(t);
+  byPylance('lance.write_dataset(pa.table({"id": [0]}, pa.schema([pa.field("id", pa.int64(), False)])), uri)')(location);
+  await replay(t, location, byPylance('table.insert(pa.table({"id": [1]}))'));
+  assert.doesNotMatch(succeeded(tiltyard('verify', location)), /nulls/);
+  await replay(t, location, byPylance('commit(Op.Append([foreign({"id": [2]})]))'));
+  assert.match(succeeded(tiltyard('verify', location)), /allows nulls in "id"/);
+});
+
+const LOOSELY_PACKED = `
+point = pa.struct([("x", pa.int32()), ("y", pa.int32())])
+schema = pa.schema([pa.field("point", point, metadata={"lance-encoding:packed": "yes"})])
+rows = pa.table({"point": [{"x": 1, "y": 2}]}, schema)
+`;
+const pointsIn = async (location) => (await (await openTable(location)).query().toArray()).map(({ point }) => point?.y);
+
+test('a struct that is marked as packed in other words is accepted in format 2.0', async (t) => {
+  const location = scratchTable(t);
+  await replay(t, location, byPylance(`${LOOSELY_PACKED}lance.write_dataset(rows, uri, data_storage_version="2.0")`));
+  await replay(t, location, byPylance(`${LOOSELY_PACKED}table.insert(rows)`));
+  const data = path.join(location, 'data');
+  fs.copyFileSync(path.join(data, fs.readdirSync(data)[0]), path.join(data, 'third.lance'));
+  succeeded(tiltyard('append', location, 'data/third.lance'));
+  assert.doesNotMatch(succeeded(tiltyard('verify', location)), /not checked/);
+  assert.deepEqual(await pointsIn(location), [2, 2, 2]);
+});
+
+test('and refused in format 2.1, where Lance 13 misreads it whoever wrote it', async (t) => {
+  const byLance13 = async (copy) => {
+    const source = scratchTable(t);
+    byPylance(`${LOOSELY_PACKED}lance.write_dataset(rows, uri, data_storage_version="2.0")`)(source);
+    const database = await lancedb.connect(path.dirname(copy), { storageOptions: { new_table_data_storage_version: '2.1' } });
+    await database.createTable(path.basename(copy, '.lance'), await (await openTable(source)).toArrow());
+  };
+  for (const write of [byPylance(`${LOOSELY_PACKED}lance.write_dataset(rows, uri, data_storage_version="2.1")`), byLance13]) {
+    const location = scratchTable(t);
+    const { copy, files } = await stageOnCopy(t, location, write);
+    assert.notDeepEqual(await pointsIn(copy).catch(() => 'unreadable'), [2]);
+    assertInvalid(commit(location, files), /point|columns/);
+    assertUnsound(copy, /point/);
+  }
 });
 
 const EVERY_TYPE = `

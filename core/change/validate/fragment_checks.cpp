@@ -61,7 +61,7 @@ absl::Status FragmentChecker::check_file_fields(const pb::DataFile& file) const 
     if (!schema_.contains(id)) return invalid("the schema has no field %d", id);
     const std::int32_t column = file.column_indices(i);
     const bool fits =
-        column >= -1 && (parents_have_columns || schema_.is_column(id) == (column >= 0));
+        schema_.is_column(id) ? column >= 0 : column == -1 || (parents_have_columns && column >= 0);
     if (!fits) return invalid("field %s cannot have column index %d", schema_.path(id), column);
   }
   return absl::OkStatus();

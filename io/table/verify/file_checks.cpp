@@ -1,7 +1,9 @@
 #include "io/table/verify/file_checks.h"
 
 #include <deque>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,6 +51,7 @@ class FileVerifier {
     row_ids_.finish(*findings_);
     const auto names = verify_column_names(files_, state_, std::move(other_names_), *findings_);
     co_await names;
+    note_possible_nulls();
     for (const pb::IndexMetadata& segment : state_->indices) {
       findings_->passes(core::check_index_file_names(state_->header, segment));
       for (const pb::IndexFile& file : segment.files()) {
@@ -104,9 +107,20 @@ class FileVerifier {
     const auto columns = columns_.check(file, state_->header.fields(), footer);
     CO_RETURN_IF_ERROR(core::about(path, columns.status()));
     if (!columns->other_names.empty()) keep_first(columns->other_names, fragment, file);
+    for (const std::int32_t id : columns->may_hold_nulls) may_hold_nulls_[id].insert(fragment);
     const auto blobs = co_await check_blob_files(files_, path, footer, columns->blob_columns);
     count_ += blobs.value_or(0);
     co_return blobs.status();
+  }
+
+  void note_possible_nulls() {
+    const core::FieldTree schema(state_->header.fields());
+    for (const auto& [id, fragments] : may_hold_nulls_) {
+      findings_->note(
+          "a file of fragment %d, and of %d more, allows nulls in \"%s\", which the table does "
+          "not. Lance cannot scan the table if there is one",
+          *fragments.begin(), fragments.size() - 1, schema.path(id));
+    }
   }
 
   void keep_first(const core::FieldNames& names, std::uint64_t fragment, const pb::DataFile& file) {
@@ -147,6 +161,8 @@ class FileVerifier {
   core::RowIdChecker row_ids_;
   core::ColumnChecker columns_;
   OtherNames other_names_;
+  /// By field id, the fragments.
+  std::map<std::int32_t, std::set<std::uint64_t>> may_hold_nulls_;
   std::uint64_t count_ = 0;
 };
 
