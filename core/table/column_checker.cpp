@@ -22,7 +22,7 @@ class FieldComparison {
     const FieldIds stored = file_.ancestors(in_file);
     const FieldIds listed = table_.ancestors(in_table);
     if (stored.size() != listed.size()) {
-      return invalid("its column \"%s\" is listed as the table's \"%s\"", file_.path(in_file),
+      return invalid(R"(its column "%s" is listed as the table's "%s")", file_.path(in_file),
                      table_.path(in_table));
     }
     RETURN_IF_ERROR(compare_field(in_file, in_table));
@@ -56,7 +56,7 @@ class FieldComparison {
     // A table whose blob is a struct still reads the files in which it was binary.
     const bool both_blobs = is_blob_struct(listed) && is_blob(stored);
     if (!both_blobs && stored.logical_type() != listed.logical_type()) {
-      return invalid("its column \"%s\" is %s, but is listed as the table's \"%s\", which is %s",
+      return invalid(R"(its column "%s" is %s, but is listed as the table's "%s", which is %s)",
                      file_.path(in_file), stored.logical_type(), table_.path(in_table),
                      listed.logical_type());
     }
@@ -118,7 +118,7 @@ absl::StatusOr<const FileSchema*> ColumnChecker::schema_of(const DataFileFooter&
 
 absl::Status misnamed_column(const FieldNames& other_names, const FieldTree& table) {
   const auto& [id, name] = *other_names.begin();
-  return invalid("Lance would read its column \"%s\" as the table's \"%s\"", name, table.path(id));
+  return invalid(R"(Lance would read its column "%s" as the table's "%s")", name, table.path(id));
 }
 
 bool has_names(const FieldNames& names, const FieldTree& schema) {

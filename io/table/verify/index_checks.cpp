@@ -28,8 +28,8 @@ Task<absl::Status> verify_reuse_records(Files files, core::Naming naming, core::
   std::optional<std::string> external;
   if (const auto path = core::external_history_path(state->header, *entry)) {
     auto bytes = co_await read_reuse_history(files, *path);
-    if (bytes.ok()) external = *std::move(bytes);
     if (!is_gone_or_unusable(bytes.status())) CO_RETURN_IF_ERROR(bytes.status());
+    if (bytes.ok()) external = *std::move(bytes);
   }
   // `verify_files` reports a history that is missing or damaged.
   const auto history = core::read_history(*entry, external);

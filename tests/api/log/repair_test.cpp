@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <absl/strings/match.h>
+
 #include "core/log/frame.h"
 #include "core/log/marker.h"
 #include "core/log/segment.h"
@@ -24,8 +26,7 @@ using Resubmission = Repair::Loss::Resubmission;
 
 MATCHER_P(NamesFileAndRemedy, path, "") {
   const std::string file = std::filesystem::path(path).filename();
-  const std::string text(arg);
-  return text.find(file) != text.npos && text.find("`tiltyard repair`") != text.npos;
+  return absl::StrContains(arg, file) && absl::StrContains(arg, "`tiltyard repair`");
 }
 
 /// Versions 2 to 4 have the keys "2" to "4", at offsets 1 to 3, in one segment. Version 5, at
@@ -41,6 +42,7 @@ class Repairing : public LoggedTable {
     std::vector<core::FrameView> views;
     const std::vector<std::string> manifests = {contents_of(manifest(2)), contents_of(manifest(3)),
                                                 contents_of(manifest(4))};
+    views.reserve(manifests.size());
     for (const std::string& bytes : manifests) views.push_back(core::expect_frame(bytes).value());
     const core::Segment segment = core::encode_segment(views).value();
     segment_ = at(segment.name.path());

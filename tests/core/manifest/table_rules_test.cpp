@@ -1,4 +1,6 @@
 // The rules that tie fragments to the schema hold whichever operation comes last.
+#include <absl/strings/str_cat.h>
+
 #include "core/verify/manifest_checks.h"
 #include "tests/core/manifest/operations_fixture.h"
 
@@ -114,7 +116,7 @@ TEST_F(TableRules, ATableThatLanceCannotScanIsReportedAndCanBeMendedButNotRestor
     force(files);
     const StatePtr broken = head;
     EXPECT_THAT(findings().problems(), ::testing::ElementsAre(::testing::HasSubstr("cannot scan")));
-    commit(projecting(field_text("renamed", 0) + kStruct + kX + kY));
+    commit(projecting(absl::StrCat(field_text("renamed", 0), kStruct, kX, kY)));
     commit("deletion { deleted_fragment_ids: 0 }");
     EXPECT_THAT(findings().problems(), ::testing::IsEmpty());
     EXPECT_THAT(try_commit("restore { version: 1 }", {.restored = broken.get()}),

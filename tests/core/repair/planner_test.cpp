@@ -203,6 +203,7 @@ TEST_F(Planning, AnUnreadableMarkerAboveMissingVersionsSkipsAllThatTheyCouldHold
 TEST_F(Planning, RandomDamageNeverYieldsAFrameThatWasNotThere) {
   std::mt19937_64 random(1);
   std::vector<std::string> real;
+  real.reserve(frames_.size());
   for (const FramePtr& frame : frames_) real.push_back(frame->bytes);
   std::size_t salvaged = 0;
   for (int round = 0; round < 500; ++round) {
