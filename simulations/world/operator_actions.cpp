@@ -61,6 +61,8 @@ void drop_properly(World& world) {
     if (!run_until(loop, [&] { return drop.done(); })) break;
     const absl::Status status = drop.take();
     if (status.ok() || absl::IsNotFound(status)) return;
+    // A removal that failed may yet arrive, and no table that is made before then is safe from it.
+    run_for(loop, world.scenario.faults.stall);
   }
   require(false, "liveness", "the table cannot be dropped");
 }

@@ -86,6 +86,8 @@ class Replacement {
     carry_on();
     run_for(loop_, std::max(all_sent - loop_.now(), Duration::zero()));
     if (world_.trace.probe("replaced.left_broken", !commits_afresh())) {
+      // An archiver that is still at work could leave a segment, which takes a second drop.
+      stop_everything();
       drop_properly(world_);
       require(commits_afresh(), "liveness", "a table cannot be made where one was dropped");
     }
@@ -138,14 +140,18 @@ class Replacement {
     }
   }
 
-  /// Stops the faults and every coordinator, and then tries a commit through a new one.
-  bool commits_afresh() {
+  /// Ends the faults, every coordinator, and the calls that are on their way.
+  void stop_everything() {
     faults_.choose = nullptr;
     await_answers();
     fleet_.close_all(kPhaseTime / 2);
     require(run_until(loop_, [this] { return fleet_.all_ended(); }), "liveness",
             "closing never ends");
     run_for(loop_, world_.commit_time() + faults_.stall);
+  }
+
+  bool commits_afresh() {
+    stop_everything();
     return commit_through(fleet_.start());
   }
 
