@@ -43,7 +43,9 @@ class ChainWalk {
     scan_.head.state = head->state;
     scan_.versions = window_.versions();
     if (head->frame) {
-      CO_RETURN_IF_ERROR(co_await confirm(*head));
+      if (head->marker.group() != scan_.head.tip.group()) {
+        CO_RETURN_IF_ERROR(co_await confirm_head(files_, scan_.head.naming, *head));
+      }
       scan_.durable = head->state;
     }
     CO_ASSIGN_OR_RETURN(const pb::LogMarker end, co_await find_end_of_log(head));
@@ -63,19 +65,6 @@ class ChainWalk {
   bool forked() const { return forked_; }
 
  private:
-  /// Checks that `head` is part of the table. Between the listing and the read, cleanup may have
-  /// removed it and a stray taken its name.
-  Task<absl::Status> confirm(const core::StoredVersion& head) {
-    if (head.marker.group() == scan_.head.tip.group()) co_return absl::OkStatus();
-    CO_ASSIGN_OR_RETURN(const core::VersionListing latest,
-                        co_await list_versions(files_, scan_.head.naming));
-    if (latest.version == head.number()) co_return absl::OkStatus();
-    CO_ASSIGN_OR_RETURN(const auto next, co_await read_version(files_, scan_.head.naming,
-                                                               head.number() + 1, head.state));
-    if (next->link().inherited_group == head.marker.group()) co_return absl::OkStatus();
-    co_return absl::NotFoundError("the latest version keeps changing");
-  }
-
   /// Null if it is gone, or was never made durable.
   Task<absl::StatusOr<core::VersionPtr>> version_if_any(std::uint64_t number) {
     auto version = co_await window_.get(number, stop_ + 1);

@@ -88,6 +88,16 @@ Task<absl::StatusOr<core::VersionPtr>> read_version_of(const Files& files, core:
   co_return co_await read_version(files, head.naming, number, head.state);
 }
 
+Task<absl::Status> confirm_head(const Files& files, core::Naming naming,
+                                const core::StoredVersion& head) {
+  CO_ASSIGN_OR_RETURN(const core::VersionListing latest, co_await list_versions(files, naming));
+  if (latest.version == head.number()) co_return absl::OkStatus();
+  CO_ASSIGN_OR_RETURN(const auto next,
+                      co_await read_version(files, naming, head.number() + 1, head.state));
+  if (next->link().inherited_group == head.marker.group()) co_return absl::OkStatus();
+  co_return absl::NotFoundError("the latest version keeps changing");
+}
+
 std::size_t versions_that_fit(const core::TableState& similar, std::size_t limit) {
   const std::size_t each = 1 + similar.fragments.bytes_beyond({});
   return std::clamp<std::size_t>(128 * core::kMiB / each, 1, std::max<std::size_t>(limit, 1));

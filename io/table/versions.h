@@ -33,6 +33,12 @@ Task<absl::StatusOr<core::VersionPtr>> read_version(const Files& files, core::Na
 Task<absl::StatusOr<core::VersionPtr>> read_version_of(const Files& files, core::Head head,
                                                        std::uint64_t number);
 
+/// Checks that `head`, which has a frame and was listed as the newest, is part of the table.
+/// Between the listing and the read, cleanup may have removed it and a stray taken its name.
+/// NotFound if that cannot be ruled out.
+Task<absl::Status> confirm_head(const Files& files, core::Naming naming,
+                                const core::StoredVersion& head);
+
 /// How many manifests the size of `similar` may be read together, `limit` at most.
 std::size_t versions_that_fit(const core::TableState& similar, std::size_t limit);
 

@@ -89,6 +89,8 @@ class Surveyor {
       absl::Status status = version.status();
       if (version.ok()) {
         if (is_head) survey_.head.state = (*version)->state;
+        if (is_head && (*version)->frame)
+          status = co_await confirm_head(*files_, latest_.naming, **version);
         planner.add_version(*version);
       } else if (absl::IsDataLoss(status)) {
         status = co_await survey_damaged_manifest(number, is_head, planner);

@@ -370,6 +370,34 @@ TEST_F(Repairing, AManifestThatLanceCannotReadIsNotOursToRepair) {
   EXPECT_EQ(all_files(), before);
 }
 
+TEST_F(Repairing, AStrayThatTakesTheHeadsNameMeanwhileIsNotArchived) {
+  crash_after([&] { commit(keyed("stray")); });
+  const std::string stray = contents_of(manifest(6));
+  std::filesystem::remove(manifest(6));
+  commit_as_lance();
+  flip(segment_, uuid_for_key("3"));
+
+  io::Storage storage(1);
+  const auto store = std::make_shared<FaultyStore>(storage.open(path_, {.sync = false}).value());
+  store->set_script([&](const StoreCall& call) {
+    if (call.touches(core::manifest_path(6, core::Naming::kV2)) &&
+        !std::filesystem::exists(manifest(7))) {
+      commit_as_lance();
+      overwrite(manifest(6), stray);
+    }
+    return std::optional<Fault>();
+  });
+  const io::RepairSettings settings{.apply = true, .seed = "seed"};
+  ASSERT_THAT(io::block_on(
+                  store, [&](const io::Files& files) { return io::repair_table(files, settings); }),
+              IsOk());
+
+  ASSERT_EQ(contents_of(manifest(6)), stray);
+  const Outcome outcome = commit(keyed("stray"));
+  EXPECT_FALSE(outcome.duplicate);
+  EXPECT_EQ(outcome.version, 8);
+}
+
 TEST_F(Repairing, ItCanStopAtAnyWriteAndNoKeyEverCommitsTwice) {
   for (const std::uint64_t version : {2, 3, 4}) std::filesystem::remove(manifest(version));
   flip(segment_, uuid_for_key("3"));
