@@ -63,6 +63,8 @@ struct ListVersions {
 struct ReadChain {
   KnownHead known;
   VersionListing listing;
+  /// Then checks that the table is still the same. Another's chain would not show our put.
+  bool checks_identity = false;
 };
 
 /// Syncs the manifest of `version`, or that of `head_version` if cleanup has removed it. Answered

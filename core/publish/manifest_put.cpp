@@ -105,7 +105,11 @@ void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {
   } else {
     state_ = State::kReadingChain;
     was_listed_ = listed.listing->version >= version;
-    outbox.emit(effect::ReadChain{known_, *std::move(listed.listing)});
+    // A plainly lost race is spared the round trip, since a rival is waiting to win the next too.
+    const bool was_refused_at_once = tries_ == 1 && absl::IsAlreadyExists(reply_);
+    outbox.emit(effect::ReadChain{.known = known_,
+                                  .listing = *std::move(listed.listing),
+                                  .checks_identity = !was_refused_at_once});
   }
 }
 

@@ -35,12 +35,17 @@ Task<core::event::ChainRead> perform(ScanTools tools, core::effect::ReadChain ef
   // A scan leaves out the frames that the archive holds, and ours may be among them.
   const std::uint64_t offset = effect.known.head.tip.next_offset();
   const std::vector<OffsetRange> ranges = tools.archive.ranges();
-  if (!read.scan.ok() || ranges.empty() || ranges.back().end <= offset) co_return read;
-  auto archived = co_await tools.archive.read(offset, 1);
-  if (archived.ok()) {
-    read.archived = *std::move(archived);
-  } else {
-    read.scan = archived.status();
+  if (read.scan.ok() && !ranges.empty() && offset < ranges.back().end) {
+    auto archived = co_await tools.archive.read(offset, 1);
+    if (archived.ok()) {
+      read.archived = *std::move(archived);
+    } else {
+      read.scan = archived.status();
+    }
+  }
+  if (read.scan.ok() && effect.checks_identity) {
+    const absl::Status same = co_await check_identity(tools.files, effect.known.identity);
+    if (!same.ok()) read.scan = same;
   }
   co_return read;
 }

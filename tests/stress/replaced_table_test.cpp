@@ -66,6 +66,27 @@ TEST_F(ReplacedTable, ACommitThatMovedWithItsTableStaysUnknown) {
   EXPECT_THAT(added_ids(), ElementsAre(20));
 }
 
+TEST_F(ReplacedTable, AnotherTableCannotShowThatAPutWithNoReplyWasLost) {
+  const auto pipeline = start(2, {}, /*pinned_folder=*/"");
+  back_up();
+  // The other table has a rival's version 2, on the same version 1.
+  const Table other = coordinator_.open(backup_).value();
+  ASSERT_THAT(other.commit(Transaction::append(1, {})), Ends(kCommitted));
+  coordinator_.close_table(other);
+  fs::remove_all(backup_ + "/_tiltyard");
+
+  pipeline->store().set_script([this](const StoreCall& call) -> std::optional<Fault> {
+    if (puts_manifest(call) && !was_put_.exchange(true))
+      return Fault{absl::UnavailableError("lost"), Fault::Effect::kBeforeTheAnswer};
+    const bool reads_ours = call.kind == StoreCall::Kind::kRead &&
+                            call.touches(core::manifest_path(2, core::Naming::kV2));
+    if (was_put_ && reads_ours && !struck_.exchange(true)) put_back();
+    return std::nullopt;
+  });
+  EXPECT_THAT(pipeline->submit(append(20)).get(), Ends(kUnknown));
+  EXPECT_TRUE(struck_);
+}
+
 TEST_F(ReplacedTable, AManifestThatLandsOnABackupIsWithdrawn) {
   const auto pipeline = start(2, {}, /*pinned_folder=*/"");
   back_up();

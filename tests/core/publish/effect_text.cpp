@@ -45,7 +45,8 @@ struct EffectPrinter {
     return it.reads_winner ? "list versions, and read the winner" : "list versions";
   }
   std::string operator()(const effect::ReadChain& it) const {
-    return StrCat("read the chain from v", it.listing.version, " to v", it.known.head.version());
+    return StrCat("read the chain from v", it.listing.version, " to v", it.known.head.version(),
+                  it.checks_identity ? ", and the identity" : "");
   }
   std::string operator()(const effect::SyncManifest& it) const {
     return StrCat("sync the manifest of v", it.version);
