@@ -64,7 +64,9 @@ struct ReadChain {
   KnownHead known;
   VersionListing listing;
   /// Then checks that the table is still the same. Another's chain would not show our put.
-  bool checks_identity = false;
+  bool checks_table = false;
+  /// Inherited files that were there before the put.
+  std::vector<std::string> found_files;
 };
 
 /// Syncs the manifest of `version`, or that of `head_version` if cleanup has removed it. Answered

@@ -109,7 +109,8 @@ void ManifestPut::on(event::VersionsListed listed, Outbox& outbox) {
     const bool was_refused_at_once = tries_ == 1 && absl::IsAlreadyExists(reply_);
     outbox.emit(effect::ReadChain{.known = known_,
                                   .listing = *std::move(listed.listing),
-                                  .checks_identity = !was_refused_at_once});
+                                  .checks_table = !was_refused_at_once,
+                                  .found_files = found_files_});
   }
 }
 

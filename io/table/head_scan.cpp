@@ -199,7 +199,12 @@ Task<absl::StatusOr<core::HeadScan>> scan_head(ScanTools tools, core::Head known
             co_await read_version(tools.files, known.naming, known.version(), known.state);
         if (absl::IsNotFound(stored.status())) continue;
         CO_RETURN_IF_ERROR(stored.status());
-        if ((*stored)->state->version() != known.state->version()) co_return core::table_replaced();
+        if ((*stored)->state->version() != known.state->version()) {
+          // It may be a stray, if the table has moved on since the listing.
+          CO_ASSIGN_OR_RETURN(latest, co_await list_versions(tools.files, known.naming));
+          if (latest->version > known.version()) continue;
+          co_return core::table_replaced();
+        }
       }
       core::HeadScan unchanged{.head = known, .tag = latest->tags[latest->version]};
       co_return unchanged;

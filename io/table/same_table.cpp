@@ -16,8 +16,9 @@ namespace {
 /// What lies under the name of the known head.
 enum class Occupant : std::uint8_t { kOurHead, kNothing, kAnother };
 
+/// It may replace `listing` by a newer one.
 Task<absl::StatusOr<Occupant>> look_for_head(const Files& files, const core::KnownHead& known,
-                                             const core::VersionListing& listing) {
+                                             core::VersionListing& listing) {
   const core::Head& head = known.head;
   if (!head.state->exists()) co_return Occupant::kNothing;
   if (const auto listed = listing.tags.find(head.version()); listed != listing.tags.end()) {
@@ -37,8 +38,12 @@ Task<absl::StatusOr<Occupant>> look_for_head(const Files& files, const core::Kno
   CO_RETURN_IF_ERROR(stored.status());
   if ((*stored)->state->version() == head.state->version()) co_return Occupant::kOurHead;
 
-  // Once the table has moved on, a stray may take the name. Only the chain of markers tells that
-  // from another history, and between two stock writers' versions not even that does.
+  // Once the table has moved on, which it may have since the listing, a stray may take the name.
+  if (listing.version == head.version()) {
+    CO_ASSIGN_OR_RETURN(listing, co_await list_versions(files, head.naming));
+  }
+  // Only the chain of markers tells that from another history, and between two stock writers'
+  // versions not even that does.
   const bool may_be_stray = listing.version != head.version() && !known.identity.empty() &&
                             ((*stored)->frame || head.tip.version() == head.version());
   if (!may_be_stray) co_return core::table_replaced();
@@ -108,7 +113,7 @@ Task<absl::StatusOr<core::HeadScan>> scan_same_table(ScanTools tools,
 Task<absl::Status> check_same_table(ScanTools tools, const core::KnownHead& known) {
   const Files& files = tools.files;
   CO_RETURN_IF_ERROR(co_await check_identity(files, known.identity));
-  CO_ASSIGN_OR_RETURN(const auto listing, co_await list_versions(files, known.head.naming));
+  CO_ASSIGN_OR_RETURN(auto listing, co_await list_versions(files, known.head.naming));
   CO_ASSIGN_OR_RETURN(const Occupant occupant, co_await look_for_head(files, known, listing));
   if (occupant == Occupant::kOurHead) co_return absl::OkStatus();
   const auto scan = co_await scan_head(tools, known.head, listing);
@@ -140,6 +145,24 @@ Task<core::event::VersionsListed> list_after_put(const Files& files,
   listed.is_orphan = lineage == core::Lineage::kOrphan;
   listed.name_holds_another = evidence->name_holds_another;
   co_return listed;
+}
+
+Task<absl::Status> check_scan_was_of_same_table(const Files& files,
+                                                const core::effect::ReadChain& put,
+                                                const core::HeadScan& scan) {
+  const core::KnownHead& known = put.known;
+  CO_RETURN_IF_ERROR(co_await check_identity(files, known.identity));
+  // A backup has the same identity, but a rival's manifest that has landed on it lacks files.
+  auto inherited = core::inherited_files(*known.head.state, *scan.head.state, core::Sample::kEnds);
+  std::erase_if(inherited, [&put](const std::string& path) {
+    return std::ranges::count(put.found_files, path) == 0;
+  });
+  CO_ASSIGN_OR_RETURN(const std::string missing, co_await find_missing_file(files, inherited));
+  if (missing.empty()) co_return absl::OkStatus();
+  CO_ASSIGN_OR_RETURN(const auto listing, co_await list_versions(files, scan.head.naming));
+  if (listing.version <= scan.head.version()) co_return core::table_replaced();
+  co_return absl::UnavailableError(missing +
+                                   " is missing, perhaps through a later version's cleanup");
 }
 
 Task<absl::StatusOr<std::string>> find_missing_file(const Files& files,

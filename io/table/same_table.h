@@ -24,6 +24,12 @@ Task<absl::Status> check_same_table(ScanTools tools, const core::KnownHead& know
 Task<core::event::VersionsListed> list_after_put(const Files& files,
                                                  const core::effect::ListVersions& put);
 
+/// Checks that the table was not replaced between the listing after a put and the scan of its
+/// chain.
+Task<absl::Status> check_scan_was_of_same_table(const Files& files,
+                                                const core::effect::ReadChain& put,
+                                                const core::HeadScan& scan);
+
 /// The first of the files that does not exist. Empty if all do.
 Task<absl::StatusOr<std::string>> find_missing_file(const Files& files,
                                                     std::vector<std::string> paths);

@@ -43,8 +43,9 @@ Task<core::event::ChainRead> perform(ScanTools tools, core::effect::ReadChain ef
       read.scan = archived.status();
     }
   }
-  if (read.scan.ok() && effect.checks_identity) {
-    const absl::Status same = co_await check_identity(tools.files, effect.known.identity);
+  if (read.scan.ok() && effect.checks_table) {
+    const absl::Status same =
+        co_await check_scan_was_of_same_table(tools.files, effect, *read.scan);
     if (!same.ok()) read.scan = same;
   }
   co_return read;

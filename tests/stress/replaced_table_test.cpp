@@ -1,5 +1,6 @@
 // Tables that are moved, dropped or put back from a backup, at the worst moments of a commit.
 #include <atomic>
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -42,6 +43,19 @@ class ReplacedTable : public FaultyTable {
     };
   }
 
+  /// The next put lands as `version`, but its reply is lost. Just before that version is read, the
+  /// backup is put back.
+  void put_back_while_settling(FaultyStore& store, std::uint64_t version) {
+    const std::string manifest = core::manifest_path(version, core::Naming::kV2);
+    store.set_script([this, manifest](const StoreCall& call) -> std::optional<Fault> {
+      if (puts_manifest(call) && !was_put_.exchange(true))
+        return Fault{absl::UnavailableError("lost"), Fault::Effect::kBeforeTheAnswer};
+      const bool reads_it = call.kind == StoreCall::Kind::kRead && call.touches(manifest);
+      if (was_put_ && reads_it && !struck_.exchange(true)) put_back();
+      return std::nullopt;
+    });
+  }
+
   std::uint64_t stored_version() const {
     Coordinator reader = Coordinator::start().value();
     return open(reader).version().number;
@@ -75,16 +89,52 @@ TEST_F(ReplacedTable, AnotherTableCannotShowThatAPutWithNoReplyWasLost) {
   coordinator_.close_table(other);
   fs::remove_all(backup_ + "/_tiltyard");
 
-  pipeline->store().set_script([this](const StoreCall& call) -> std::optional<Fault> {
-    if (puts_manifest(call) && !was_put_.exchange(true))
-      return Fault{absl::UnavailableError("lost"), Fault::Effect::kBeforeTheAnswer};
-    const bool reads_ours = call.kind == StoreCall::Kind::kRead &&
-                            call.touches(core::manifest_path(2, core::Naming::kV2));
-    if (was_put_ && reads_ours && !struck_.exchange(true)) put_back();
-    return std::nullopt;
-  });
+  put_back_while_settling(pipeline->store(), 2);
   EXPECT_THAT(pipeline->submit(append(20)).get(), Ends(kUnknown));
   EXPECT_TRUE(struck_);
+}
+
+TEST_F(ReplacedTable, NorCanARivalsOrphanOnABackup) {
+  const auto pipeline = start(2, {}, /*pinned_folder=*/"");
+  back_up();
+  ASSERT_THAT(pipeline->submit(append(20)).get(), Ends(kCommitted));
+  const std::string copy = folder_ / "copy";
+  fs::create_directory(copy);
+  for (const char* folder : {"/_versions", "/_transactions", "/data"})
+    fs::copy(location_ + folder, copy + folder);
+  ASSERT_THAT(coordinator_.open(copy)->commit(Transaction::append(2, {})), Ends(kCommitted));
+  const std::string orphan = "/" + core::manifest_path(3, core::Naming::kV2);
+  fs::copy(copy + orphan, backup_ + orphan);
+
+  put_back_while_settling(pipeline->store(), 3);
+  EXPECT_THAT(pipeline->submit(append(21)).get(), Ends(kUnknown));
+  EXPECT_TRUE(struck_);
+}
+
+TEST_F(ReplacedTable, AStrayThatTakesTheHeadsNameAfterAListingIsNoOtherTable) {
+  const auto pipeline = start(2, {}, /*pinned_folder=*/"");
+  back_up();
+  ASSERT_THAT(coordinator_.open(backup_)->commit(Transaction::append(1, {})), Ends(kCommitted));
+  ASSERT_THAT(pipeline->submit(append(20)).get(), Ends(kCommitted));
+  const std::string head = core::manifest_path(2, core::Naming::kV2);
+  const auto reads_head = [head](const StoreCall& call) {
+    return call.kind == StoreCall::Kind::kRead && call.touches(head);
+  };
+  before(pipeline->store(), reads_head, [this, head, next = append(21)] {
+    Coordinator rival = Coordinator::start().value();
+    EXPECT_THAT(open(rival).commit(next), Ends(kCommitted));
+    rival.close();
+    fs::copy(backup_ + "/" + head, location_ + "/" + head, fs::copy_options::overwrite_existing);
+  });
+  // With another tag the head has to be read.
+  fs::last_write_time(location_ + "/" + head,
+                      fs::file_time_type::clock::now() + std::chrono::hours(1));
+  clock_.skip(kNotDuringTheTest);
+
+  EXPECT_THAT(pipeline->submit(append(22)).get(), Ends(kCommitted));
+  pipeline->close(Coordinator::kDefaultGrace);
+  EXPECT_TRUE(struck_);
+  EXPECT_THAT(added_ids(), ElementsAre(20, 21, 22));
 }
 
 TEST_F(ReplacedTable, AManifestThatLandsOnABackupIsWithdrawn) {

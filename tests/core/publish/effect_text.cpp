@@ -46,7 +46,7 @@ struct EffectPrinter {
   }
   std::string operator()(const effect::ReadChain& it) const {
     return StrCat("read the chain from v", it.listing.version, " to v", it.known.head.version(),
-                  it.checks_identity ? ", and the identity" : "");
+                  it.checks_table ? ", and check the table" : "");
   }
   std::string operator()(const effect::SyncManifest& it) const {
     return StrCat("sync the manifest of v", it.version);
