@@ -28,7 +28,7 @@ class ReplacedTable : public FaultyTable {
 
   /// Runs `action` once, just before the first call that `matches`.
   template <class Matches, class Action>
-  void before(FaultyStore& store, Matches matches, Action action) {
+  void before(FaultyStore& store, const Matches& matches, const Action& action) {
     store.set_script([this, matches, action](const StoreCall& call) {
       if (matches(call) && !struck_.exchange(true)) action();
       return std::optional<Fault>();
