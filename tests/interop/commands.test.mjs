@@ -4,11 +4,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { binary, followLog, jsonLines, lancedb, openTable, readRows, run, scratchTable, start, succeeded, tiltyard } from './support/peers.mjs';
+import { binary, followLog, json, lancedb, openTable, readRows, run, scratchTable, start, succeeded, tiltyard } from './support/peers.mjs';
 import { commit, dataFiles, manifests, operations, records, seededTable, stagedAppend, stageFile, transactionFile, zeros } from './support/rows.mjs';
 import { range } from './support/staging.mjs';
 
-const json = (command, ...args) => jsonLines(succeeded(tiltyard(command, '--json', ...args)));
 const statuses = ({ receipts }) => receipts.map((receipt) => receipt.status);
 
 test('help and the version', () => {

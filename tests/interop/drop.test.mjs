@@ -3,11 +3,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { followLog, jsonLines, openTable, python, readRows, scratchTable, succeeded, tiltyard } from './support/peers.mjs';
+import { followLog, json, openTable, python, readRows, scratchTable, tiltyard } from './support/peers.mjs';
 import { records, seededTable, stageFile, zeros } from './support/rows.mjs';
 import { range } from './support/staging.mjs';
 
-const json = (command, ...args) => jsonLines(succeeded(tiltyard(command, '--json', ...args)));
 const createBranch = async (table, name) => (await (await openTable(table)).branches()).create(name);
 
 function assertSpared(location, cause) {

@@ -58,6 +58,8 @@ export function succeeded({ status, stdout, stderr }) {
 
 export const tiltyard = (...args) => run(binary, args);
 export const jsonLines = (text) => text.split('\n').filter(Boolean).map((line) => JSON.parse(line));
+/** Runs a command that must succeed, and gives the lines of its JSON. */
+export const json = (command, ...args) => jsonLines(succeeded(tiltyard(command, '--json', ...args)));
 
 /** Runs Python with `json`, `lance` (pylance 0.38), `pa` and `sys` imported. Gives what it prints. */
 export function python(code, ...args) {
