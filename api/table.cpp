@@ -38,36 +38,12 @@ Outcome Table::commit(Transaction transaction, const CommitOptions& options) con
 
 std::future<Outcome> Table::commit_async(Transaction transaction,
                                          const CommitOptions& options) const {
-  return api::submit(*table_, {only(std::move(transaction)), options});
+  return commit_atomic_async(only(std::move(transaction)), options);
 }
 
 void Table::commit_async(Transaction transaction, const CommitOptions& options,
                          Callback done) const {
-  if (!done) done = [](const Outcome& /*outcome*/) {};
-  // The callback may drop the last handle.
-  const std::shared_ptr<api::OpenTable> table = table_;
-  if (table->callbacks->backlog() >= table->options.max_in_flight + kSpareCallbacks) {
-    Outcome overloaded = core::failure("overload: too many callbacks are waiting to run");
-    overloaded.uuid = transaction.uuid();
-    table->callbacks->run_now([done = std::move(done), overloaded] { done(overloaded); });
-    return;
-  }
-  // An outcome that arrives on the submitting thread was refused by admission. Its callback runs at
-  // once, so that a flood of refusals cannot fill the callback thread's queue.
-  auto deliver = [callbacks = table->callbacks, done = std::move(done),
-                  submitter = std::this_thread::get_id()](Outcome outcome) mutable {
-    std::function<void()> call = [done = std::move(done), outcome = std::move(outcome)]() mutable {
-      done(std::move(outcome));
-    };
-    if (std::this_thread::get_id() == submitter) {
-      callbacks->run_now(std::move(call));
-    } else {
-      callbacks->post(std::move(call));
-    }
-  };
-  table->pipeline->submit(only(actors::Submission{.transactions = only(std::move(transaction)),
-                                                  .options = options,
-                                                  .done = std::move(deliver)}));
+  commit_atomic_async(only(std::move(transaction)), options, std::move(done));
 }
 
 std::vector<std::future<Outcome>> Table::commit_all(std::vector<Transaction> transactions,
@@ -86,7 +62,40 @@ std::vector<std::future<Outcome>> Table::commit_all(std::vector<Transaction> tra
 
 Outcome Table::commit_atomic(std::vector<Transaction> transactions,
                              const CommitOptions& options) const {
-  return api::submit(*table_, {std::move(transactions), options}).get();
+  return commit_atomic_async(std::move(transactions), options).get();
+}
+
+std::future<Outcome> Table::commit_atomic_async(std::vector<Transaction> transactions,
+                                                const CommitOptions& options) const {
+  return api::submit(*table_, {std::move(transactions), options});
+}
+
+void Table::commit_atomic_async(std::vector<Transaction> transactions, const CommitOptions& options,
+                                Callback done) const {
+  if (!done) done = [](const Outcome& /*outcome*/) {};
+  // The callback may drop the last handle.
+  const std::shared_ptr<api::OpenTable> table = table_;
+  if (table->callbacks->backlog() >= table->options.max_in_flight + kSpareCallbacks) {
+    Outcome overloaded = core::failure("overload: too many callbacks are waiting to run");
+    if (!transactions.empty()) overloaded.uuid = transactions.front().uuid();
+    table->callbacks->run_now([done = std::move(done), overloaded] { done(overloaded); });
+    return;
+  }
+  // An outcome that arrives on the submitting thread was refused by admission. Its callback runs at
+  // once, so that a flood of refusals cannot fill the callback thread's queue.
+  auto deliver = [callbacks = table->callbacks, done = std::move(done),
+                  submitter = std::this_thread::get_id()](Outcome outcome) mutable {
+    std::function<void()> call = [done = std::move(done), outcome = std::move(outcome)]() mutable {
+      done(std::move(outcome));
+    };
+    if (std::this_thread::get_id() == submitter) {
+      callbacks->run_now(std::move(call));
+    } else {
+      callbacks->post(std::move(call));
+    }
+  };
+  table->pipeline->submit(only(actors::Submission{
+      .transactions = std::move(transactions), .options = options, .done = std::move(deliver)}));
 }
 
 absl::StatusOr<std::uint64_t> Table::take_over() const {

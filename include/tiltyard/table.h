@@ -86,6 +86,11 @@ class Table {
   /// Commits all in one version, with one outcome and one offset, or commits none.
   Outcome commit_atomic(std::vector<Transaction> transactions,
                         const CommitOptions& options = {}) const;
+  /// The same, in the two forms of `commit_async`.
+  std::future<Outcome> commit_atomic_async(std::vector<Transaction> transactions,
+                                           const CommitOptions& options = {}) const;
+  void commit_atomic_async(std::vector<Transaction> transactions, const CommitOptions& options,
+                           Callback done) const;
 
   /// Starts the next epoch, and returns it. Coordinators that took an earlier one are fenced.
   /// After an error that may include this one, so call it again.
