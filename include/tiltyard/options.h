@@ -19,7 +19,8 @@ using Duration = std::chrono::nanoseconds;
 enum class Severity : std::uint8_t { kInfo, kWarning, kError };
 
 struct CoordinatorOptions {
-  /// Threads shared by all tables: those that run actors, and those that wait for the disk.
+  /// Threads shared by all tables: those that run actors, and those that wait for the disk. Work
+  /// that would hold an actor's thread for long runs on a further `actor_threads`.
   std::size_t actor_threads = 2;
   std::size_t io_threads = 4;
   /// Receives the library's log messages, on the thread that runs callbacks.
@@ -47,9 +48,9 @@ struct TableOptions {
   /// A false promise deletes the wrong rows.
   bool others_keep_row_order = false;
   /// Gives `aws_access_key_id`, `aws_secret_access_key`, and perhaps `aws_session_token` and
-  /// `expires_at_millis`. It is called on an I/O thread: at first use, ahead of expiry, and when
-  /// the store refuses the keys. It may block, but must return, and must not wait for this
-  /// coordinator.
+  /// `expires_at_millis`. It is called apart from actors and disk I/O: at first use, ahead of
+  /// expiry, and when the store refuses the keys. It may block, but must return, and must not wait
+  /// for this coordinator.
   std::function<absl::StatusOr<std::map<std::string, std::string>>()> refresh_credentials;
 };
 
@@ -57,7 +58,12 @@ struct CommitOptions {
   /// Commit only as the first transaction after exactly this version.
   std::optional<std::uint64_t> expect_version;
   /// After this long the outcome is `unknown` if its manifest has been sent, or else `failed`.
+  /// While others are running out of time, it may be `failed` sooner, if it is likely to as well.
   std::optional<Duration> timeout;
+  /// Submissions of one caller are resolved in order, so one that has to wait holds back the later
+  /// ones. By default each thread is a caller. Give any number to keep an order across threads, or
+  /// different numbers to unrelated requests that share a thread.
+  std::optional<std::uint64_t> caller;
 };
 
 }  // namespace tiltyard
