@@ -9,21 +9,26 @@
 namespace tiltyard::core {
 namespace {
 
-/// Asking Roaring for one rank costs about as much as listing this many values.
-constexpr std::uint64_t kValuesPerRank = 256;
+/// Asking Roaring for one rank costs about as much as listing this many intervals.
+constexpr std::uint64_t kIntervalsPerRank = 256;
 
-/// The rank within `all` of each of `some`, a subset of it.
-std::vector<std::uint32_t> ranks_within(const Bitmap& all, const Bitmap& some) {
-  std::vector<std::uint32_t> ranks = some.values();
-  if (ranks.size() * kValuesPerRank < all.size()) {
-    for (std::uint32_t& value : ranks) value = static_cast<std::uint32_t>(all.rank(value));
+/// The ranks within `all` of `some`, a subset of it. Consecutive values have consecutive ranks.
+std::vector<Interval> ranks_within(const Bitmap& all, const Bitmap& some) {
+  std::vector<Interval> ranks = some.intervals();
+  const auto start_at = [](Interval& interval, std::uint64_t rank) {
+    interval = {static_cast<std::uint32_t>(rank),
+                static_cast<std::uint32_t>(rank + interval.size() - 1)};
+  };
+  if (ranks.size() * kIntervalsPerRank < all.size()) {
+    for (Interval& interval : ranks) start_at(interval, all.rank(interval.first));
     return ranks;
   }
-  const std::vector<std::uint32_t> listed = all.values();
-  std::uint32_t rank = 0;
-  for (std::uint32_t& value : ranks) {
-    while (listed[rank] != value) ++rank;
-    value = rank;
+  const std::vector<Interval> listed = all.intervals();
+  auto around = listed.begin();
+  std::uint64_t before = 0;
+  for (Interval& interval : ranks) {
+    for (; around->last < interval.first; ++around) before += around->size();
+    start_at(interval, before + (interval.first - around->first));
   }
   return ranks;
 }
@@ -166,21 +171,29 @@ Rows RowMap::translate(std::uint32_t old_fragment, const Bitmap& offsets) const 
   if (found == sources_.end()) return {};
   const Source& source = found->second;
 
-  std::map<std::uint32_t, std::vector<std::uint32_t>> moved;
-  for (const std::uint32_t within : ranks_within(source.survivors, offsets & source.survivors)) {
-    const std::uint64_t rank = source.first_rank + within;
-    const std::uint64_t position = keeps_order() ? rank : positions_[rank];
-    const auto end = std::ranges::upper_bound(new_ends_, position);
-    INVARIANT(end != new_ends_.end());
-    const std::uint64_t start = end == new_ends_.begin() ? 0 : *(end - 1);
-    moved[static_cast<std::uint32_t>(end - new_ends_.begin())].push_back(
-        static_cast<std::uint32_t>(position - start));
+  const Bitmap surviving = offsets & source.survivors;
+  std::map<std::uint32_t, std::vector<Interval>> moved;
+  for (const Interval& ranks : ranks_within(source.survivors, surviving)) {
+    for (std::uint64_t within = ranks.first; within <= ranks.last;) {
+      const std::uint64_t rank = source.first_rank + within;
+      const std::uint64_t position = keeps_order() ? rank : positions_[rank];
+      const auto end = std::ranges::upper_bound(new_ends_, position);
+      INVARIANT(end != new_ends_.end());
+      const std::uint64_t offset = position - (end == new_ends_.begin() ? 0 : *(end - 1));
+      // Rows that keep their order stay together until a new fragment is full.
+      const std::uint64_t count =
+          keeps_order() ? std::min(ranks.last - within + 1, *end - position) : 1;
+      moved[static_cast<std::uint32_t>(end - new_ends_.begin())].push_back(
+          {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(offset + count - 1)});
+      within += count;
+    }
   }
   Rows rows;
-  for (const auto& [index, new_offsets] : moved) {
-    const Bitmap& distinct = rows[index] = Bitmap::of(new_offsets);
-    INVARIANT(distinct.size() == new_offsets.size());  // No two rows went to one place.
+  std::uint64_t arrived = 0;
+  for (const auto& [index, intervals] : moved) {
+    arrived += (rows[index] = Bitmap::of_intervals(intervals)).size();
   }
+  INVARIANT(arrived == surviving.size());  // No two rows went to one place.
   return rows;
 }
 

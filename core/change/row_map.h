@@ -39,7 +39,7 @@ class RowMap {
 
   /// Where surviving rows of one old fragment went. The result is keyed by position in the group's
   /// list of new fragments, since those may have no ids yet. Offsets that did not survive are left
-  /// out. The cost follows the number of offsets.
+  /// out. The cost follows the offsets' intervals if order was kept, and otherwise their number.
   Rows translate(std::uint32_t old_fragment, const Bitmap& offsets) const;
 
  private:

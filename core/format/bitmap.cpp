@@ -8,24 +8,24 @@
 
 #include "core/base/invariant.h"
 #include "core/base/status.h"
+#include "core/format/roaring_containers.h"
 #include "core/format/roaring_validation.h"
 
 namespace tiltyard::core {
 namespace {
 
-/// Turns run containers into arrays or bitsets. CRoaring 0.2.66 overruns its heap when it converts
-/// a short run that ends with a container's last value, so those values are removed first and added
-/// back afterwards.
-void remove_runs(roaring_bitmap_t* bits) {
-  constexpr std::uint64_t kContainerSpan = 1 << 16;
-  const std::uint32_t highest = roaring_bitmap_maximum(bits);
-  std::vector<std::uint32_t> taken;
-  for (std::uint64_t last = kContainerSpan - 1; last <= highest; last += kContainerSpan) {
-    if (roaring_bitmap_contains(bits, last)) taken.push_back(last);
-  }
-  for (const std::uint32_t last : taken) roaring_bitmap_remove(bits, last);
-  roaring_bitmap_remove_run_compression(bits);
-  for (const std::uint32_t last : taken) roaring_bitmap_add(bits, last);
+/// Adding an interval to a bitmap costs about as much as adding this many single values.
+constexpr std::uint64_t kValuesPerInterval = 16;
+
+/// The portable form, with each container as CRoaring happens to hold it.
+std::string portable_form(const roaring_bitmap_t* bits) {
+  std::string bytes(roaring_bitmap_portable_size_in_bytes(bits), '\0');
+  roaring_bitmap_portable_serialize(bits, bytes.data());
+  return bytes;
+}
+
+std::vector<RoaringContainer> containers_of(std::string_view portable) {
+  return take_roaring_containers(portable).value();
 }
 
 }  // namespace
@@ -60,6 +60,19 @@ Bitmap Bitmap::of(const std::vector<std::uint32_t>& values) {
   return Bitmap(roaring_bitmap_of_ptr(values.size(), values.data()));
 }
 
+Bitmap Bitmap::of_intervals(const std::vector<Interval>& intervals) {
+  Bitmap wide;
+  std::vector<std::uint32_t> singles;
+  for (const Interval& interval : intervals) {
+    if (interval.size() >= kValuesPerInterval) {
+      roaring_bitmap_add_range_closed(wide.bits_.get(), interval.first, interval.last);
+      continue;
+    }
+    for (std::uint32_t i = 0; i < interval.size(); ++i) singles.push_back(interval.first + i);
+  }
+  return wide | of(singles);
+}
+
 absl::StatusOr<Bitmap> Bitmap::parse(std::string_view bytes) {
   ASSIGN_OR_RETURN(Bitmap bitmap, parse_prefix(bytes));
   if (!bytes.empty()) return corrupt("%d stray bytes follow the Roaring bitmap", bytes.size());
@@ -75,14 +88,11 @@ absl::StatusOr<Bitmap> Bitmap::parse_prefix(std::string_view& bytes) {
 }
 
 std::string Bitmap::serialize() const {
-  // Equal sets must give equal bytes. When runs and an array would take the same space, CRoaring
-  // keeps whichever form a container has, so every container starts from the form without runs.
-  const Bitmap canonical(*this);
-  remove_runs(canonical.bits_.get());
-  roaring_bitmap_run_optimize(canonical.bits_.get());
-  std::string bytes(roaring_bitmap_portable_size_in_bytes(canonical.bits_.get()), '\0');
-  roaring_bitmap_portable_serialize(canonical.bits_.get(), bytes.data());
-  return bytes;
+  return canonical_roaring(containers_of(portable_form(bits_.get())));
+}
+
+std::vector<Interval> Bitmap::intervals() const {
+  return intervals_in(containers_of(portable_form(bits_.get())));
 }
 
 std::vector<std::uint32_t> Bitmap::values() const {

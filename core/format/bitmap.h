@@ -12,6 +12,8 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/format/interval.h"
+
 struct roaring_bitmap_s;
 
 namespace tiltyard::core {
@@ -31,6 +33,8 @@ class Bitmap {
   static Bitmap below(std::uint64_t end);
   /// `values` may come in any order, and may repeat.
   static Bitmap of(const std::vector<std::uint32_t>& values);
+  /// `intervals` may come in any order, and may overlap.
+  static Bitmap of_intervals(const std::vector<Interval>& intervals);
   /// Reads Roaring's portable form, which must fill `bytes`. Safe on any input.
   static absl::StatusOr<Bitmap> parse(std::string_view bytes);
   /// Reads the portable form from the front of `bytes`, and moves `bytes` past it.
@@ -38,8 +42,10 @@ class Bitmap {
 
   /// The portable form. Equal sets give equal bytes.
   std::string serialize() const;
-  /// All the values, in ascending order.
+  /// All the values, in ascending order. Only this call costs in proportion to their number.
   std::vector<std::uint32_t> values() const;
+  /// In ascending order, and as few as can be.
+  std::vector<Interval> intervals() const;
 
   bool empty() const;
   std::uint64_t size() const;

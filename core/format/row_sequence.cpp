@@ -65,13 +65,25 @@ void RowSequence<Step>::append_slice(const RowSequence& other, std::uint64_t off
 }
 
 template <std::uint64_t Step>
+absl::StatusOr<RowSequence<Step>> RowSequence<Step>::only(const Bitmap& offsets) const {
+  if (!offsets.all_below(size())) return invalid("an offset lies past the %d rows", size());
+  RowSequence result;
+  for (const Interval& interval : offsets.intervals()) {
+    result.append_slice(*this, interval.first, interval.size());
+  }
+  return result;
+}
+
+template <std::uint64_t Step>
 absl::StatusOr<RowSequence<Step>> RowSequence<Step>::without(const Bitmap& offsets) const {
   return spliced(offsets, 0, 0);
 }
 
 template <std::uint64_t Step>
 absl::StatusOr<RowSequence<Step>> RowSequence<Step>::with(const Bitmap& offsets,
-                                                          std::uint64_t value) const {
+                                                          std::uint64_t value) const
+  requires(Step == 0)
+{
   return spliced(offsets, value, 1);
 }
 
@@ -85,10 +97,10 @@ absl::StatusOr<RowSequence<Step>> RowSequence<Step>::spliced(const Bitmap& offse
   }
   RowSequence result;
   std::uint64_t next = 0;
-  for (const std::uint64_t offset : offsets.values()) {
-    result.append_slice(*this, next, offset - next);
-    result.append(value, copies);
-    next = offset + 1;
+  for (const Interval& interval : offsets.intervals()) {
+    result.append_slice(*this, next, interval.first - next);
+    result.append(value, copies * interval.size());
+    next = interval.first + interval.size();
   }
   result.append_slice(*this, next, size() - next);
   return result;

@@ -11,7 +11,7 @@
 namespace tiltyard::core {
 
 /// Within a run, each row's number is `Step` more than the one before. Costs follow the number of
-/// runs and of listed offsets, never the number of rows.
+/// runs and of intervals of offsets, never the number of rows.
 template <std::uint64_t Step>
 class RowSequence {
  public:
@@ -44,12 +44,16 @@ class RowSequence {
   /// Adds `count` of `other`'s rows, from `offset` on. They must all exist.
   void append_slice(const RowSequence& other, std::uint64_t offset, std::uint64_t count);
 
-  // These refuse an offset that the sequence lacks, and more offsets than kMaxListedRows.
+  /// The rows at `offsets`. Refuses an offset that the sequence lacks.
+  absl::StatusOr<RowSequence> only(const Bitmap& offsets) const;
+
+  // These two also refuse more offsets than kMaxListedRows.
 
   /// A copy without the rows at `offsets`.
   absl::StatusOr<RowSequence> without(const Bitmap& offsets) const;
   /// A copy that has `value` at each of `offsets`.
-  absl::StatusOr<RowSequence> with(const Bitmap& offsets, std::uint64_t value) const;
+  absl::StatusOr<RowSequence> with(const Bitmap& offsets, std::uint64_t value) const
+    requires(Step == 0);
 
   friend bool operator==(const RowSequence&, const RowSequence&) = default;
 

@@ -27,9 +27,9 @@ plant(record_hides_deletes deleted_rows 200 core/manifest/fold.cpp
 plant(row_ids_repeat fresh_ids 20 core/manifest/operations/row_lineage.cpp
   [[set_next_row_id(next + inserted);]]
   [[set_next_row_id(PLANTED ? next : next + inserted);]])
-plant(moved_rows_look_new stamps 20 core/manifest/operations/row_lineage.cpp
-  [[row->created_at = created.at(offset);]]
-  [[row->created_at = created.at(offset) + (PLANTED ? 1 : 0);]])
+plant(moved_rows_look_new stamps 20 core/manifest/operations/moved_lineage.cpp
+  [[.created_at = stamp->first}]]
+  [[.created_at = stamp->first + (PLANTED ? 1 : 0)}]])
 
 plant(keys_never_collide missed_conflict 200 core/resolve/row_rules.cpp
   [[if (!mine.keys) return {};]]

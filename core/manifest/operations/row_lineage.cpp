@@ -3,70 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <utility>
 #include <vector>
 
 #include "core/base/invariant.h"
-#include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/format/feature_flags.h"
 #include "core/format/row_ids.h"
+#include "core/manifest/operations/moved_lineage.h"
 
 namespace tiltyard::core {
 namespace {
-
-/// The rows that an Update moved, and when each was created.
-class MovedLineage {
- public:
-  static absl::StatusOr<MovedLineage> of(const std::vector<RowIds>& brought) {
-    MovedLineage moved;
-    for (const RowIds& ids : brought) {
-      if (ids.size() > kMaxListedRows - moved.rows_.size()) {
-        return unsupported("an Update that moves more than %d rows", kMaxListedRows);
-      }
-      for (const std::uint64_t id : ids.values()) moved.rows_.push_back({.id = id});
-    }
-    std::ranges::sort(moved.rows_, {}, &Row::id);
-    const auto repeat = std::ranges::adjacent_find(moved.rows_, {}, &Row::id);
-    if (repeat != moved.rows_.end()) return invalid("row id %d is given twice", repeat->id);
-    return moved;
-  }
-
-  bool empty() const { return rows_.empty(); }
-
-  /// Looks for the rows in `source`: at `offsets`, or anywhere if that is null.
-  absl::Status search(const pb::DataFragment& source, const Bitmap* offsets) {
-    ASSIGN_OR_RETURN(const RowIds ids, row_ids_of(source));
-    ASSIGN_OR_RETURN(const RowVersions created, created_at_of(source));
-    for (const auto& run : ids.runs()) {
-      for (auto row = std::ranges::lower_bound(rows_, run.first, {}, &Row::id);
-           row != rows_.end() && row->id - run.first < run.count; ++row) {
-        const auto offset = static_cast<std::uint32_t>(run.offset + (row->id - run.first));
-        if (offsets == nullptr || offsets->contains(offset)) row->created_at = created.at(offset);
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<RowVersions> created_at(const RowIds& ids) const {
-    RowVersions versions;
-    for (const std::uint64_t id : ids.values()) {
-      const auto& created = std::ranges::lower_bound(rows_, id, {}, &Row::id)->created_at;
-      if (!created) return invalid("row id %d belongs to no row that the Update removes", id);
-      versions.append(*created);
-    }
-    return versions;
-  }
-
- private:
-  struct Row {
-    std::uint64_t id;
-    std::optional<std::uint64_t> created_at;
-  };
-
-  std::vector<Row> rows_;  // In order of id.
-};
 
 /// Sets the lineage of a new fragment, whose first rows have `ids` and `created` already.
 absl::Status complete_lineage(Draft& draft, pb::DataFragment& fragment, RowIds ids,
@@ -116,14 +63,10 @@ absl::Status continue_lineage(Draft& draft, Fragments& fragments,
   for (const pb::DataFragment& fragment : fragments) {
     ASSIGN_OR_RETURN(brought.emplace_back(), parse_row_ids(fragment.inline_row_ids()));
   }
-  ASSIGN_OR_RETURN(MovedLineage rows, MovedLineage::of(brought));
-  for (const pb::DataFragment* source : sources) {
-    if (rows.empty()) break;
-    if (moved == nullptr) {
-      RETURN_IF_ERROR(rows.search(*source, nullptr));
-    } else if (const auto offsets = moved->find(source->id()); offsets != moved->end()) {
-      RETURN_IF_ERROR(rows.search(*source, &offsets->second));
-    }
+  RETURN_IF_ERROR(check_distinct(brought));
+  MovedLineage rows;
+  if (std::ranges::any_of(brought, [](const RowIds& ids) { return ids.size() > 0; })) {
+    ASSIGN_OR_RETURN(rows, MovedLineage::of(sources, moved));
   }
   for (int i = 0; i < fragments.size(); ++i) {
     ASSIGN_OR_RETURN(RowVersions created, rows.created_at(brought[i]));

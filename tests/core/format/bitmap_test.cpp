@@ -77,6 +77,61 @@ TEST(Bitmap, AgreesWithSortedVectors) {
   }
 }
 
+TEST(Bitmap, GoesToIntervalsAndBack) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 25; ++round) {
+    const Values values = random_values(random);
+    std::vector<Interval> expected;
+    for (const std::uint32_t value : values) {
+      if (expected.empty() || expected.back().last + 1 != value) expected.push_back({value, value});
+      expected.back().last = value;
+    }
+    const Bitmap bitmap = Bitmap::of(values);
+    ASSERT_EQ(bitmap.intervals(), expected);
+    ASSERT_EQ(Bitmap::parse(bitmap.serialize())->intervals(), expected);
+    std::ranges::shuffle(expected, random);
+    ASSERT_EQ(Bitmap::of_intervals(expected).serialize(), bitmap.serialize());
+  }
+  const std::vector<Interval> everything = {{0, 0xFFFF'FFFF}};
+  EXPECT_EQ(Bitmap::of_intervals(everything).intervals(), everything);
+}
+
+/// One container of runs, whether or not that is its best form. The last may end the container.
+std::string any_runs(std::mt19937& random, Values& values) {
+  const std::uint32_t longest = 1U << (random() % 14);
+  std::string runs;
+  for (std::uint32_t first = 65'535 - (random() % (2U << (random() % 16))); first < 65'536;) {
+    const std::uint32_t end = std::min<std::uint32_t>(first + 1 + (random() % longest), 65'536);
+    runs += packed<std::uint16_t>(first) + packed<std::uint16_t>(end - first - 1);
+    while (first < end) values.push_back(first++);
+    first += 1 + (random() % longest);
+  }
+  return roaring_words({12347, 0}) + '\1' + roaring_words({0}) +
+         packed<std::uint16_t>(values.size() - 1) + packed<std::uint16_t>(runs.size() / 4) + runs;
+}
+
+TEST(Bitmap, TakesRunsThatNoLibraryWouldChoose) {
+  std::mt19937 random(3);
+  for (int round = 0; round < 200; ++round) {
+    Values x;
+    Values y;
+    const Bitmap a = Bitmap::parse(any_runs(random, x)).value();
+    Bitmap b = Bitmap::parse(any_runs(random, y)).value();
+    if (round % 2 == 0) b = Bitmap::of(y);
+    const Bitmap plain_a = Bitmap::of(x);
+    const Bitmap plain_b = Bitmap::of(y);
+    ASSERT_EQ(Bitmap::parse(a.serialize())->values(), x);
+    ASSERT_EQ(a.serialize(), plain_a.serialize());
+    ASSERT_EQ((Bitmap(a) |= b).serialize(), (plain_a | plain_b).serialize());
+    ASSERT_EQ((Bitmap(b) |= a).serialize(), (plain_a | plain_b).serialize());
+    ASSERT_EQ((a & b).serialize(), (plain_a & plain_b).serialize());
+    ASSERT_EQ((a - b).serialize(), (plain_a - plain_b).serialize());
+    ASSERT_EQ((b - a).serialize(), (plain_b - plain_a).serialize());
+    ASSERT_EQ(a.intersects(b), plain_a.intersects(plain_b));
+    ASSERT_EQ(a.contains_all(b), plain_a.contains_all(plain_b));
+  }
+}
+
 TEST(Bitmap, ReachesTheLastOffset) {
   constexpr std::uint64_t kEnd = std::uint64_t{1} << 32;
   const Bitmap all = Bitmap::below(kEnd);

@@ -93,6 +93,8 @@ TEST(RowIds, EditsCostRunsAndNotRows) {
   const RowVersions huge = RowVersions(2, 1ULL << 32).with({7}, 5).value();
   EXPECT_EQ(huge.runs().size(), 3);
   EXPECT_EQ(parse_row_versions(serialize(huge)).value().at(7), 5);
+  EXPECT_THAT(RowIds(10, 5).only({0, 2, 3}).value().values(), ElementsAre(10, 12, 13));
+  EXPECT_FALSE(RowIds(10, 5).only({5}).ok());
   EXPECT_THAT(RowIds(10, 5).without({0, 3}).value().values(), ElementsAre(11, 12, 14));
   EXPECT_THAT(RowIds(10, 5).without({5}), Fails(absl::StatusCode::kInvalidArgument, "past"));
 }
