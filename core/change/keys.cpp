@@ -46,8 +46,7 @@ bool share_sorted_hash(const KeyHashes& a, const KeyHashes& b) {
 
 /// The most exact thing that is known about a set. At most one of its three forms is set.
 struct KeyEvidence {
-  explicit KeyEvidence(const KeySet& keys)
-      : field_ids(&(keys.hashes ? *keys.hashes : keys.filter).field_ids()) {
+  explicit KeyEvidence(const KeySet& keys) : field_ids(&keys.field_ids()) {
     if (keys.hashes) {
       given = &keys.hashes->exact().key_hashes();
     } else if (keys.filter.has_exact()) {

@@ -2,6 +2,7 @@
 // key.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -12,6 +13,10 @@
 namespace tiltyard::core {
 
 struct KeySet {
+  const google::protobuf::RepeatedField<std::int32_t>& field_ids() const {
+    return (hashes ? *hashes : filter).field_ids();
+  }
+
   /// The filter from the transaction's `inserted_rows`, in the form that Lance's writers exchange.
   pb::KeyExistenceFilter filter;
   /// When the submitter gave the keys: an exact filter of their XXH64 hashes, in order.

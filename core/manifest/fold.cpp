@@ -8,6 +8,7 @@
 
 #include "core/base/invariant.h"
 #include "core/change/transaction_files.h"
+#include "core/manifest/filtered_key.h"
 #include "core/resolve/prepared_commit.h"
 
 namespace tiltyard::core {
@@ -42,15 +43,17 @@ std::string joined_predicates(std::span<const Change> applied) {
   return "(" + absl::StrJoin(predicates, ") OR (") + ")";
 }
 
-/// Gives the record a filter of the inserted keys, but only if every member that adds rows stated
-/// its keys. A filter that left out any new row's key would let another writer insert that key
-/// again.
-void record_keys(std::span<const Change> applied, pb::Update& update) {
+/// Gives the record a filter of the inserted keys, but only if Lance would use it, and every member
+/// that adds rows stated its keys. A filter that left out any new row's key would let another
+/// writer insert that key again.
+void record_keys(std::span<const Change> applied, const Draft& draft, pb::Update& update) {
   update.clear_inserted_rows();
+  const FieldIds key = filtered_key(draft.header.fields(), draft.indices);
+  if (key.empty()) return;
   std::vector<const KeySet*> key_sets;
   for (const Change& change : applied) {
     if (change.transaction.has_deletion()) continue;
-    if (!change.keys) return;
+    if (!change.keys || !std::ranges::is_permutation(change.keys->field_ids(), key)) return;
     key_sets.push_back(&*change.keys);
   }
   if (auto filter = folded_filter(key_sets)) *update.mutable_inserted_rows() = *std::move(filter);
@@ -77,7 +80,7 @@ pb::Transaction folded_record(std::span<const Change> applied, const Draft& draf
   if (!folds(applied.front())) {
     INVARIANT(applied.size() == 1);
     pb::Transaction record = applied.front().transaction;
-    if (record.has_update()) record_keys(applied, *record.mutable_update());
+    if (record.has_update()) record_keys(applied, draft, *record.mutable_update());
     // Lance takes REWRITE_COLUMNS to mean that no row has moved, so an Update that also moves rows
     // must not be recorded with that mode.
     if (!applied.front().rows.empty() && !record.update().new_fragments().empty()) {
@@ -106,7 +109,7 @@ pb::Transaction folded_record(std::span<const Change> applied, const Draft& draf
     deletion.mutable_deleted_fragment_ids()->Swap(update.mutable_removed_fragment_ids());
     deletion.set_predicate(joined_predicates(applied));
   } else {
-    record_keys(applied, update);
+    record_keys(applied, draft, update);
     record_changed_fields(applied, draft, update);
     *record.mutable_update() = std::move(update);
   }

@@ -136,6 +136,32 @@ def test_an_upsert_is_staged_again_if_its_key_may_have_been_inserted(
     assert (len(later), ids_in(table)[10:], contents(table)[10]) == (stagings, ids, (10, 5))
 
 
+@pytest.mark.parametrize("primary_key", [False, True])
+def test_keys_are_compared_exactly_by_any_server(serve: Callable[..., Server], root: Path, primary_key: bool) -> None:
+    metadata = {"lance-schema:unenforced-primary-key": "true"} if primary_key else None
+    schema = pa.schema([pa.field("id", pa.int64(), nullable=False, metadata=metadata), ("value", pa.int64())])
+    lance.write_dataset(rows([0]).cast(schema), root / "t.lance")
+    first, second = serve(), serve()
+    stager = Stager(first.table().snapshot(), None)
+
+    def upsert(server: Server, keys: range) -> None:
+        server.table().commit(stager.upsert(rows(keys).cast(schema), "id", stable_row_ids=False))
+
+    # Bloom filters of so many keys would be full, and every pair would conflict.
+    upsert(first, range(100_000, 200_000))
+    (recorded,) = (root / "t.lance/_transactions").glob("1-*.txn")
+    assert (recorded.stat().st_size > 32_768) == primary_key
+    for server, key in [(first, 1), (second, 101), (first, 201)]:
+        upsert(server, range(key, key + 100))
+        for taken in (150_000, 1, key):
+            with pytest.raises(tiltyard.RetryableConflict, match="the same key"):
+                upsert(server, range(taken, taken + 1))
+        if server is second:
+            first.stop()
+            first.start()
+    assert ids_in(second.table()) == [*range(301), *range(100_000, 200_000)]
+
+
 def test_a_delete_follows_a_row_that_was_moved(table: tiltyard.Table, monkeypatch: pytest.MonkeyPatch) -> None:
     later = interfere_once(monkeypatch, "delete", lambda: table.upsert(rows([3], 1), on="id"))
     table.delete("id >= 3")

@@ -15,8 +15,20 @@ using ::testing::ElementsAreArray;
 using ::testing::HasSubstr;
 using T = Transaction;
 
+/// Version 2 has a primary key of field 0, and rows in fragment 2.
+struct KeyedTable : SmallTable {
+  explicit KeyedTable(const std::string& type = "int64") {
+    pb::Schema schema = schema_of({0, 1});
+    pb::Field& key = *schema.mutable_fields(0);
+    key.set_logical_type(type);
+    key.set_nullable(false);
+    key.set_unenforced_primary_key(true);
+    EXPECT_TRUE(commit(T::overwrite(1, schema, {fragment_of({0, 1})})).committed());
+  }
+};
+
 T insertion(std::int64_t first_key, int count) {
-  T upsert = T::update_rows(1, {}, {fragment_of({static_cast<int>(first_key)})});
+  T upsert = T::update_rows(2, {}, {fragment_of({static_cast<int>(first_key)})});
   InsertedKeys& inserted = upsert.intent().inserted_keys.emplace(InsertedKeys{.field_ids = {0}});
   for (int i = 0; i < count; ++i) inserted.keys.push_back({first_key + i});
   return upsert;
@@ -50,12 +62,12 @@ TEST(Fold, LikeMembersKeepTheirKind) {
 TEST(Fold, UpsertsOfDifferentKeysShareAVersionAndAFilter) {
   // Lance's test, of any shared bit, fails two sets of this size nearly every time.
   constexpr int kKeys = 500;
-  SmallTable table;
+  KeyedTable table;
   const auto outcomes = table.commit_together(
       {insertion(1000, kKeys), insertion(2000, kKeys), insertion(2499, 1), insertion(3000, kKeys)});
-  EXPECT_EQ(outcomes[1].version, 2);
+  EXPECT_EQ(outcomes[1].version, 3);
   EXPECT_THAT(outcomes[2].message, HasSubstr("the same key"));
-  EXPECT_EQ(outcomes[3].version, 2);
+  EXPECT_EQ(outcomes[3].version, 3);
 
   const KeySet recorded{.filter = table.record().update().inserted_rows()};
   ASSERT_TRUE(recorded.filter.has_bloom());
@@ -66,13 +78,34 @@ TEST(Fold, UpsertsOfDifferentKeysShareAVersionAndAFilter) {
 }
 
 TEST(Fold, RowsWithoutKeysTakeTheFilterAway) {
-  SmallTable with_delete;
-  with_delete.commit_together({insertion(99, 1), T::delete_rows(1, {{0, 0}})});
+  KeyedTable with_delete;
+  with_delete.commit_together({insertion(99, 1), T::delete_rows(2, {{2, 0}})});
   EXPECT_TRUE(with_delete.record().update().has_inserted_rows());
-  SmallTable with_append;
-  with_append.commit_together({insertion(99, 1), T::append(1, {fragment_of({50})})});
+  KeyedTable with_append;
+  with_append.commit_together({insertion(99, 1), T::append(2, {fragment_of({50})})});
   EXPECT_EQ(with_append.record().update().new_fragments_size(), 2);
   EXPECT_FALSE(with_append.record().update().has_inserted_rows());
+}
+
+TEST(Fold, AFilterThatLanceWouldNotUseIsLeftOut) {
+  const auto expect_keys_without_filter = [](SmallTable& table, std::int32_t field) {
+    const auto upsert = [&](std::int64_t key) {
+      T transaction = insertion(key, 1);
+      transaction.intent().inserted_keys->field_ids = {field};
+      return table.commit(transaction);
+    };
+    EXPECT_TRUE(upsert(98).committed());
+    EXPECT_FALSE(table.record().update().has_inserted_rows());
+    EXPECT_TRUE(upsert(99).committed());
+    EXPECT_THAT(upsert(98).message, HasSubstr("the same key"));
+  };
+  SmallTable without_key;
+  without_key.commit(T::delete_rows(1, {{0, 0}}));
+  expect_keys_without_filter(without_key, 0);
+  KeyedTable on_another_column;
+  expect_keys_without_filter(on_another_column, 1);
+  KeyedTable unhashed("int16");
+  expect_keys_without_filter(unhashed, 0);
 }
 
 TEST(Fold, AnExpectedVersionIsJudgedInsideTheGroup) {
