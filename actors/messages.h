@@ -40,6 +40,7 @@ class Completion {
 /// A submission that was admitted.
 struct Arrival {
   std::vector<Transaction> transactions;
+  core::Digest digest;
   /// Set if a staging area has made the transactions' changes already.
   std::vector<core::ChangePtr> steps;
   std::optional<std::uint64_t> expect_version;

@@ -58,6 +58,7 @@ void Pipeline::submit(std::vector<Submission> submissions) {
                                       .steps = std::move(submission.steps),
                                       .expect_version = submission.options.expect_version,
                                       .take_over = submission.take_over});
+    arrival.digest = core::pack_and_digest(arrival.transactions);
     for (const Transaction& transaction : arrival.transactions)
       arrival.bytes += transaction.deep_size();
     if (submission.options.timeout) arrival.deadline = parts_->after(*submission.options.timeout);

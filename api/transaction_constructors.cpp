@@ -87,6 +87,21 @@ Transaction Transaction::delete_rows(Version read_version, std::vector<RowAddres
 
 Transaction Transaction::update_rows(Version read_version, std::vector<RowAddress> rows,
                                      std::vector<Fragment> fragments) {
+  Transaction transaction = update_row_set(read_version, {}, std::move(fragments));
+  transaction.intent_.affected_rows = std::move(rows);
+  return transaction;
+}
+
+Transaction Transaction::delete_row_set(Version read_version, RowSet rows) {
+  pb::Delete deletion;
+  for (const std::uint32_t id : rows.whole_fragments) deletion.add_deleted_fragment_ids(id);
+  Transaction transaction(read_version, std::move(deletion));
+  transaction.intent_.affected_bitmaps = std::move(rows.bitmaps);
+  return transaction;
+}
+
+Transaction Transaction::update_row_set(Version read_version, RowSet rows,
+                                        std::vector<Fragment> fragments) {
   // Any value may have changed, so no index may go on covering the moved rows.
   std::set<std::int32_t> fields;
   for (const Fragment& fragment : fragments) {
@@ -96,9 +111,10 @@ Transaction Transaction::update_rows(Version read_version, std::vector<RowAddres
   }
   pb::Update update;
   update.mutable_fields_for_preserving_frag_bitmap()->Add(fields.lower_bound(0), fields.end());
+  for (const std::uint32_t id : rows.whole_fragments) update.add_removed_fragment_ids(id);
   move_all(fragments, update.mutable_new_fragments());
   Transaction transaction(read_version, std::move(update));
-  transaction.intent_.affected_rows = std::move(rows);
+  transaction.intent_.affected_bitmaps = std::move(rows.bitmaps);
   return transaction;
 }
 

@@ -16,7 +16,7 @@ core::Receipt lost_receipt(const core::PreparedCommit& member) {
   Outcome unknown =
       core::doubt("this uuid may have committed, in a part of the log that a repair set aside");
   unknown.retryable = false;
-  return {.outcome = std::move(unknown), .digest = member.digest};
+  return {.outcome = std::move(unknown), .digest = member.digest.value};
 }
 
 }  // namespace

@@ -38,7 +38,8 @@ Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
   jobs.reserve(batch.size());
   ++batches_;
   for (Arrival& arrival : batch) {
-    auto commit = core::PreparedCommit::of(arrival.outcome->id(), arrival.transactions);
+    auto commit = core::PreparedCommit::of(arrival.outcome->id(), arrival.transactions,
+                                           std::move(arrival.digest));
     commit.steps = std::move(arrival.steps);
     commit.batch = batches_;
     commit.bytes = arrival.bytes;

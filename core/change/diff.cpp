@@ -8,6 +8,7 @@
 #include "core/base/invariant.h"
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
+#include "core/change/affected_rows.h"
 #include "core/change/column_diff.h"
 #include "core/change/rewrite_diff.h"
 #include "core/change/row_diff.h"
@@ -38,10 +39,11 @@ absl::Status check_intent(const Intent& intent, const pb::Transaction& transacti
     bool given;
     bool fits;
   };
+  const bool takes_rows = transaction.has_deletion() || transaction.has_update();
   const bool rewrites = transaction.has_rewrite();
   for (const auto& [name, given, fits] : {
-           Use{"affected_rows", !intent.affected_rows.empty(),
-               transaction.has_deletion() || transaction.has_update()},
+           Use{"affected_rows", !intent.affected_rows.empty(), takes_rows},
+           Use{"affected_bitmaps", !intent.affected_bitmaps.empty(), takes_rows},
            Use{"inserted_keys", intent.inserted_keys.has_value(), transaction.has_update()},
            Use{"row_sources", !intent.row_sources.empty(), rewrites},
            Use{"reuse_entry", intent.reuse_entry.has_value(), rewrites},
@@ -57,7 +59,7 @@ absl::Status check_intent(const Intent& intent, const pb::Transaction& transacti
   return absl::OkStatus();
 }
 
-absl::Status record_seen_fragments(Change& change, const Intent& intent) {
+absl::Status record_seen_fragments(Change& change) {
   const auto see = [&change](std::uint64_t id) -> absl::Status {
     if (change.seen.contains(id)) return absl::OkStatus();
     ASSIGN_OR_RETURN(pb::DataFragment fragment, fragment_as_read(*change.read_state, id));
@@ -65,13 +67,12 @@ absl::Status record_seen_fragments(Change& change, const Intent& intent) {
     return absl::OkStatus();
   };
   if (change.transaction.has_append()) return absl::OkStatus();
+  for (const auto& [id, offsets] : change.rows) RETURN_IF_ERROR(about("affected_rows", see(id)));
   for (const std::uint32_t id : change.touched().values()) RETURN_IF_ERROR(see(id));
   for (const auto& post_image : post_images(change.transaction))
     RETURN_IF_ERROR(see(post_image.id()));
   for (const auto& fragment : change.transaction.merge().fragments())
     RETURN_IF_ERROR(see(fragment.id()));
-  for (const RowAddress& row : intent.affected_rows)
-    RETURN_IF_ERROR(about("affected_rows", see(row.fragment)));
   return absl::OkStatus();
 }
 
@@ -164,7 +165,8 @@ absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr rea
   modernize(change.transaction);
   RETURN_IF_ERROR(validate(change.transaction, *change.read_state));
   RETURN_IF_ERROR(check_intent(intent, change.transaction));
-  RETURN_IF_ERROR(record_seen_fragments(change, intent));
+  ASSIGN_OR_RETURN(change.rows, affected_rows_of(intent));
+  RETURN_IF_ERROR(record_seen_fragments(change));
   RETURN_IF_ERROR(record_inserted_keys(change, intent));
   // The uuid, tag and properties are kept once for the whole submission, which may have several
   // changes.
@@ -189,7 +191,7 @@ absl::Status finish_change(Change& change, const Intent& intent, const DiffInput
   RETURN_IF_ERROR(check_deletions_were_read(change, inputs.deletions));
   const pb::Transaction& transaction = change.transaction;
   if (transaction.has_deletion() || transaction.has_update()) {
-    RETURN_IF_ERROR(diff_rows(change, intent.affected_rows, inputs.deletions));
+    RETURN_IF_ERROR(diff_rows(change, inputs.deletions));
     RETURN_IF_ERROR(diff_columns(change));
   }
   if (transaction.has_merge()) RETURN_IF_ERROR(diff_merge(change, inputs.deletions));

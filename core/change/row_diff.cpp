@@ -7,16 +7,17 @@
 namespace tiltyard::core {
 namespace {
 
-absl::Status check_live(const RowAddress& row, const Change& change, const Deletions& deletions) {
-  const pb::DataFragment& fragment = change.seen.at(row.fragment);
-  if (row.offset >= fragment.physical_rows()) {
-    return invalid("there is no row %d:%d; the fragment has %d rows", row.fragment, row.offset,
-                   fragment.physical_rows());
+absl::Status check_live(std::uint32_t id, const Bitmap& offsets, const Change& change,
+                        const Deletions& deletions) {
+  const pb::DataFragment& fragment = change.seen.at(id);
+  if (const std::uint64_t rows = fragment.physical_rows(); !offsets.all_below(rows)) {
+    return invalid("there is no row %d:%d; the fragment has %d rows", id,
+                   (offsets - Bitmap::below(rows)).min(), rows);
   }
   ASSIGN_OR_RETURN(const Bitmap* deleted, deletions.of(fragment));
-  if (!deleted->contains(row.offset)) return absl::OkStatus();
-  return invalid("row %d:%d is already deleted in version %d, which the transaction read",
-                 row.fragment, row.offset, change.transaction.read_version());
+  if (!deleted->intersects(offsets)) return absl::OkStatus();
+  return invalid("row %d:%d is already deleted in version %d, which the transaction read", id,
+                 (*deleted & offsets).min(), change.transaction.read_version());
 }
 
 /// Refuses an Update whose deletion file shows that it was staged on an earlier version than it
@@ -46,23 +47,22 @@ absl::StatusOr<Bitmap> newly_deleted(const pb::DataFragment& staged, const pb::D
   return *after - *before;
 }
 
-absl::Status diff_rows(Change& change, const std::vector<RowAddress>& affected,
-                       const Deletions& deletions) {
+absl::Status diff_rows(Change& change, const Deletions& deletions) {
+  for (const auto& [id, offsets] : change.rows) {
+    RETURN_IF_ERROR(check_live(id, offsets, change, deletions));
+  }
   pb::Transaction& transaction = change.transaction;
   for (const auto& staged : post_images(transaction)) {
     if (staged.physical_rows() == 0) {
       return unsupported("fragment %d gives 0 as its physical_rows", staged.id());
     }
     if (transaction.has_update()) RETURN_IF_ERROR(check_saw_deletions(change, staged));
-    ASSIGN_OR_RETURN(change.rows[staged.id()],
+    ASSIGN_OR_RETURN(const Bitmap deleted,
                      newly_deleted(staged, change.seen.at(staged.id()), deletions));
+    change.rows[staged.id()] |= deleted;
   }
   for (const std::uint32_t id : change.emptied().values()) {
     ASSIGN_OR_RETURN(change.rows[id], deletions.live_in(change.seen.at(id)));
-  }
-  for (const RowAddress& row : affected) {
-    RETURN_IF_ERROR(check_live(row, change, deletions));
-    change.rows[row.fragment].add(row.offset);
   }
   std::erase_if(change.rows, [](const auto& entry) { return entry.second.empty(); });
 

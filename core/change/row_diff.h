@@ -1,8 +1,6 @@
 // Which rows a Delete or an Update takes away.
 #pragma once
 
-#include <vector>
-
 #include <absl/status/statusor.h>
 
 #include "core/change/change.h"
@@ -14,8 +12,8 @@ namespace tiltyard::core {
 absl::StatusOr<Bitmap> newly_deleted(const pb::DataFragment& staged, const pb::DataFragment& seen,
                                      const Deletions& deletions);
 
-/// Sets `change.rows`, from its post-images, the fragments that it removes, and `affected`.
-absl::Status diff_rows(Change& change, const std::vector<RowAddress>& affected,
-                       const Deletions& deletions);
+/// Checks that `change.rows`, which the intent named, are live. Then adds to them the rows that the
+/// post-images delete, and those of the fragments that the change removes.
+absl::Status diff_rows(Change& change, const Deletions& deletions);
 
 }  // namespace tiltyard::core

@@ -47,6 +47,7 @@ std::size_t heap_bytes(const Intent& intent) {
   std::size_t bytes = vector_bytes(intent.affected_rows) + vector_bytes(intent.row_sources) +
                       intent.file_version.size();
   for (const auto& sources : intent.row_sources) bytes += vector_bytes(sources);
+  for (const auto& entry : intent.affected_bitmaps) bytes += sizeof entry + entry.second.size();
   if (intent.inserted_keys) bytes += heap_bytes(*intent.inserted_keys);
   if (intent.reuse_entry) bytes += intent.reuse_entry->SpaceUsedLong() - sizeof(pb::IndexMetadata);
   return bytes;
@@ -58,7 +59,7 @@ bool operator==(const Intent& a, const Intent& b) {
   const auto plain = [](const Intent& intent) {
     return std::tie(intent.affected_rows, intent.inserted_keys, intent.keeps_row_order,
                     intent.row_sources, intent.leave_new_rows_null, intent.stable_row_ids,
-                    intent.file_version);
+                    intent.file_version, intent.affected_bitmaps);
   };
   if (plain(a) != plain(b)) return false;
   if (a.reuse_entry && b.reuse_entry) return core::same(*a.reuse_entry, *b.reuse_entry);
@@ -140,6 +141,9 @@ std::ostream& operator<<(std::ostream& out, const Transaction& transaction) {
   out << transaction.operation_name() << " { " << transaction.message_.ShortDebugString() << " }";
   if (const std::size_t rows = transaction.intent_.affected_rows.size(); rows > 0) {
     out << " affecting " << rows << (rows == 1 ? " row" : " rows");
+  }
+  if (const std::size_t maps = transaction.intent_.affected_bitmaps.size(); maps > 0) {
+    out << " affecting the rows of " << maps << (maps == 1 ? " bitmap" : " bitmaps");
   }
   return out;
 }

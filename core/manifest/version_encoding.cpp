@@ -51,7 +51,7 @@ pb::LogRecord log_record(const PreparedCommit& member, std::span<const Change> s
   record.set_uuid(member.uuid);
   record.mutable_properties()->insert(member.properties.begin(), member.properties.end());
   record.set_version(receipt.version);
-  record.set_digest(member.digest);
+  record.set_digest(member.digest.value);
   record.set_first_reserved_id(receipt.reserved.first);
   record.set_reserved_ids(receipt.reserved.count);
   for (const Change& step : steps) *record.mutable_applied()->add_steps() = to_applied(step);

@@ -16,7 +16,7 @@ namespace {
 Outcome repeat_receipt(const Receipt& first, const PreparedCommit& member) {
   Outcome outcome = first.outcome;
   // A job that is run again under its key has written new files, and wants its first receipt.
-  if (first.digest != member.digest && !member.has_key) {
+  if (!member.digest.matches(first.digest) && !member.has_key) {
     outcome.status = Outcome::Status::kInvalid;
     outcome.message =
         absl::StrFormat("uuid %s was committed as version %d, offset %d, with other content",

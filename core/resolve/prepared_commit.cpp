@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "core/base/status.h"
-#include "core/change/digest.h"
 
 namespace tiltyard::core {
 
-PreparedCommit PreparedCommit::of(SubmissionId id, std::span<const Transaction> transactions) {
+PreparedCommit PreparedCommit::of(SubmissionId id, std::span<const Transaction> transactions,
+                                  Digest digest) {
   PreparedCommit commit{.id = id,
                         .uuid = transactions.front().uuid(),
                         .has_key = transactions.front().has_key(),
-                        .digest = digest_of(transactions)};
+                        .digest = std::move(digest)};
   for (const Transaction& transaction : transactions) {
     const pb::Transaction& message = transaction.to_proto();
     if (commit.tag.empty()) commit.tag = message.tag();

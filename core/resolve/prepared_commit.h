@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/change/change.h"
+#include "core/change/digest.h"
 #include "core/change/named_files.h"
 #include "tiltyard/transaction.h"
 
@@ -22,7 +23,8 @@ using SubmissionId = std::uint64_t;
 struct PreparedCommit {
   /// Fills in what the transactions say of themselves. Of several, the first gives the uuid, and
   /// where two set one property the first wins.
-  static PreparedCommit of(SubmissionId id, std::span<const Transaction> transactions);
+  static PreparedCommit of(SubmissionId id, std::span<const Transaction> transactions,
+                           Digest digest);
 
   /// The oldest version that it read, or `head` if that is older or it read none.
   std::uint64_t oldest_read(std::uint64_t head) const;
@@ -32,7 +34,7 @@ struct PreparedCommit {
   /// The uuid stands for an idempotency key, so a repeat need not have the same content.
   bool has_key = false;
   /// A hash of the operations as submitted, whatever version they read.
-  std::string digest;
+  Digest digest;
   std::string tag;
   Properties properties;
   std::size_t bytes = 0;

@@ -16,6 +16,16 @@ using Fragment = pb::DataFragment;
 /// Positions of rows within a fragment, counting deleted ones.
 using Offsets = std::vector<std::uint32_t>;
 using OffsetsByFragment = std::map<std::uint32_t, Offsets>;
+/// By fragment id, offsets in Roaring's portable format, as any Roaring library serializes them.
+using BitmapsByFragment = std::map<std::uint32_t, std::string>;
+
+/// Rows of the read version, in a form whose cost does not grow with their number.
+struct RowSet {
+  /// Each offset must be that of a row which the read version has not deleted.
+  BitmapsByFragment bitmaps;
+  /// Stands for all the rows that these fragments have in the read version.
+  std::vector<std::uint32_t> whole_fragments;
+};
 
 /// Whether a change of schema can commit beside writes that may hold nulls.
 enum class Nullability : std::uint8_t {

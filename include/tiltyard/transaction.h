@@ -66,6 +66,9 @@ struct Intent {
   /// Creating or overwriting a table: its file version, such as "2.1". Empty follows its files.
   std::string file_version;
 
+  /// Delete, Update: more affected rows, as bitmaps. The same rows mean the same in either form.
+  BitmapsByFragment affected_bitmaps;
+
   friend bool operator==(const Intent& a, const Intent& b);
 };
 
@@ -82,6 +85,10 @@ class Transaction {
   /// Deletes `rows` and adds `fragments`, which hold their new values and any inserted rows.
   static Transaction update_rows(Version read_version, std::vector<RowAddress> rows,
                                  std::vector<Fragment> fragments);
+  /// The same two, for any number of rows.
+  static Transaction delete_row_set(Version read_version, RowSet rows);
+  static Transaction update_row_set(Version read_version, RowSet rows,
+                                    std::vector<Fragment> fragments);
   /// Replaces the table's schema and rows.
   static Transaction overwrite(Version read_version, pb::Schema schema,
                                std::vector<Fragment> fragments);

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from tiltyard import service_pb2, table_pb2
+from tiltyard import _roaring, service_pb2, table_pb2
 
 _UNKNOWN_ROW_COUNT = 2**64 - 1
 
@@ -28,6 +31,31 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
+class _Steps(Sequence[service_pb2.AppliedStep]):
+    """Steps whose removed rows all have `offsets`. Those that came as bitmaps are listed only if they are read."""
+
+    received: tuple[service_pb2.AppliedStep, ...]
+
+    def __len__(self) -> int:
+        return len(self.received)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._listed[at]
+
+    @cached_property
+    def _listed(self) -> tuple[service_pb2.AppliedStep, ...]:
+        steps = deepcopy(self.received)
+        for rows in _removed_in(steps):
+            if rows.bitmap:
+                rows.offsets.extend(_roaring.decode(rows.bitmap))
+        return steps
+
+
+def _removed_in(steps: Iterable[service_pb2.AppliedStep]) -> Iterable[service_pb2.RemovedRows]:
+    return (rows for step in steps for rows in step.removed_rows)
+
+
+@dataclass(frozen=True)
 class LogEntry:
     """One committed submission."""
 
@@ -39,13 +67,16 @@ class LogEntry:
     operation: str
     properties: Mapping[str, str]
     #: Its transactions as they were applied: after any rebase, and with new fragments numbered.
-    steps: tuple[service_pb2.AppliedStep, ...] = field(repr=False)
+    steps: Sequence[service_pb2.AppliedStep] = field(repr=False)
 
     def removed_rows(self) -> list[int]:
         """The addresses of the rows that it deleted or moved away."""
-        return [
-            rows.fragment << 32 | offset for step in self.steps for rows in step.removed_rows for offset in rows.offsets
-        ]
+        return [rows.fragment << 32 | offset for rows in _removed_in(self.steps) for offset in rows.offsets]
+
+    def removed_bitmaps(self) -> list[tuple[int, bytes]]:
+        """The same rows, however many: for each step and fragment, its id and a portable Roaring bitmap."""
+        steps = self.steps.received if isinstance(self.steps, _Steps) else self.steps
+        return [(rows.fragment, rows.bitmap or _roaring.encode(rows.offsets)) for rows in _removed_in(steps)]
 
 
 @dataclass(frozen=True)
@@ -79,6 +110,7 @@ def snapshot_of(message: service_pb2.Snapshot, uri: str) -> Snapshot:
 
 
 def entry_of(message: service_pb2.LogEntry) -> LogEntry:
+    steps = tuple(message.steps)
     return LogEntry(
         message.offset,
         message.epoch,
@@ -86,7 +118,7 @@ def entry_of(message: service_pb2.LogEntry) -> LogEntry:
         message.uuid,
         message.operation,
         dict(message.properties),
-        tuple(message.steps),
+        _Steps(steps) if any(rows.bitmap for rows in _removed_in(steps)) else steps,
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -13,6 +13,11 @@ from tiltyard._keys import InsertedKeys
 from tiltyard._operations import Parts, put_fragments, put_operation
 from tiltyard.service_pb2 import StagedTransaction
 from tiltyard.transaction_pb2 import Transaction
+
+#: So few rows travel as addresses, which a server of any release takes.
+FEW_ROWS = 4096
+#: Goes with bitmaps. A server too old to know them refuses this address, rather than commit without the rows.
+_BITMAPS_GUARD = 2**64 - 1
 
 
 @dataclass
@@ -27,8 +32,9 @@ class Staged:
     read_version: int | Snapshot | None = None
     _: KW_ONLY
     properties: Mapping[str, str] | None = None
-    #: Delete, Update: the `_rowaddr` of the rows that it deletes or moves, in place of deletion files.
-    affected_rows: Sequence[int] = ()
+    #: Delete, Update: the rows that it deletes or moves, in place of deletion files. Either their
+    #: `_rowaddr`, in a sequence or an Arrow or numpy array, or by fragment id a portable Roaring bitmap.
+    affected_rows: Sequence[int] | Mapping[int, bytes] = ()
     #: Update: the keys that it may insert. See `keys_of`.
     inserted_keys: InsertedKeys | None = None
     #: Rewrite: promises that the rows kept their order. A false promise deletes the wrong rows.
@@ -104,7 +110,7 @@ def _put_compaction(message: Transaction, results: Sequence[Any]) -> int:
 
 def _put_intent(message: StagedTransaction, staged: Staged) -> None:
     message.transaction.transaction_properties.update(staged.properties or {})
-    message.affected_rows.extend(staged.affected_rows)
+    _put_affected_rows(message, staged.affected_rows)
     for field_id, values in (staged.inserted_keys or {}).items():
         column: Any = message.inserted_keys.add(field_id=field_id)
         (column.strings if values and isinstance(values[0], bytes) else column.integers).extend(values)
@@ -113,3 +119,17 @@ def _put_intent(message: StagedTransaction, staged: Staged) -> None:
         message.row_sources.add(addresses=addresses)
     message.leave_new_rows_null = staged.leave_new_rows_null
     message.stable_row_ids = staged.stable_row_ids
+
+
+def _put_affected_rows(message: StagedTransaction, rows: Any) -> None:
+    if not isinstance(rows, Mapping):
+        rows = rows if isinstance(rows, Sized) else list(rows)
+        if len(rows) <= FEW_ROWS:
+            message.affected_rows.extend(rows.to_pylist() if hasattr(rows, "to_pylist") else rows)
+            return
+        from tiltyard._bitmaps import bitmaps_of
+
+        rows = bitmaps_of([rows])
+    if rows:
+        message.affected_bitmaps.update(rows)
+        message.affected_rows.append(_BITMAPS_GUARD)

@@ -9,10 +9,12 @@ import lance
 import pyarrow as pa
 from lance.optimize import Compaction
 
+from tiltyard import _roaring
+from tiltyard._bitmaps import bitmaps_of
 from tiltyard._history import Snapshot
 from tiltyard._keys import keys_of
 from tiltyard._outcomes import Invalid
-from tiltyard._staged import Staged
+from tiltyard._staged import FEW_ROWS, Staged
 
 _Op = lance.LanceOperation
 _ROWS_PER_FRAGMENT = 1024 * 1024  # Lance's own default.
@@ -44,8 +46,19 @@ class Stager:
         return Staged(insert, self._head, inserted_keys=keys)
 
     def delete(self, where: str) -> Staged:
-        found = self.open().to_table(columns=[], filter=where, with_row_address=True)
-        return Staged(_Op.Delete([], [], where), self._head, affected_rows=found["_rowaddr"].to_pylist())
+        dataset = self.open()
+        if where.strip().lower() == "true":  # Lance does not scan for this either.
+            return Staged(_Op.Delete([], [f.fragment_id for f in dataset.get_fragments()], where), self._head)
+        scan = dataset.scanner(columns=[], filter=where, with_row_address=True)
+        bitmaps = bitmaps_of(batch["_rowaddr"] for batch in scan.to_batches())
+        counts = {fragment: _roaring.size_of(bitmap) for fragment, bitmap in bitmaps.items()}
+        if sum(counts.values()) <= FEW_ROWS:
+            rows = [fragment << 32 | offset for fragment in bitmaps for offset in _roaring.decode(bitmaps[fragment])]
+            return Staged(_Op.Delete([], [], where), self._head, affected_rows=rows)
+        whole = [fragment for fragment in bitmaps if counts[fragment] == dataset.get_fragment(fragment).count_rows()]
+        for fragment in whole:
+            del bitmaps[fragment]
+        return Staged(_Op.Delete([], whole, where), self._head, affected_rows=bitmaps)
 
     def upsert(self, rows: pa.Table, on: str | Sequence[str], stable_row_ids: bool) -> Staged:
         names = [on] if isinstance(on, str) else list(on)

@@ -131,7 +131,7 @@ class Table:
         """The entry of a key or a uuid, or None if it has not committed. One that is in flight may yet do so."""
         if (key is None) == (uuid is None):
             raise ValueError("give either a key or a uuid")
-        reply = self._connection.ask("Find", service_pb2.FindRequest(table=self.name, key=key, uuid=uuid))
+        reply = self._connection.ask("Find", service_pb2.FindRequest(table=self.name, key=key, uuid=uuid, bitmaps=True))
         return entry_of(reply.entry) if reply.HasField("entry") else None
 
     def feed(self, from_offset: int = 0, *, follow: bool = False) -> Iterator[FeedEvent]:
@@ -140,7 +140,7 @@ class Table:
         It raises `Invalid` if there is no table or the offset is past the end of the log, and `Failed`
         if the table is dropped, made again or restored from a backup meanwhile.
         """
-        request = service_pb2.FeedRequest(table=self.name, from_offset=from_offset, follow=follow)
+        request = service_pb2.FeedRequest(table=self.name, from_offset=from_offset, follow=follow, bitmaps=True)
         for event in self._connection.read_feed(request):
             if event.WhichOneof("event"):
                 yield event_of(event)

@@ -65,14 +65,16 @@ class FeedEvent(_message.Message):
     def __init__(self, next_offset: _Optional[int] = ..., entry: _Optional[_Union[LogEntry, _Mapping]] = ..., gap: _Optional[_Union[LogGap, _Mapping]] = ..., foreign_versions: _Optional[_Union[ForeignVersions, _Mapping]] = ...) -> None: ...
 
 class FeedRequest(_message.Message):
-    __slots__ = ["follow", "from_offset", "table"]
+    __slots__ = ["bitmaps", "follow", "from_offset", "table"]
+    BITMAPS_FIELD_NUMBER: _ClassVar[int]
     FOLLOW_FIELD_NUMBER: _ClassVar[int]
     FROM_OFFSET_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
+    bitmaps: bool
     follow: bool
     from_offset: int
     table: str
-    def __init__(self, table: _Optional[str] = ..., from_offset: _Optional[int] = ..., follow: bool = ...) -> None: ...
+    def __init__(self, table: _Optional[str] = ..., from_offset: _Optional[int] = ..., follow: bool = ..., bitmaps: bool = ...) -> None: ...
 
 class FindReply(_message.Message):
     __slots__ = ["entry"]
@@ -81,14 +83,16 @@ class FindReply(_message.Message):
     def __init__(self, entry: _Optional[_Union[LogEntry, _Mapping]] = ...) -> None: ...
 
 class FindRequest(_message.Message):
-    __slots__ = ["key", "table", "uuid"]
+    __slots__ = ["bitmaps", "key", "table", "uuid"]
+    BITMAPS_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     UUID_FIELD_NUMBER: _ClassVar[int]
+    bitmaps: bool
     key: str
     table: str
     uuid: str
-    def __init__(self, table: _Optional[str] = ..., uuid: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+    def __init__(self, table: _Optional[str] = ..., uuid: _Optional[str] = ..., key: _Optional[str] = ..., bitmaps: bool = ...) -> None: ...
 
 class ForeignVersions(_message.Message):
     __slots__ = ["first", "last"]
@@ -185,12 +189,14 @@ class Outcome(_message.Message):
     def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., uuid: _Optional[str] = ..., message: _Optional[str] = ..., retryable: bool = ..., version: _Optional[int] = ..., offset: _Optional[int] = ..., epoch: _Optional[int] = ..., duplicate: bool = ..., first_reserved_id: _Optional[int] = ..., reserved_ids: _Optional[int] = ..., new_fragment_ids: _Optional[_Iterable[int]] = ..., crossed_compaction: bool = ..., fragments_left_null: _Optional[_Iterable[int]] = ..., warnings: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[Conflict, _Mapping]] = ..., unused_files: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RemovedRows(_message.Message):
-    __slots__ = ["fragment", "offsets"]
+    __slots__ = ["bitmap", "fragment", "offsets"]
+    BITMAP_FIELD_NUMBER: _ClassVar[int]
     FRAGMENT_FIELD_NUMBER: _ClassVar[int]
     OFFSETS_FIELD_NUMBER: _ClassVar[int]
+    bitmap: bytes
     fragment: int
     offsets: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, fragment: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, fragment: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ..., bitmap: _Optional[bytes] = ...) -> None: ...
 
 class ReserveRequest(_message.Message):
     __slots__ = ["count", "key", "table"]
@@ -239,7 +245,15 @@ class SnapshotRequest(_message.Message):
     def __init__(self, table: _Optional[str] = ..., version: _Optional[int] = ..., with_fragments: bool = ...) -> None: ...
 
 class StagedTransaction(_message.Message):
-    __slots__ = ["affected_rows", "file_version", "inserted_keys", "keeps_row_order", "leave_new_rows_null", "read_fingerprint", "reuse_entry", "row_sources", "stable_row_ids", "transaction"]
+    __slots__ = ["affected_bitmaps", "affected_rows", "file_version", "inserted_keys", "keeps_row_order", "leave_new_rows_null", "read_fingerprint", "reuse_entry", "row_sources", "stable_row_ids", "transaction"]
+    class AffectedBitmapsEntry(_message.Message):
+        __slots__ = ["key", "value"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: bytes
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[bytes] = ...) -> None: ...
+    AFFECTED_BITMAPS_FIELD_NUMBER: _ClassVar[int]
     AFFECTED_ROWS_FIELD_NUMBER: _ClassVar[int]
     FILE_VERSION_FIELD_NUMBER: _ClassVar[int]
     INSERTED_KEYS_FIELD_NUMBER: _ClassVar[int]
@@ -250,6 +264,7 @@ class StagedTransaction(_message.Message):
     ROW_SOURCES_FIELD_NUMBER: _ClassVar[int]
     STABLE_ROW_IDS_FIELD_NUMBER: _ClassVar[int]
     TRANSACTION_FIELD_NUMBER: _ClassVar[int]
+    affected_bitmaps: _containers.ScalarMap[int, bytes]
     affected_rows: _containers.RepeatedScalarFieldContainer[int]
     file_version: str
     inserted_keys: _containers.RepeatedCompositeFieldContainer[KeyColumn]
@@ -260,7 +275,7 @@ class StagedTransaction(_message.Message):
     row_sources: _containers.RepeatedCompositeFieldContainer[RowSources]
     stable_row_ids: bool
     transaction: _transaction_pb2.Transaction
-    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ...) -> None: ...
+    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ..., affected_bitmaps: _Optional[_Mapping[int, bytes]] = ...) -> None: ...
 
 class TakeOverReply(_message.Message):
     __slots__ = ["epoch"]

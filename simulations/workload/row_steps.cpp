@@ -54,30 +54,34 @@ void Stager::flawed_append() {
 
 template <class Removal>
 Step& Stager::add_removal(Kind kind, Removal removal, const std::vector<RowKey>& rows) {
-  std::vector<RowAddress> addresses;
   std::map<std::uint32_t, Ids> by_fragment;
-  for (const RowKey key : rows) {
-    addresses.push_back(row(key).address);
-    by_fragment[addresses.back().fragment].insert(addresses.back().offset);
-  }
+  for (const RowKey key : rows)
+    by_fragment[row(key).address.fragment].insert(row(key).address.offset);
   const bool in_files = stock_ || random().chance(0.3);
+  Intent intent;
   Ids fragments;
-  for (auto& [id, offsets] : by_fragment) {
+  for (const auto& [id, offsets] : by_fragment) {
     fragments.insert(id);
-    if (!in_files) continue;
-    offsets.merge(read().deleted_offsets(id));
-    if (offsets.size() < read().layout.at(id).size()) {
+    Ids deleted = read().deleted_offsets(id);
+    deleted.insert(offsets.begin(), offsets.end());
+    if (deleted.size() == read().layout.at(id).size() && (in_files || random().chance(0.5))) {
+      if constexpr (std::is_same_v<Removal, pb::Delete>) {
+        removal.add_deleted_fragment_ids(id);
+      } else {
+        removal.add_removed_fragment_ids(id);
+      }
+    } else if (in_files) {
       Fragment& post_image = *removal.add_updated_fragments() = read().fragment(id);
-      write_deletions(workshop_.disk, random(), read().number(), offsets, post_image);
+      write_deletions(workshop_.disk, random(), read().number(), deleted, post_image);
       job_.paths.push_back(path_of_deletions(post_image));
-    } else if constexpr (std::is_same_v<Removal, pb::Delete>) {
-      removal.add_deleted_fragment_ids(id);
+    } else if (random().chance(0.5)) {
+      intent.affected_bitmaps[id] = encode_ids(offsets);
     } else {
-      removal.add_removed_fragment_ids(id);
+      for (const std::uint32_t offset : offsets) intent.affected_rows.push_back({id, offset});
     }
   }
   Step& step = add_step(kind, {read_version(), std::move(removal)});
-  if (!in_files) step.transaction.intent().affected_rows = std::move(addresses);
+  step.transaction.intent() = std::move(intent);
   step.fragments = std::move(fragments);
   return step;
 }

@@ -118,7 +118,8 @@ class Stager {
   Fragment write_fragment(const Columns& columns, const std::vector<Cells>& rows);
   pb::Uuid write_index(const IndexEntries& entries);
 
-  /// Says that `rows` leave their fragments: by address, or as Lance does, in deletion files.
+  /// Says that `rows` leave their fragments: by address, as bitmaps or whole fragments, or as Lance
+  /// does, in deletion files.
   template <class Removal>
   Step& add_removal(Kind kind, Removal removal, const std::vector<RowKey>& rows);
   std::vector<ColumnWrite> write_column(const Columns& columns, int field,

@@ -20,9 +20,10 @@ class CoreTable {
   const core::StatePtr& head() const { return resolver_.published_head().state; }
 
   /// What the writer does. `read` is the version that the transaction read.
-  absl::StatusOr<core::PreparedCommitPtr> stage(const Transaction& transaction,
+  absl::StatusOr<core::PreparedCommitPtr> stage(Transaction transaction,
                                                 const core::StatePtr& read) {
-    core::PreparedCommit member = core::PreparedCommit::of(++last_id_, {&transaction, 1});
+    const std::span alone(&transaction, 1);
+    auto member = core::PreparedCommit::of(++last_id_, alone, core::pack_and_digest(alone));
     ASSIGN_OR_RETURN(core::Change change, core::begin_change(transaction, read));
     const core::Deletions deletions = deletions_of(core::DiffNeeds::of(change).deletions);
     RETURN_IF_ERROR(core::finish_change(change, transaction.intent(),

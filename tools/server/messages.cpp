@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/limits.h"
 #include "core/base/status.h"
 #include "tools/common/printable.h"
 
@@ -12,6 +13,10 @@ namespace {
 
 /// A status travels in a header, and clients drop a call whose headers pass 8 KiB.
 constexpr std::size_t kMaxStatusBytes = 500;
+/// The address that comes with `affected_bitmaps`, to make a server that does not know them refuse.
+constexpr std::uint64_t kBitmapsGuard = ~std::uint64_t{0};
+/// So few rows are listed even for a client that takes bitmaps, which it would only have to decode.
+constexpr std::uint64_t kFewRemovedRows = 4096;
 
 std::vector<RowAddress> row_addresses(const google::protobuf::RepeatedField<std::uint64_t>& bits) {
   std::vector<RowAddress> rows(bits.size());
@@ -66,6 +71,14 @@ v1::Conflict conflict_message(const Conflict& conflict) {
   return message;
 }
 
+std::uint64_t rows_removed_by(const LogEntry& entry) {
+  std::uint64_t count = 0;
+  for (const AppliedStep& step : entry.steps) {
+    for (const RemovedRows& rows : step.removed_rows) count += rows.count;
+  }
+  return count;
+}
+
 }  // namespace
 
 absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged) {
@@ -74,6 +87,12 @@ absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged) {
   transaction.set_read_version({transaction.read_version().number, staged.read_fingerprint()});
   Intent& intent = transaction.intent();
   intent.affected_rows = row_addresses(staged.affected_rows());
+  for (auto& [fragment, bitmap] : *staged.mutable_affected_bitmaps()) {
+    intent.affected_bitmaps.emplace(fragment, std::move(bitmap));
+  }
+  if (!intent.affected_bitmaps.empty()) {
+    std::erase(intent.affected_rows, RowAddress::from_bits(kBitmapsGuard));
+  }
   if (!staged.inserted_keys().empty()) {
     ASSIGN_OR_RETURN(intent.inserted_keys, inserted_keys(staged.inserted_keys()));
   }
@@ -133,7 +152,14 @@ v1::Snapshot to_message(const Snapshot& snapshot, bool with_fragments) {
   return message;
 }
 
-absl::StatusOr<v1::LogEntry> to_message(LogEntry entry) {
+absl::StatusOr<v1::LogEntry> to_message(LogEntry entry, bool bitmaps) {
+  const std::uint64_t count = rows_removed_by(entry);
+  if (!bitmaps && count > core::kMaxListedRows) {
+    return core::unsupported(
+        "offset %d removed %d rows, and at most %d are listed. Ask for bitmaps, as newer clients "
+        "do",
+        entry.offset, count, core::kMaxListedRows);
+  }
   v1::LogEntry message;
   message.set_offset(entry.offset);
   message.set_epoch(entry.epoch);
@@ -144,17 +170,21 @@ absl::StatusOr<v1::LogEntry> to_message(LogEntry entry) {
   for (AppliedStep& step : entry.steps) {
     v1::AppliedStep& applied = *message.add_steps();
     *applied.mutable_transaction() = std::move(step.transaction);
-    for (const RemovedRows& rows : step.removed_rows) {
-      ASSIGN_OR_RETURN(const auto offsets, rows.offsets());
+    for (RemovedRows& rows : step.removed_rows) {
       v1::RemovedRows& removed = *applied.add_removed_rows();
       removed.set_fragment(rows.fragment);
-      removed.mutable_offsets()->Add(offsets.begin(), offsets.end());
+      if (bitmaps && count > kFewRemovedRows) {
+        removed.set_bitmap(std::move(rows.bitmap));
+      } else {
+        ASSIGN_OR_RETURN(const auto offsets, rows.offsets());
+        removed.mutable_offsets()->Add(offsets.begin(), offsets.end());
+      }
     }
   }
   return message;
 }
 
-absl::StatusOr<v1::FeedEvent> to_message(FeedEvent event, std::uint64_t next_offset) {
+absl::StatusOr<v1::FeedEvent> to_message(FeedEvent event, std::uint64_t next_offset, bool bitmaps) {
   v1::FeedEvent message;
   message.set_next_offset(next_offset);
   if (const auto* gap = std::get_if<LogGap>(&event)) {
@@ -164,7 +194,8 @@ absl::StatusOr<v1::FeedEvent> to_message(FeedEvent event, std::uint64_t next_off
     message.mutable_foreign_versions()->set_first(versions->first);
     message.mutable_foreign_versions()->set_last(versions->last);
   } else {
-    ASSIGN_OR_RETURN(*message.mutable_entry(), to_message(std::get<LogEntry>(std::move(event))));
+    ASSIGN_OR_RETURN(*message.mutable_entry(),
+                     to_message(std::get<LogEntry>(std::move(event)), bitmaps));
   }
   return message;
 }

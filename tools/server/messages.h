@@ -17,7 +17,9 @@ absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged);
 grpc::Status to_message(const absl::Status& status);
 v1::Outcome to_message(const Outcome& outcome);
 v1::Snapshot to_message(const Snapshot& snapshot, bool with_fragments);
-absl::StatusOr<v1::LogEntry> to_message(LogEntry entry);
-absl::StatusOr<v1::FeedEvent> to_message(FeedEvent event, std::uint64_t next_offset);
+/// `bitmaps` is the request's. Without it, an entry with too many rows to list is refused.
+absl::StatusOr<v1::LogEntry> to_message(LogEntry entry, bool bitmaps = false);
+absl::StatusOr<v1::FeedEvent> to_message(FeedEvent event, std::uint64_t next_offset,
+                                         bool bitmaps = false);
 
 }  // namespace tiltyard::server

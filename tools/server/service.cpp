@@ -84,7 +84,7 @@ grpc::Status Service::Find(Call* call, const v1::FindRequest* request, v1::FindR
     if (uuid.empty()) return core::invalid("the request has neither a uuid nor a key");
     ASSIGN_OR_RETURN(std::optional<LogEntry> entry, pin->table.find(uuid));
     if (!entry) return absl::OkStatus();
-    ASSIGN_OR_RETURN(*reply->mutable_entry(), to_message(*std::move(entry)));
+    ASSIGN_OR_RETURN(*reply->mutable_entry(), to_message(*std::move(entry), request->bitmaps()));
     return absl::OkStatus();
   });
 }
@@ -117,7 +117,8 @@ absl::Status Service::send_feed(const Call& call, const v1::FeedRequest& request
     RETURN_IF_ERROR(check_serving());
     ASSIGN_OR_RETURN(auto event, feed.next(max_wait));
     if (event) {
-      ASSIGN_OR_RETURN(const auto message, to_message(*std::move(event), feed.offset()));
+      ASSIGN_OR_RETURN(const auto message,
+                       to_message(*std::move(event), feed.offset(), request.bitmaps()));
       send(message);
     } else if (!request.follow()) {
       break;

@@ -3,7 +3,6 @@
 
 #include <gmock/gmock.h>
 
-#include "core/change/digest.h"
 #include "core/table/schema.h"
 #include "tests/core/resolve/small_table.h"
 
@@ -24,6 +23,40 @@ TEST(Diff, RefusesRowsThatTheReadVersionLacks) {
   expect_invalid(table, Transaction::delete_rows(2, {{0, 10}}), "no row 0:10");
   expect_invalid(table, Transaction::delete_rows(2, {{7, 0}}), "fragment 7");
   expect_invalid(table, Transaction::delete_rows(2, {{0, 3}}), "already deleted");
+}
+
+TEST(Diff, TakesRowsInEveryFormAtOnce) {
+  SmallTable table;
+  table.commit(Transaction::delete_rows(1, {{1, 3}}));
+  Transaction deletion = Transaction::delete_row_set(
+      2, {.bitmaps = {{0, Bitmap{1, 2}.serialize()}, {1, Bitmap{0}.serialize()}},
+          .whole_fragments = {1}});
+  deletion.intent().affected_rows = {{0, 2}, {0, 5}};
+  ASSERT_TRUE(table.commit(deletion).committed());
+  EXPECT_EQ(sorted_values(table.scan()), (Values{0, 3, 4, 6, 7, 8, 9}));
+
+  const RowSet rest{.bitmaps = {{0, Bitmap().serialize()}}, .whole_fragments = {0}};
+  ASSERT_TRUE(table.commit(Transaction::update_row_set(3, rest, {fragment_of({50})})).committed());
+  EXPECT_EQ(sorted_values(table.scan()), Values{50});
+}
+
+TEST(Diff, RefusesABadRowSetByName) {
+  SmallTable table;
+  table.commit(Transaction::delete_rows(1, {{0, 3}}));
+  const auto deletion = [](std::uint32_t id, const std::string& bitmap) {
+    return Transaction::delete_row_set(2, {.bitmaps = {{id, bitmap}}});
+  };
+  const std::string good = Bitmap{1, 2}.serialize();
+  expect_invalid(table, deletion(1, ""), "affected_bitmaps: fragment 1: bad Roaring bitmap");
+  expect_invalid(table, deletion(1, good + 'x'), "affected_bitmaps: fragment 1: 1 stray bytes");
+  expect_invalid(table, deletion(7, good), "fragment 7");
+  expect_invalid(table, deletion(1, Bitmap::below(1ULL << 32).serialize()), "no row 1:10");
+  expect_invalid(table, deletion(0, Bitmap::below(10).serialize()), "row 0:3 is already deleted");
+  expect_invalid(table, Transaction::delete_row_set(2, {.whole_fragments = {7}}), "fragment 7");
+
+  Transaction append = Transaction::append(1, {fragment_of({20})});
+  append.intent().affected_bitmaps = {{0, good}};
+  expect_invalid(table, append, "affected_bitmaps does not apply to Append");
 }
 
 TEST(Diff, RefusesAnIntentThatItWouldIgnore) {
@@ -110,15 +143,6 @@ TEST(Diff, AnUpdateThatRewritesColumnsAndMovesRowsIsRecordedAsMovingThem) {
   ASSERT_TRUE(table.commit({1, update}).committed());
   EXPECT_EQ(table.record().update().update_mode(), pb::Update::REWRITE_ROWS);
   EXPECT_THAT(table.record().update().fields_modified(), ::testing::ElementsAre(1));
-}
-
-TEST(Digest, CoversWhatIsDoneButNotWhenItWasStaged) {
-  const auto digest = [](const Transaction& transaction) { return digest_of({&transaction, 1}); };
-  const std::string original = digest(Transaction::delete_rows(1, {{0, 1}, {0, 2}}));
-  EXPECT_EQ(digest(Transaction::delete_rows(9, {{0, 2}, {0, 1}, {0, 2}}).set_property("a", "b")),
-            original);
-  EXPECT_NE(digest(Transaction::delete_rows(1, {{0, 1}})), original);
-  EXPECT_NE(digest(Transaction::update_rows(1, {{0, 1}, {0, 2}}, {})), original);
 }
 
 }  // namespace

@@ -86,9 +86,9 @@ SmallTable::SmallTable(bool stable_row_ids) : versions_{std::make_shared<const T
   INVARIANT(outcome.committed());
 }
 
-PreparedCommit SmallTable::new_member(const std::vector<Transaction>& transactions) {
+PreparedCommit SmallTable::new_member(std::vector<Transaction> transactions) {
   outcomes_.emplace_back().uuid = transactions.front().uuid();
-  return PreparedCommit::of(outcomes_.size() - 1, transactions);
+  return PreparedCommit::of(outcomes_.size() - 1, transactions, pack_and_digest(transactions));
 }
 
 absl::StatusOr<ChangePtr> SmallTable::change_of(const Transaction& transaction) const {

@@ -69,7 +69,7 @@ class SmallTable {
   Stages::DeletionReader deletion_reader() const;
 
  private:
-  PreparedCommit new_member(const std::vector<Transaction>& transactions);
+  PreparedCommit new_member(std::vector<Transaction> transactions);
   absl::StatusOr<ChangePtr> change_of(const Transaction& transaction) const;
   void publish(const Candidate& candidate);
 
