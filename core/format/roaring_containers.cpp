@@ -107,16 +107,26 @@ std::size_t runs_in_bitset(std::string_view words) {
   return runs;
 }
 
+std::size_t runs_in_array(std::string_view values) {
+  std::size_t runs = 1;
+  for (std::size_t at = 2; at < values.size(); at += 2) {
+    runs += load<std::uint16_t>(values, at - 2) + 1 == load<std::uint16_t>(values, at) ? 0 : 1;
+  }
+  return runs;
+}
+
 bool runs_pay(std::size_t runs, std::size_t size) {
   return 2 * runs < std::min(size, kMaxArrayValues);
 }
 
 /// Appends the container's values to `out`, and returns the form that they took.
 ContainerForm append_canonical(const RoaringContainer& container, std::string& out) {
-  if (container.form == ContainerForm::kBitset &&
-      !runs_pay(runs_in_bitset(container.bytes), container.size)) {
-    out += container.bytes;
-    return ContainerForm::kBitset;
+  if (container.form != ContainerForm::kRuns) {
+    const auto runs_in = container.form == ContainerForm::kArray ? runs_in_array : runs_in_bitset;
+    if (!runs_pay(runs_in(container.bytes), container.size)) {
+      out += container.bytes;
+      return container.form;
+    }
   }
   std::vector<Interval> runs;
   append_intervals(container, runs);
