@@ -59,6 +59,20 @@ absl::Status check_intent(const Intent& intent, const pb::Transaction& transacti
   return absl::OkStatus();
 }
 
+absl::Status record_affected_rows(Change& change, const Intent& intent) {
+  return for_each_affected(intent, [&change](std::uint32_t id, Bitmap offsets) -> absl::Status {
+    absl::StatusOr<pb::DataFragment> fragment = fragment_as_read(*change.read_state, id);
+    RETURN_IF_ERROR(about("affected_rows", fragment.status()));
+    if (const std::uint64_t rows = fragment->physical_rows(); !offsets.all_below(rows)) {
+      return invalid("there is no row %d:%d; the fragment has %d rows", id,
+                     (offsets - Bitmap::below(rows)).min(), rows);
+    }
+    change.seen.emplace(id, *std::move(fragment));
+    change.rows.emplace(id, std::move(offsets));
+    return absl::OkStatus();
+  });
+}
+
 absl::Status record_seen_fragments(Change& change) {
   const auto see = [&change](std::uint64_t id) -> absl::Status {
     if (change.seen.contains(id)) return absl::OkStatus();
@@ -67,7 +81,6 @@ absl::Status record_seen_fragments(Change& change) {
     return absl::OkStatus();
   };
   if (change.transaction.has_append()) return absl::OkStatus();
-  for (const auto& [id, offsets] : change.rows) RETURN_IF_ERROR(about("affected_rows", see(id)));
   for (const std::uint32_t id : change.touched().values()) RETURN_IF_ERROR(see(id));
   for (const auto& post_image : post_images(change.transaction))
     RETURN_IF_ERROR(see(post_image.id()));
@@ -165,7 +178,7 @@ absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr rea
   modernize(change.transaction);
   RETURN_IF_ERROR(validate(change.transaction, *change.read_state));
   RETURN_IF_ERROR(check_intent(intent, change.transaction));
-  ASSIGN_OR_RETURN(change.rows, affected_rows_of(intent));
+  RETURN_IF_ERROR(record_affected_rows(change, intent));
   RETURN_IF_ERROR(record_seen_fragments(change));
   RETURN_IF_ERROR(record_inserted_keys(change, intent));
   // The uuid, tag and properties are kept once for the whole submission, which may have several

@@ -1,5 +1,6 @@
 #include "core/change/digest.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <memory>
@@ -10,6 +11,7 @@
 #include <xxhash.h>
 
 #include "core/base/bytes.h"
+#include "core/base/invariant.h"
 #include "core/change/affected_rows.h"
 
 namespace tiltyard::core {
@@ -51,64 +53,70 @@ class DigestStream {
                                                                   XXH3_freeState};
 };
 
+/// What is hashed of one transaction.
 struct DigestedContent {
+  /// Visits the affected rows.
+  template <class Visit>
+  absl::Status for_each_fragment(Visit visit) const {
+    if (intent == nullptr) return absl::OkStatus();
+    return for_each_affected(*intent, [&visit](std::uint32_t id, const Bitmap& offsets) {
+      visit(id, offsets);
+      return absl::OkStatus();
+    });
+  }
+
   std::uint32_t kind = 0;
   std::string operation;
-  Rows rows;
+  const Intent* intent = nullptr;
+  std::uint64_t fragments = 0;
+  std::uint64_t rows = 0;
 };
 
 DigestedContent digested_content(const Transaction& transaction) {
   const pb::Transaction& message = transaction.to_proto();
-  DigestedContent content{.kind = static_cast<std::uint32_t>(message.operation_case())};
-  if (const auto* field =
-          pb::Transaction::descriptor()->FindFieldByNumber(message.operation_case())) {
+  DigestedContent content{.kind = static_cast<std::uint32_t>(message.operation_case()),
+                          .intent = &transaction.intent()};
+  const auto* field = pb::Transaction::descriptor()->FindFieldByNumber(message.operation_case());
+  if (field != nullptr) {
     content.operation = encode(pb::Transaction::GetReflection()->GetMessage(message, field));
   }
-  if (absl::StatusOr<Rows> rows = affected_rows_of(transaction.intent()); rows.ok()) {
-    content.rows = *std::move(rows);
-  } else {
-    // It can never commit, so it need only differ from all that did, and no operation is 0.
-    content.kind = 0;
-  }
+  const absl::Status counted =
+      content.for_each_fragment([&content](std::uint32_t /*id*/, const Bitmap& offsets) {
+        ++content.fragments;
+        content.rows += offsets.size();
+      });
+  // One that is refused need only differ from all that have committed, and no operation is 0.
+  if (!counted.ok()) return {};
   return content;
 }
 
-std::uint64_t count_of_rows(const Rows& rows) {
-  std::uint64_t count = 0;
-  for (const auto& [id, offsets] : rows) count += offsets.size();
-  return count;
+absl::Status hash_addresses(const DigestedContent& content, DigestStream& stream) {
+  stream.add(content.rows);
+  return content.for_each_fragment([&stream](std::uint32_t id, const Bitmap& offsets) {
+    std::vector<std::uint64_t> addresses(offsets.size());
+    std::ranges::transform(offsets.values(), addresses.begin(),
+                           [id](std::uint32_t offset) { return RowAddress{id, offset}.bits(); });
+    stream.add_all(addresses);
+  });
 }
 
-void hash_addresses(const Rows& rows, DigestStream& stream) {
-  stream.add(count_of_rows(rows));
-  std::vector<std::uint64_t> addresses;
-  for (const auto& [id, offsets] : rows) {
-    for (const std::uint32_t offset : offsets.values()) {
-      addresses.push_back(RowAddress{id, offset}.bits());
-      if (addresses.size() < kMaxRowsHashedByAddress) continue;
-      stream.add_all(addresses);
-      addresses.clear();
-    }
-  }
-  stream.add_all(addresses);
-}
-
-void hash_bitmaps(const Rows& rows, DigestStream& stream) {
+absl::Status hash_bitmaps(const DigestedContent& content, DigestStream& stream) {
   stream.add(kBitmapsFollow);
-  stream.add<std::uint64_t>(rows.size());
-  for (const auto& [id, offsets] : rows) {
-    stream.add<std::uint32_t>(id);
+  stream.add(content.fragments);
+  return content.for_each_fragment([&stream](std::uint32_t id, const Bitmap& offsets) {
+    stream.add(id);
     stream.add_sized(offsets.serialize());
-  }
+  });
 }
 
 std::string hash_contents(const std::vector<DigestedContent>& contents,
-                          void (*hash_rows)(const Rows&, DigestStream&)) {
+                          absl::Status (*hash_rows)(const DigestedContent&, DigestStream&)) {
   DigestStream stream;
-  for (const auto& [kind, operation, rows] : contents) {
-    stream.add(kind);
-    stream.add_sized(operation);
-    hash_rows(rows, stream);
+  for (const DigestedContent& content : contents) {
+    stream.add(content.kind);
+    stream.add_sized(content.operation);
+    const absl::Status hashed = hash_rows(content, stream);
+    INVARIANT(hashed.ok());  // The rows have been counted.
   }
   return stream.finish();
 }
@@ -123,7 +131,7 @@ Digest pack_and_digest(std::span<Transaction> transactions) {
   for (Transaction& transaction : transactions) {
     gave_bitmaps = gave_bitmaps || !transaction.intent().affected_bitmaps.empty();
     pack_affected_rows(transaction.intent());
-    rows += count_of_rows(contents.emplace_back(digested_content(transaction)).rows);
+    rows += contents.emplace_back(digested_content(transaction)).rows;
   }
   if (rows <= kMaxRowsHashedByAddress) return {.value = hash_contents(contents, hash_addresses)};
   return {.value = hash_contents(contents, hash_bitmaps),

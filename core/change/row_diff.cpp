@@ -9,12 +9,7 @@ namespace {
 
 absl::Status check_live(std::uint32_t id, const Bitmap& offsets, const Change& change,
                         const Deletions& deletions) {
-  const pb::DataFragment& fragment = change.seen.at(id);
-  if (const std::uint64_t rows = fragment.physical_rows(); !offsets.all_below(rows)) {
-    return invalid("there is no row %d:%d; the fragment has %d rows", id,
-                   (offsets - Bitmap::below(rows)).min(), rows);
-  }
-  ASSIGN_OR_RETURN(const Bitmap* deleted, deletions.of(fragment));
+  ASSIGN_OR_RETURN(const Bitmap* deleted, deletions.of(change.seen.at(id)));
   if (!deleted->intersects(offsets)) return absl::OkStatus();
   return invalid("row %d:%d is already deleted in version %d, which the transaction read", id,
                  (*deleted & offsets).min(), change.transaction.read_version());

@@ -11,12 +11,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/change/affected_rows.h"
 #include "core/change/row_map.h"
 #include "core/format/data_file.h"
 #include "core/format/deletion_file.h"
 #include "core/format/row_ids.h"
 #include "core/table/manifest_file.h"
 #include "core/table/schema.h"
+#include "tests/core/resolve/small_table.h"
+#include "tests/support/core_table.h"
 #include "tests/support/lance_files.h"
 #include "tests/support/text_proto.h"
 #include "tiltyard/row_ids.pb.h"
@@ -136,6 +139,18 @@ TEST(Limits, RowIdsAreCountedBeforeTheyAreExpanded) {
   }
   const std::string bytes = encode(sequence);
   expect_refusal("one by one", [&] { return parse_row_ids(bytes).status(); });
+}
+
+TEST(Limits, AffectedRowsAreCheckedBeforeTheyAreAllBitmaps) {
+  testing::CoreTable table;
+  table.commit(Transaction::create(schema_of({0, 1}), {fragment_of({0})}));
+  const auto one_row_in_each = [&table](std::uint32_t fragments) {
+    std::vector<RowAddress> rows(fragments);
+    for (std::uint32_t id = 0; id < fragments; ++id) rows[id].fragment = id;
+    return table.stage(Transaction::delete_rows(1, std::move(rows)), table.head()).status();
+  };
+  expect_refusal("no fragment 1", [&] { return one_row_in_each(300'000); });
+  expect_refusal("in more than", [&] { return one_row_in_each(kMaxAffectedFragments + 1); });
 }
 
 TEST(Limits, RangesOfRowsCannotPassAFragmentOrBeListed) {

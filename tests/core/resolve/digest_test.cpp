@@ -1,6 +1,7 @@
 // Digests are stored, so these tests spell out the bytes that docs/log-format.md says are hashed.
 #include "core/change/digest.h"
 
+#include <utility>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -80,12 +81,20 @@ TEST(Digest, OfABadBitmapMatchesNothingThatCanCommit) {
 
 TEST(Digest, LeavesManyAddressesPacked) {
   Transaction transaction = delete_by_address(100'000);
-  transaction.intent().affected_bitmaps = {{3, Bitmap{100'000}.serialize()},
-                                           {4, Bitmap{7}.serialize()}};
+  Intent& intent = transaction.intent();
+  intent.affected_rows.insert(intent.affected_rows.begin() + 5, {{9, 1}, {4, 8}, {1, 1}});
+  intent.affected_bitmaps = {{3, Bitmap{100'000}.serialize()}, {4, Bitmap{7}.serialize()}};
   pack_and_digest({&transaction, 1});
   EXPECT_LT(transaction.deep_size(), 1000);
-  EXPECT_EQ(affected_rows_of(transaction.intent()).value(),
-            (Rows{{3, Bitmap::below(100'001)}, {4, {7}}}));
+
+  std::vector<std::pair<std::uint32_t, Bitmap>> visited;
+  const absl::Status status = for_each_affected(intent, [&](std::uint32_t id, Bitmap offsets) {
+    visited.emplace_back(id, std::move(offsets));
+    return absl::OkStatus();
+  });
+  EXPECT_TRUE(status.ok()) << status;
+  EXPECT_EQ(visited,
+            (decltype(visited){{1, {1}}, {3, Bitmap::below(100'001)}, {4, {7, 8}}, {9, {1}}}));
 }
 
 }  // namespace
