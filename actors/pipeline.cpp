@@ -115,6 +115,10 @@ void Pipeline::refresh(std::function<void(absl::Status)> done) {
 
 core::Head Pipeline::full_head() const { return parts_->shared->head.get(); }
 
+std::shared_ptr<VisibleHead> Pipeline::visible_head() const {
+  return {parts_->shared, &parts_->shared->head};
+}
+
 absl::Status Pipeline::health() const { return parts_->shared->admission.health(); }
 
 void Pipeline::close(Duration grace, std::function<void()> done) {

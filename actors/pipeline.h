@@ -8,6 +8,7 @@
 #include <absl/status/status.h>
 
 #include "actors/environment.h"
+#include "actors/shared/visible_head.h"
 #include "core/change/change.h"
 #include "core/table/head.h"
 #include "tiltyard/outcome.h"
@@ -52,6 +53,8 @@ class Pipeline {
   /// The newest version seen, which includes every commit that has been answered.
   core::StatePtr head() const { return full_head().state; }
   core::Head full_head() const;
+  /// Where the head is published, for a listener. It may outlive the pipeline.
+  std::shared_ptr<VisibleHead> visible_head() const;
   /// Not OK once the pipeline has failed for good, as it does when the table is dropped.
   absl::Status health() const;
 

@@ -5,9 +5,11 @@
 #include <chrono>
 #include <deque>
 #include <functional>
-#include <thread>
+#include <future>
+#include <memory>
 #include <utility>
 
+#include "api/log_tail.h"
 #include "api/open_table.h"
 #include "core/base/status.h"
 #include "core/base/table_replaced.h"
@@ -21,9 +23,8 @@ namespace tiltyard {
 namespace api {
 namespace {
 
-/// A feed polls at the end of the log. Its pause doubles, from the shortest to the longest.
-constexpr Duration kShortestFeedPause = std::chrono::milliseconds(1);
-constexpr Duration kLongestFeedPause = std::chrono::milliseconds(100);
+/// A longer timeout could overflow the clock.
+constexpr Duration kLongestFeedWait = std::chrono::years(100);
 
 /// A listing that races with a commit and a cleanup can miss the latest version. So the table is
 /// believed to be behind its reader only after this many looks.
@@ -62,46 +63,105 @@ io::Task<absl::StatusOr<std::optional<LogEntry>>> find_entry(const io::Files& fi
 
 }  // namespace
 
+/// It takes what it can from the table's tail. Whenever that does not plainly continue its own view
+/// it looks for itself, so every error, and every verdict that the table was replaced, is its own.
 class FeedReader {
  public:
+  using Next = absl::StatusOr<std::optional<FeedEvent>>;
+
   FeedReader(const OpenTable& table, std::uint64_t offset)
-      : files_(table.store, loop_.post()),
+      : tail_(table.tail),
+        files_(table.store, loop_.post()),
         log_(files_),
         cursor_(offset),
         seen_(table.pipeline->head()->version()),
         replaced_(check_not_replaced(table)) {}
+  FeedReader(const FeedReader&) = delete;
+  FeedReader(FeedReader&&) = delete;
+  FeedReader& operator=(const FeedReader&) = delete;
+  FeedReader& operator=(FeedReader&&) = delete;
+  ~FeedReader() { tail_->cancel(this); }
 
-  absl::StatusOr<std::optional<FeedEvent>> next(Duration timeout) {
+  Next next(Duration timeout) {
     RETURN_IF_ERROR(replaced_);
-    auto event = wait_for_next(timeout);
-    if (is_table_replaced(event.status())) replaced_ = event.status();
+    return noting_replacement(wait_for_next(std::min(timeout, kLongestFeedWait)));
+  }
+
+  Next next_or_notify(std::function<void()> ready) {
+    RETURN_IF_ERROR(replaced_);
+    Next event = noting_replacement(next_known());
+    if (is_end(event)) RETURN_IF_ERROR(tail_->wait(this, {last_look_, head(), std::move(ready)}));
     return event;
   }
 
   std::uint64_t offset() const { return cursor_.offset(); }
 
  private:
-  absl::StatusOr<std::optional<FeedEvent>> wait_for_next(Duration timeout) {
-    const auto check = [this](const core::Head& head) {
-      if (!head.state->exists()) return absl::NotFoundError("there is no table");
-      return cursor_.check_within(head.tip);
-    };
-    const auto start = std::chrono::steady_clock::now();
-    auto event = loop_.finish(next_in_view());
-    for (Duration pause{0}; event.ok() && !event->has_value();) {
-      const Duration waited = std::chrono::steady_clock::now() - start;
-      if (pause > Duration::zero()) {
-        if (waited >= timeout) break;
-        std::this_thread::sleep_for(std::min(pause, timeout - waited));
-      }
-      pause = std::clamp(2 * pause, kShortestFeedPause, kLongestFeedPause);
-      RETURN_IF_ERROR(loop_.finish(advance_log(log_, seen_, check)));
-      event = loop_.finish(next_in_view());
-    }
+  static bool is_end(const Next& event) { return event.ok() && !event->has_value(); }
+
+  Version head() const { return log_.head().state->version(); }
+
+  Next noting_replacement(Next event) {
+    if (is_table_replaced(event.status())) replaced_ = event.status();
     return event;
   }
 
-  io::Task<absl::StatusOr<std::optional<FeedEvent>>> next_in_view() {
+  Next wait_for_next(Duration timeout) {
+    if (timeout <= Duration::zero()) {
+      Next event = loop_.finish(next_in_view());
+      if (!is_end(event)) return event;
+      RETURN_IF_ERROR(look());
+      return loop_.finish(next_in_view());
+    }
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    const std::uint64_t looks_before = tail_->looks_begun();
+    while (true) {
+      Next event = next_known();
+      if (!is_end(event)) return event;
+      // Only a look that began after this call did can show that nothing came before the call.
+      const bool is_late = std::chrono::steady_clock::now() >= deadline;
+      if (is_late && last_look_ > looks_before) return event;
+
+      const auto woken = std::make_shared<std::promise<void>>();
+      const std::future<void> wake = woken->get_future();
+      const auto set = [woken] { woken->set_value(); };
+      if (is_late) {
+        RETURN_IF_ERROR(tail_->wait(this, {looks_before, std::nullopt, set}));
+        wake.wait();
+      } else {
+        RETURN_IF_ERROR(tail_->wait(this, {last_look_, head(), set}));
+        if (wake.wait_until(deadline) == std::future_status::timeout) tail_->cancel(this);
+      }
+    }
+  }
+
+  /// The next event as of the tail's last look.
+  Next next_known() {
+    Next event = loop_.finish(next_in_view());
+    if (!is_end(event)) return event;
+    const LogTail::Look shared = tail_->last_look();
+    if (has_looked_ && shared.number <= last_look_) return event;
+    if (has_looked_ && shared.log && log_.advance_to(*shared.log)) {
+      last_look_ = shared.number;
+    } else {
+      RETURN_IF_ERROR(look());
+    }
+    return loop_.finish(next_in_view());
+  }
+
+  absl::Status look() {
+    const auto check = [this](const core::Head& found) {
+      if (!found.state->exists()) return absl::NotFoundError("there is no table");
+      return cursor_.check_within(found.tip);
+    };
+    // This look stands for all that the tail began before it.
+    last_look_ = tail_->looks_begun();
+    absl::Status status = loop_.finish(advance_log(log_, seen_, check));
+    has_looked_ = status.ok();
+    return status;
+  }
+
+  io::Task<Next> next_in_view() {
     const std::uint64_t offset = cursor_.offset();
     if (!frames_.empty() && frames_.front()->end_offset() <= offset) frames_.pop_front();
     if (frames_.empty()) {
@@ -123,11 +183,16 @@ class FeedReader {
     co_return event;
   }
 
+  std::shared_ptr<LogTail> tail_;
   io::BlockingLoop loop_;
   io::Files files_;
   io::LogView log_;
   core::FeedCursor cursor_;
   std::deque<core::FramePtr> frames_;
+  /// Whether its own last look succeeded.
+  bool has_looked_ = false;
+  /// The view is no older than this look of the tail's.
+  std::uint64_t last_look_ = 0;
   /// The handle's version when the feed was made.
   Version seen_;
   /// Once set, it is the answer for good.
@@ -143,6 +208,11 @@ Feed::~Feed() = default;
 
 absl::StatusOr<std::optional<FeedEvent>> Feed::next(Duration timeout) {
   return reader_->next(timeout);
+}
+
+absl::StatusOr<std::optional<FeedEvent>> Feed::next_or_notify(std::function<void()> ready) {
+  if (!ready) return core::invalid("next_or_notify needs a function to call");
+  return reader_->next_or_notify(std::move(ready));
 }
 
 std::uint64_t Feed::offset() const { return reader_->offset(); }

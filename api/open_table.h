@@ -8,6 +8,7 @@
 
 #include "actors/pipeline.h"
 #include "api/callback_thread.h"
+#include "api/log_tail.h"
 #include "io/store/store.h"
 #include "tiltyard/options.h"
 
@@ -26,6 +27,8 @@ struct OpenTable {
   std::shared_ptr<io::Store> store;
   std::shared_ptr<CallbackThread> callbacks;
   std::unique_ptr<actors::Pipeline> pipeline;
+  std::shared_ptr<LogTail> tail =
+      std::make_shared<LogTail>(store, pipeline->visible_head(), LogTail::Pace{});
 
   /// The runtime uses these, under its lock, to drop a table that every `open` has failed on.
   int openers = 0;

@@ -1,6 +1,7 @@
 // The newest version, as callers' threads see it.
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -15,6 +16,13 @@ class VisibleHead {
     const std::scoped_lock lock(mutex_);
     // Swapping lets the old head be freed outside the lock.
     std::swap(head_, head);
+    if (listener_) listener_();
+  }
+
+  /// Replaces the one listener. `set` calls it under the lock, so it may only signal.
+  void on_change(std::function<void()> listener) {
+    const std::scoped_lock lock(mutex_);
+    listener_ = std::move(listener);
   }
 
   core::Head get() const {
@@ -25,6 +33,7 @@ class VisibleHead {
  private:
   mutable std::mutex mutex_;
   core::Head head_;
+  std::function<void()> listener_;
 };
 
 }  // namespace tiltyard::actors

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -73,8 +74,9 @@ struct ForeignVersions {
 
 using FeedEvent = std::variant<LogEntry, LogGap, ForeignVersions>;
 
-/// A cursor in the log. It reads the store on the calling thread, so it sees every process's
-/// commits and never delays one. For one thread at a time.
+/// A cursor in the log. It reads the store, so it sees every process's commits and never delays
+/// one. The feeds that wait at the end of a table's log share one reader, which this coordinator's
+/// commits wake, and which looks for others' about ten times a second. For one thread at a time.
 class Feed {
  public:
   Feed(Feed&& other) noexcept;
@@ -91,6 +93,11 @@ class Feed {
   /// of the log. The end itself is a good place to start. If the table is dropped, made again or
   /// restored from a backup, `is_table_replaced` recognizes the error, and it is for good.
   absl::StatusOr<std::optional<FeedEvent>> next(Duration timeout = Duration::zero());
+  /// `next`, for a caller that has no thread to wait with. It may read the store, but at the end of
+  /// the log as last seen it returns nothing at once. Then `ready` is called, at most once, when it
+  /// is time to ask again. That may be on any thread, before this returns, or just after the feed
+  /// has been destroyed. So `ready` may only signal, and must not own the feed or its table.
+  absl::StatusOr<std::optional<FeedEvent>> next_or_notify(std::function<void()> ready);
 
   /// The offset from which a new feed would go on where this one is.
   std::uint64_t offset() const;

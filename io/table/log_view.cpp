@@ -10,6 +10,10 @@ namespace tiltyard::io {
 namespace {
 
 constexpr std::size_t kLogBytesReadAtOnce = core::kMiB;
+/// What a `RecentLog` keeps. A reader that is further behind than this goes to the store.
+constexpr std::size_t kMaxRecentBytes = 4 * core::kMiB;
+constexpr std::size_t kMaxRecentFrames = 1024;
+constexpr std::size_t kMaxRecentHeads = 256;
 
 }  // namespace
 
@@ -23,6 +27,60 @@ Task<absl::Status> LogView::advance() {
   unarchived_ = std::move(found.frames);
   may_hide_frames_ = found.may_hide_frames;
   co_return absl::OkStatus();
+}
+
+bool LogView::advance_to(const RecentLog& recent) {
+  const core::Head& next = recent.known.head;
+  const pb::LogMarker& tip = head().tip;
+  // Markers show that a head descends from a version with a frame. Of a stock writer's version they
+  // cannot, so the other view must have been there itself.
+  const bool by_marker = tip.version() > 0 && tip.version() == head().version() &&
+                         next.version() >= head().version() &&
+                         recent.known.identity == known_.identity;
+  if (!by_marker && std::ranges::count(recent.heads, head().state->version()) == 0) return false;
+
+  const auto first =
+      std::ranges::upper_bound(recent.frames, tip.next_offset(), {}, &core::Frame::end_offset);
+  const bool continues = first == recent.frames.end()
+                             ? next.tip.group() == tip.group()
+                             : (*first)->first_offset == tip.next_offset() &&
+                                   (*first)->header().previous().group() == tip.group();
+  if (!continues) return false;
+  known_ = recent.known;
+  unarchived_.assign(first, recent.frames.end());
+  may_hide_frames_ = recent.may_hide_frames;
+  return true;
+}
+
+Task<RecentLog> LogView::extend(RecentLog recent) {
+  const std::uint64_t end = head().tip.next_offset();
+  std::uint64_t offset = recent.heads.empty() ? end : recent.known.head.tip.next_offset();
+  for (std::size_t bytes = 0; offset < end && bytes <= kMaxRecentBytes;) {
+    const auto frames = co_await read(offset);
+    if (!frames.ok()) break;
+    const std::uint64_t start = offset;
+    for (const core::FramePtr& frame : *frames) {
+      if (frame->first_offset != offset) break;
+      recent.frames.push_back(frame);
+      offset = frame->end_offset();
+      bytes += frame->bytes.size();
+    }
+    if (offset == start) break;
+  }
+  if (offset != end) recent.frames.clear();
+
+  std::size_t kept = 0;
+  for (const core::FramePtr& frame : recent.frames) kept += frame->bytes.size();
+  while (recent.frames.size() > kMaxRecentFrames ||
+         (recent.frames.size() > 1 && kept > kMaxRecentBytes)) {
+    kept -= recent.frames.front()->bytes.size();
+    recent.frames.pop_front();
+  }
+  recent.known = known_;
+  recent.may_hide_frames = may_hide_frames_;
+  recent.heads.push_back(recent.version());
+  if (recent.heads.size() > kMaxRecentHeads) recent.heads.pop_front();
+  co_return recent;
 }
 
 /// It is the publisher's own scan, so a reader notices a replaced table whenever a writer would.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,6 +15,18 @@
 
 namespace tiltyard::io {
 
+/// What one view has lately read, so that others can catch up without reading it again.
+struct RecentLog {
+  Version version() const { return known.head.state->version(); }
+
+  core::KnownHead known;
+  /// The newest frames, without a gap, up to the end of the log.
+  std::deque<core::FramePtr> frames;
+  /// The last heads that the view was at, `known`'s included.
+  std::deque<Version> heads;
+  bool may_hide_frames = false;
+};
+
 /// It runs one call at a time, and writes nothing. `files` must outlive it.
 class LogView {
  public:
@@ -22,6 +35,12 @@ class LogView {
   /// Moves on to the latest version, and lets go of the frames up to the old head. After an error
   /// nothing has changed. `core::table_replaced` if the table was dropped or replaced.
   Task<absl::Status> advance();
+  /// Moves on as `advance` does, but to another view's head and without I/O. It returns false, and
+  /// changes nothing, unless `recent` shows that it continues this view and has all that is new.
+  bool advance_to(const RecentLog& recent);
+  /// Brings `recent`, which is empty or came from this view, up to `head()`. It keeps a bounded
+  /// amount, and nothing from before a frame that it cannot read.
+  Task<RecentLog> extend(RecentLog recent);
 
   const core::Head& head() const { return known_.head; }
   /// Whether frames may be missing from the end of the log without a gap to show it. That happens

@@ -1,6 +1,11 @@
 #include <chrono>
+#include <deque>
 #include <future>
+#include <latch>
+#include <thread>
 
+#include "api/log_tail.h"
+#include "io/store/storage.h"
 #include "tests/api/log/logged_table.h"
 
 namespace tiltyard::testing {
@@ -162,6 +167,146 @@ TEST_F(ChangeFeed, NoticesABackupThatWasPutBackInPlaceHoweverFarItHasCaughtUp) {
     EXPECT_TRUE(is_table_replaced(has_read.next().status()));
     EXPECT_TRUE(is_table_replaced(has_waited.next().status()));
   }
+}
+
+using Followers = LoggedTable;
+
+/// A bound against hangs.
+constexpr Duration kFollowerPatience = std::chrono::minutes(5);
+
+std::uint64_t bytes_read_by_this_process() {
+  std::ifstream counters("/proc/self/io");
+  std::string name;
+  std::uint64_t bytes = 0;
+  counters >> name >> bytes;
+  return bytes;
+}
+
+/// Asks as an event loop would, until there is an event or an error.
+absl::StatusOr<FeedEvent> next_when_notified(Feed& feed) {
+  while (true) {
+    const auto ready = std::make_shared<std::promise<void>>();
+    const std::future<void> notified = ready->get_future();
+    auto event = feed.next_or_notify([ready] { ready->set_value(); });
+    if (!event.ok()) return event.status();
+    if (*event) return **event;
+    if (notified.wait_for(kFollowerPatience) == std::future_status::timeout)
+      return absl::DeadlineExceededError("it was never notified");
+  }
+}
+
+/// Returns once the feed has taken a look of the table's tail for its own.
+void join_tail(Feed& feed) {
+  for (int i = 0; i < 2; ++i) EXPECT_FALSE(feed.next(std::chrono::nanoseconds(1)).value());
+}
+
+TEST_F(Followers, ReadEachVersionOnceBetweenThem) {
+  constexpr std::size_t kFollowers = 32;
+  constexpr std::size_t kCommits = 10;
+  const std::string padding(10'000, 'p');
+  const Table& followed = table();
+  std::deque<std::latch> rounds;
+  while (rounds.size() <= kCommits) rounds.emplace_back(kFollowers);
+  std::vector<std::jthread> followers;
+  followers.reserve(kFollowers);
+  while (followers.size() < kFollowers) {
+    followers.emplace_back([&] {
+      Feed feed = followed.feed(1);
+      join_tail(feed);
+      rounds[0].count_down();
+      for (std::size_t offset = 1; offset <= kCommits; ++offset) {
+        EXPECT_EQ(next_entry(feed, Duration::max()).offset, offset);
+        rounds[offset].count_down();
+      }
+    });
+  }
+  rounds[0].wait();
+  const std::uint64_t before = bytes_read_by_this_process();
+  for (std::size_t offset = 1; offset <= kCommits; ++offset) {
+    commit(Transaction::append(1, {}).set_property("padding", padding));
+    rounds[offset].wait();
+  }
+  // Each follower that read for itself would add one copy at least.
+  const std::uint64_t copies = (bytes_read_by_this_process() - before) / padding.size() / kCommits;
+  EXPECT_GE(copies, 1);
+  EXPECT_LT(copies, kFollowers / 2);
+}
+
+TEST_F(Followers, AreWokenByACommitWithoutPolling) {
+  io::Storage storage(1);
+  const auto head = std::make_shared<actors::VisibleHead>();
+  api::LogTail tail(storage.open(path_, {}).value(), head,
+                    {.shortest = std::chrono::milliseconds(1), .longest = std::chrono::hours(1)});
+  const auto await = [&tail](std::optional<Version> known) {
+    const auto woken = std::make_shared<std::promise<void>>();
+    std::future<void> wake = woken->get_future();
+    EXPECT_TRUE(
+        tail.wait(&tail, {tail.looks_begun(), known, [woken] { woken->set_value(); }}).ok());
+    return wake;
+  };
+  // Each look that finds nothing doubles the pause, so after these it is the longest.
+  for (int look = 0; look < 30; ++look) await(std::nullopt).wait();
+
+  const std::future<void> wake = await(table().version());
+  commit(append());
+  head->set({});
+  ASSERT_EQ(wake.wait_for(kFollowerPatience), std::future_status::ready);
+  EXPECT_EQ(tail.last_look().log->version(), table().version());
+  EXPECT_EQ(tail.looks_begun(), 31);
+}
+
+TEST_F(Followers, SeeWhatOtherProcessesCommittedBeforeTheyGiveUp) {
+  const Process reader(path_);
+  Feed feed = reader.table.feed(1);
+  for (std::uint64_t offset = 1; offset < 10; ++offset) {
+    join_tail(feed);
+    commit(append());
+    EXPECT_EQ(next_entry(feed, std::chrono::nanoseconds(1)).offset, offset);
+  }
+}
+
+TEST_F(Followers, WithoutAThreadAreNotifiedOfEveryWriter) {
+  const Process reader(path_);
+  Feed feed = reader.table.feed(1);
+  join_tail(feed);
+  commit(append());
+  EXPECT_EQ(std::get<LogEntry>(next_when_notified(feed).value()).offset, 1);
+  commit_as_lance();
+  EXPECT_EQ(std::get<ForeignVersions>(next_when_notified(feed).value()), (ForeignVersions{3, 3}));
+  ASSERT_TRUE(reader.table.commit(Transaction::append(1, {})).committed());
+  EXPECT_EQ(std::get<LogEntry>(next_when_notified(feed).value()).offset, 2);
+  stop();
+  drop();
+  EXPECT_TRUE(is_table_replaced(next_when_notified(feed).status()));
+}
+
+TEST_F(Followers, ThatFallBehindWhatTheTailKeepsMissNothing) {
+  Feed quick = table().feed(1);
+  Feed slow = table().feed(1);
+  join_tail(quick);
+  join_tail(slow);
+  constexpr std::uint64_t kCommits = 100;
+  for (std::uint64_t offset = 1; offset <= kCommits; ++offset) {
+    commit(Transaction::append(1, {}).set_property("padding", std::string(50'000, 'p')));
+    if (offset % 20 != 0) continue;
+    while (quick.offset() <= offset) next_entry(quick, kFollowerPatience);
+  }
+  for (std::uint64_t offset = 1; offset <= kCommits; ++offset)
+    ASSERT_EQ(next_entry(slow, kFollowerPatience).offset, offset);
+}
+
+TEST_F(Followers, TakeNothingFromATailThatIsOfAnotherTable) {
+  const Process reader(path_);
+  Feed old = reader.table.feed(1);
+  join_tail(old);
+  stop();
+  drop();
+  create();
+  for (int i = 0; i < 3; ++i) commit(append());
+  // Whatever this one is told, its waiting takes the tail as far into the new table as it can go.
+  Feed young = reader.table.feed(4);
+  for (int i = 0; i < 3; ++i) young.next(std::chrono::nanoseconds(1)).IgnoreError();
+  EXPECT_TRUE(is_table_replaced(old.next(kFollowerPatience).status()));
 }
 
 using TornLog = LoggedTable;
