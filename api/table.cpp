@@ -32,6 +32,13 @@ absl::StatusOr<Snapshot> Table::refresh() const {
   return snapshot();
 }
 
+void Table::refresh_async(std::function<void(absl::Status)> done) const {
+  table_->pipeline->refresh(
+      [callbacks = table_->callbacks, done = std::move(done)](absl::Status status) {
+        if (done) callbacks->post([done, status = std::move(status)] { done(status); });
+      });
+}
+
 Outcome Table::commit(Transaction transaction, const CommitOptions& options) const {
   return commit_async(std::move(transaction), options).get();
 }

@@ -60,6 +60,8 @@ class Table {
   Snapshot snapshot() const;
   /// Looks for versions that other writers have made.
   absl::StatusOr<Snapshot> refresh() const;
+  /// The same without waiting. `done` runs as a commit's callback does, and can ask `snapshot()`.
+  void refresh_async(std::function<void(absl::Status)> done) const;
   /// Reads an earlier version.
   absl::StatusOr<Snapshot> snapshot_at(std::uint64_t version) const;
   /// The deleted offsets of one of a snapshot's fragments, in order.
