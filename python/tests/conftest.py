@@ -23,8 +23,8 @@ def serve(tmp_path: Path, root: Path) -> Iterator[Callable[..., Server]]:
     """Starts servers. One that the test leaves running must stop cleanly."""
     servers: list[Server] = []
 
-    def start(*options: str | Path, root: Path | str = root) -> Server:
-        servers.append(Server(root, tmp_path / f"server-{len(servers)}.log", *options))
+    def start(*options: str | Path, root: Path | str = root, limit: str | None = None) -> Server:
+        servers.append(Server(root, tmp_path / f"server-{len(servers)}.log", *options, limit=limit))
         return servers[-1]
 
     yield start

@@ -28,6 +28,8 @@ PEERS = Path(os.environ.get("TILTYARD_PEERS", PROJECT / "build/peers")).resolve(
 PATIENCE_S = 300
 #: The option that `Server.metrics` needs. It is not the default, since it makes stopping take two seconds.
 METRICS = "--metrics=127.0.0.1:0"
+#: What `health` gives.
+SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 
 _Found = TypeVar("_Found")
 
@@ -49,14 +51,17 @@ def one_attempt() -> AbstractContextManager[object]:
 
 
 class Server:
-    def __init__(self, root: Path | str, log: Path, *options: str | Path) -> None:
-        self.root, self.log, self._options = root, log, options
+    def __init__(self, root: Path | str, log: Path, *options: str | Path, limit: str | None = None) -> None:
+        """`limit` is an option of `prlimit`, such as "--nofile=256"."""
+        self.root, self.log, self._options, self._limit = root, log, options, limit
         self.address = "127.0.0.1:0"
         self.start()
 
     def start(self) -> None:
         """Starts the process. A server that is started again keeps its port."""
         command: list[str | Path] = [PROGRAM, "serve", "--root", self.root, "--listen", self.address]
+        if self._limit:
+            command = ["prlimit", self._limit, *command]
         with self.log.open("w") as log:
             self.process = subprocess.Popen([*command, *self._options], stderr=log)
         self.address = self.await_line(r" serves .* on (\S+)\n")
@@ -90,6 +95,12 @@ class Server:
             lines = [line.rsplit(" ", 1) for line in reply.read().decode().splitlines() if line[0] != "#"]
         return {name: float(value) for name, value in lines}
 
+    def counter(self, file: str, name: str) -> int:
+        """A number from the process's folder in /proc, such as "Threads" in "status"."""
+        found = re.search(rf"^{name}:\s*(\d+)", Path(f"/proc/{self.process.pid}/{file}").read_text(), re.MULTILINE)
+        assert found
+        return int(found[1])
+
     def await_in_flight(self, count: int) -> None:
         eventually(lambda: self.metrics().get('tiltyard_in_flight{table="t.lance"}') == count)
 
@@ -99,6 +110,16 @@ def commit_method(channel: grpc.Channel) -> Any:
     return channel.unary_unary(
         "/tiltyard.v1.Coordinator/Commit", service_pb2.CommitRequest.SerializeToString, service_pb2.Outcome.FromString
     )
+
+
+def raw_method(channel: grpc.Channel, name: str, kind: str = "unary_unary") -> Any:
+    """The bare call, which takes and gives bytes."""
+    return getattr(channel, kind)(f"/tiltyard.v1.Coordinator/{name}")
+
+
+def health(channel: grpc.Channel, service: bytes = b"") -> bytes:
+    check = channel.unary_unary("/grpc.health.v1.Health/Check")
+    return bytes(check(bytes([10, len(service)]) + service, timeout=PATIENCE_S))
 
 
 def request_for(work: Any, table: str = "t.lance") -> service_pb2.CommitRequest:

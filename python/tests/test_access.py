@@ -45,6 +45,16 @@ def secrets(tmp_path_factory: pytest.TempPathFactory) -> Path:
     )
     (folder / "token").write_text(TOKEN + "\n")
     (folder / "short").write_text("secret")
+    (folder / "two").write_text(f"{TOKEN}\n{TOKEN}\n")
+    (folder / "comment").write_text("# Put the token here\n")
+    (folder / "spaced").write_text(f"Bearer {TOKEN}")
+    (folder / "unmarked").write_text(TOKEN, "utf-16-le")
+    for command in (
+        "pkey -in key -aes128 -passout pass:secret -out encrypted",
+        "x509 -in certificate -outform der -out binary",
+        "req -x509 -newkey rsa:512 -nodes -keyout weak-key -out weak -subj /CN=test",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=folder, check=True, capture_output=True)
     return folder
 
 
@@ -79,16 +89,26 @@ PASSED = "missing is neither a folder"
         ("--listen 127.0.0.1:65536", "expected HOST:PORT"),
         ("--tls-key key", "requires --tls-certificate"),
         ("--token-file short", "at least 16"),
+        ("--token-file two", "two: expected one line with a token, and found 2"),
+        ("--token-file comment", "comment: expected one line with a token, and found 0"),
+        ("--token-file spaced", "spaced: character 7 of the token is a space"),
+        ("--token-file unmarked", "unmarked: it is binary, or UTF-16 without a byte-order mark"),
+        ("--tls-certificate key --tls-key key", "key holds no certificate"),
+        ("--tls-certificate binary --tls-key key", "binary: it is binary"),
+        ("--tls-certificate certificate --tls-key token", "token holds no private key"),
+        ("--tls-certificate certificate --tls-key encrypted", "encrypted is encrypted"),
+        ("--tls-certificate certificate --tls-key weak-key", "weak-key is not the key of the first certificate"),
+        ("--tls-certificate weak --tls-key weak-key", "weak: OpenSSL refuses it"),
         ("--token-file absent", "absent: No such file"),
     ],
 )
 def test_what_is_refused_at_the_start(secrets: Path, options: str, message: str) -> None:
-    assert message in complaint(secrets, f"--root missing {options}")
+    said = complaint(secrets, f"--root missing {options}")
+    assert (message in said, TOKEN in said) == (True, False), said
 
 
-def test_a_port_that_is_taken_or_a_bad_certificate_is_an_error(secrets: Path, server: Server) -> None:
+def test_a_port_that_is_taken_is_an_error(secrets: Path, server: Server) -> None:
     assert "cannot listen" in complaint(secrets, f"--root . --listen {server.address}")
-    assert "cannot listen" in complaint(secrets, "--root . --listen 127.0.0.1:0 --tls-certificate key --tls-key token")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         options = f"--root . --listen 127.0.0.1:0 --metrics 127.0.0.1:{taken.getsockname()[1]}"
         assert "cannot serve metrics" in complaint(secrets, options)
@@ -124,6 +144,38 @@ def test_tls_and_the_token(serve: Callable[..., Server], secrets: Path) -> None:
             server.table(tls=tls, token=TOKEN).snapshot()
     assert ids_in(table) == [1]
     assert TOKEN[:-1] not in server.log.read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_files_as_people_save_them(serve: Callable[..., Server], secrets: Path, tmp_path: Path, encoding: str) -> None:
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    for name in ("certificate", "key", "token"):
+        lines = ["# Für den Server", "", *(secrets / name).read_text().splitlines(), ""]
+        if name == "token":
+            lines[2] += " # Until May"
+        (tmp_path / name).write_bytes((mark + "".join(f" {line} \t\r\n" for line in lines)).encode(encoding))
+    server = serve(
+        *("--tls-certificate", tmp_path / "certificate", "--tls-key", tmp_path / "key"),
+        *("--token-file", tmp_path / "token"),
+    )
+    authority = (tmp_path / "certificate").read_bytes()
+    with one_attempt():
+        for token in (TOKEN, "\ufeff" + (tmp_path / "token").read_text(encoding).lstrip("\ufeff")):
+            assert server.table(tls=authority, token=token).snapshot().version == 0
+
+
+def test_a_token_may_start_like_a_comment(serve: Callable[..., Server], tmp_path: Path) -> None:
+    (tmp_path / "token").write_text(f"#{TOKEN}\n")
+    assert serve("--token-file", tmp_path / "token").table(token=f"#{TOKEN}\n").snapshot().version == 0
+
+
+@pytest.mark.parametrize(
+    ("token", "message"),
+    [(f"{TOKEN}\n{TOKEN}", "one line"), (TOKEN.encode("utf-8-sig").decode("cp1252"), "character 1 .* encoding")],
+)
+def test_the_client_names_what_is_wrong_with_a_token(token: str, message: str) -> None:
+    with pytest.raises(ValueError, match=message):
+        tiltyard.Client(token=token)
 
 
 def test_no_table_name_leaves_the_root(serve: Callable[..., Server], root: Path, tmp_path: Path) -> None:

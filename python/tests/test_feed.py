@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import grpc
+import lance
 import pytest
 
 import tiltyard
-from harness import Server, ids_in, rows
+from harness import PATIENCE_S, Server, ids_in, raw_method, rows
+from tiltyard.service_pb2 import FeedEvent, FeedRequest
 
 
 def next_offset(feed: Iterator[tiltyard.FeedEvent]) -> int:
@@ -75,3 +78,31 @@ def test_a_follower_resumes_only_in_the_log_that_it_was_reading(
             next(feed)
     else:
         assert [next_offset(feed), next_offset(feed)] == [2, 3]
+
+
+def test_followers_share_one_reader_and_have_no_threads(server: Server, table: tiltyard.Table) -> None:
+    followers, commits, padding = 200, 5, 10_000
+    threads = server.counter("status", "Threads")
+    with grpc.insecure_channel(server.address) as channel:
+        request = FeedRequest(table="t.lance", from_offset=1, follow=True).SerializeToString()
+        feeds = [raw_method(channel, "ReadFeed", "unary_stream")(request, PATIENCE_S) for _ in range(followers)]
+        assert {FeedEvent.FromString(next(feed)).next_offset for feed in feeds} == {1}
+        assert server.counter("status", "Threads") - threads < 20
+
+        for offset in range(1, commits + 2):
+            # Until the first commit some may not yet have joined the others.
+            if offset == 2:
+                read = server.counter("io", "rchar")
+            table.commit(tiltyard.Staged([], 1, properties={"padding": "p" * padding}))
+            assert {FeedEvent.FromString(next(feed)).entry.offset for feed in feeds} == {offset}
+        # Each follower that read for itself would add one copy at least.
+        assert 1 <= (server.counter("io", "rchar") - read) / padding / commits < followers / 4
+
+
+def test_a_follower_sees_other_processes(serve: Callable[..., Server], table: tiltyard.Table) -> None:
+    feed = table.feed(follow=True)
+    assert next_offset(feed) == 0
+    serve().table().append(rows([10]))
+    assert next_offset(feed) == 1
+    lance.write_dataset(rows([11]), table.snapshot().uri, mode="append")
+    assert next(feed) == tiltyard.ForeignVersions(range(3, 4))

@@ -15,18 +15,22 @@ import pytest
 import tiltyard
 from harness import (
     METRICS,
+    NOT_SERVING,
     PATIENCE_S,
+    SERVING,
     Server,
     commit_method,
     entries,
     eventually,
+    health,
     ids_in,
     one_attempt,
+    raw_method,
     request_for,
     rows,
     staged_append,
 )
-from tiltyard.service_pb2 import Outcome
+from tiltyard.service_pb2 import Outcome, TakeOverRequest
 
 Serve = Callable[..., Server]
 Op = lance.LanceOperation
@@ -39,11 +43,6 @@ def held(serve: Serve, *options: str) -> tuple[Server, tiltyard.Table]:
     return server, server.table()
 
 
-def health(server: Server, service: bytes = b"") -> bytes:
-    with grpc.insecure_channel(server.address) as channel:
-        return bytes(channel.unary_unary("/grpc.health.v1.Health/Check")(bytes([10, len(service)]) + service))
-
-
 def holds_open(server: Server, folder: Path) -> bool:
     for descriptor in Path(f"/proc/{server.process.pid}/fd").iterdir():
         with suppress(FileNotFoundError):  # It was closed since the listing.
@@ -54,8 +53,29 @@ def holds_open(server: Server, folder: Path) -> bool:
 
 def test_health_needs_no_token(serve: Serve, tmp_path: Path) -> None:
     (tmp_path / "token").write_text("x" * 16)
-    server, serving = serve("--token-file", tmp_path / "token"), b"\x08\x01"
-    assert health(server) == health(server, b"tiltyard.v1.Coordinator") == serving
+    server = serve("--token-file", tmp_path / "token")
+    with grpc.insecure_channel(server.address) as channel:
+        assert health(channel) == health(channel, b"tiltyard.v1.Coordinator") == SERVING
+        with pytest.raises(grpc.RpcError, match="NOT_FOUND"):
+            health(channel, b"another")
+
+
+def test_a_watch_of_health_hears_of_the_drain(server: Server) -> None:
+    with grpc.insecure_channel(server.address) as channel:
+        watch = channel.unary_stream("/grpc.health.v1.Health/Watch")(b"")
+        assert next(watch) == SERVING
+        server.process.terminate()
+        assert next(watch) == NOT_SERVING
+
+
+def test_the_threads_can_be_set(serve: Serve) -> None:
+    def threads(*options: str) -> int:
+        return serve(*options).counter("status", "Threads")
+
+    # gRPC starts and ends a few of its own as it likes.
+    usual = threads()
+    assert threads("--io-threads=104") - usual > 80
+    assert threads("--actor-threads=102") - usual > 80
 
 
 def test_messages_may_pass_four_mebibytes_but_not_the_limit(serve: Serve) -> None:
@@ -88,15 +108,31 @@ def test_idle_tables_are_closed_and_busy_ones_are_not(serve: Serve, root: Path) 
     assert tables[2].snapshot().rows == 1
 
 
-def test_calls_are_limited(serve: Serve) -> None:
-    server = serve("--max-calls=1")
-    server.table().append(rows([0]))
-    feed = server.table().feed(follow=True)
+def test_feeds_are_limited_and_take_no_call(serve: Serve) -> None:
+    table = serve("--max-calls=1", "--max-feeds=1").table()
+    table.append(rows([0]))
+    feed = table.feed(follow=True)
     next(feed)
-    with one_attempt(), pytest.raises(tiltyard.Failed, match="limit of 1 calls"):
-        server.table().snapshot()
+    with one_attempt():
+        assert table.append(rows([1])).version == 2
+        assert [type(result) for result in table.commit_all([[]], 1)] == [tiltyard.Receipt]
+        with pytest.raises(tiltyard.Failed, match="limit of 1 feeds"):
+            list(table.feed())
     del feed
-    assert server.table().snapshot().rows == 1
+    assert len(entries(table)) == 3
+
+
+def test_calls_that_block_are_limited_and_hold_up_no_commit(serve: Serve) -> None:
+    server, _ = held(serve, "--max-calls=100", "--grace=0")
+    other = server.table("other.lance")
+    with grpc.insecure_channel(server.address) as channel:
+        request = TakeOverRequest(table="t.lance").SerializeToString()
+        calls = [raw_method(channel, "TakeOver").future(request) for _ in range(101)]
+        (refused,) = eventually(lambda: [call for call in calls if call.done()])
+        assert "limit of 100 calls" in refused.details()
+        with one_attempt():
+            assert other.commit(Op.Overwrite(rows([]).schema, []), 0).version == 1
+        assert sum(call.done() for call in calls) == 1
 
 
 def test_submissions_in_flight_are_limited(serve: Serve) -> None:

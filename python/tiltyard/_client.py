@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from tiltyard import service_pb2
 from tiltyard._connection import Connection
+from tiltyard._secrets import bare_token, plain_pem
 from tiltyard._table import Table
 
 
@@ -31,7 +32,7 @@ class Client:
     ) -> None:
         if not 0 < timeout <= 1e8:
             raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
-        self._connection = Connection(address, token and token.strip(), tls, timeout)
+        self._connection = Connection(address, token and bare_token(token), plain_pem(tls), timeout)
         self._storage_options = dict(storage_options or {})
         self._root = root
 

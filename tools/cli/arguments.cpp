@@ -194,11 +194,18 @@ void declare(CLI::App& app, ServeCommand& command) {
   app.add_flag("--insecure", command.insecure, "Listen beyond loopback without TLS and a token");
   add_count(app, "--max-message", command.max_message_mib, 1, 2047, "MiB in one request (256)");
   add_count(app, "--max-tables", command.max_tables, 1, 1'000'000, "Tables held open (256)");
-  add_count(app, "--max-calls", command.max_calls, 1, 100'000, "Calls and streams at once (1024)");
+  add_count(app, "--max-calls", command.max_calls, 1, 100'000,
+            "Snapshots, finds, take-overs and drops at once (1024)");
+  add_count(app, "--max-feeds", command.max_feeds, 1, 1'000'000, "Feeds open at once (16384)");
+  add_count(app, "--max-request-memory", command.max_request_memory_mib, 16, kAnyNumber >> 24,
+            "MiB for all requests together, as decoded (a third of the memory)");
   add_count(app, "--max-in-flight", command.max_in_flight, 1, kAnyNumber,
             "Submissions that a table may hold (65536)");
   add_count(app, "--max-in-flight-mib", command.max_in_flight_mib, 1, kAnyNumber >> 20,
             "Their size (1024)");
+  add_count(app, "--actor-threads", command.actor_threads, 1, 1024,
+            "Threads that check commits and build manifests (2)");
+  add_count(app, "--io-threads", command.io_threads, 1, 1024, "Threads that wait for the disk (4)");
   add_count(app, "--grace", command.grace_seconds, 0, 86'400, "Seconds to drain on SIGTERM (20)");
   add_publish_interval(app, command.publish_interval_ms);
   add_count(app, "--max-yield", command.max_yield_ms, 0, 60'000,

@@ -1,5 +1,9 @@
 #include "tools/server/committer.h"
 
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -13,86 +17,192 @@
 namespace tiltyard::server {
 namespace {
 
-std::future<Outcome> ready_future(Outcome outcome) {
-  std::promise<Outcome> promise;
-  promise.set_value(std::move(outcome));
-  return promise.get_future();
+/// How many requests of one stream may await their reply. Reading pauses at this many.
+constexpr std::size_t kMaxPendingPerStream = 1024;
+
+/// The commit's timeout ends a little before the call's deadline. The client then gets an outcome
+/// that says whether the commit `failed`, rather than a bare DEADLINE_EXCEEDED.
+std::optional<Duration> commit_timeout(const Call& call) {
+  using namespace std::chrono_literals;
+  const auto deadline = call.context().deadline();
+  if (deadline == std::chrono::system_clock::time_point::max()) return std::nullopt;
+  const auto left = std::max<Duration>(deadline - std::chrono::system_clock::now(), 0s);
+  return left - std::min<Duration>(left / 5, 250ms);
 }
 
-std::future<Outcome> refused(const absl::Status& error) {
-  Outcome outcome = tools::unsubmitted(error, "");
-  outcome.retryable = outcome.status == Outcome::Status::kFailed;
-  return ready_future(std::move(outcome));
-}
-
-}  // namespace
-
-PendingCommit Committer::start(v1::CommitRequest request, std::optional<Duration> timeout) {
-  PendingCommit pending;
-  const absl::Status status = submit(std::move(request), timeout, pending);
-  if (!status.ok()) pending.outcome = refused(status);
-  return pending;
-}
-
-PendingCommit Committer::start(const v1::ReserveRequest& request, std::optional<Duration> timeout) {
-  PendingCommit pending;
-  const auto reserve = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(pending.pin, tables_.open(request.table()));
-    const Table& table = pending.pin->table;
-    ASSIGN_OR_RETURN(const Snapshot head, table.refresh());
-    Transaction transaction = Transaction::reserve_fragments(head.version(), request.count());
-    if (!request.key().empty()) transaction.set_key(request.key());
-    pending.outcome = table.commit_async(std::move(transaction), {.timeout = timeout});
-    return absl::OkStatus();
-  };
-  if (const absl::Status status = reserve(); !status.ok()) pending.outcome = refused(status);
-  return pending;
-}
-
-absl::Status Committer::submit(v1::CommitRequest request, std::optional<Duration> timeout,
-                               PendingCommit& pending) {
-  if (request.transactions().empty()) return core::invalid("the request has no transaction");
-  ASSIGN_OR_RETURN(pending.pin, tables_.open(request.table()));
-  const Table& table = pending.pin->table;
-  // Another writer may have created it since it was opened. An error here is the commit's too.
-  if (table.version().number == 0) table.refresh().IgnoreError();
-  if (table.version().number == 0) {
-    ASSIGN_OR_RETURN(pending.creation, creations_.claim(request.table()));
-  }
-
+absl::StatusOr<std::vector<Transaction>> transactions_of(v1::CommitRequest request,
+                                                         const Snapshot& head) {
   std::vector<Transaction> transactions;
   transactions.reserve(request.transactions_size());
   for (v1::StagedTransaction& staged : *request.mutable_transactions()) {
-    RETURN_IF_ERROR(check_confined(staged, table.snapshot()));
+    RETURN_IF_ERROR(check_confined(staged, head));
     ASSIGN_OR_RETURN(Transaction transaction, from_message(std::move(staged)));
     transactions.push_back(std::move(transaction));
   }
   // An atomic commit is identified by the key of its first transaction.
   if (!request.key().empty()) transactions.front().set_key(request.key());
-
-  CommitOptions options{.timeout = timeout};
-  if (request.has_expect_version()) options.expect_version = request.expect_version();
-  pending.outcome = transactions.size() == 1
-                        ? table.commit_async(std::move(transactions.front()), options)
-                        : ready_future(table.commit_atomic(std::move(transactions), options));
-  return absl::OkStatus();
+  return transactions;
 }
 
-Outcome Committer::finish(PendingCommit pending) {
-  Outcome outcome = pending.outcome.get();
+/// A stream's replies, in the order of its requests.
+struct StreamReplies {
+  std::deque<io::Task<Reply>> queue;
+  bool is_complete = false;
+  Signal added;
+  Signal removed;
+};
 
-  metrics_.count_outcome(outcome, std::chrono::steady_clock::now() - pending.arrival);
-  if (outcome.committed() || !pending.pin) return outcome;
+/// Writing fails once the client has gone. The outcomes still come, and are counted.
+io::Task<io::Nothing> write_replies(Call& call, StreamReplies& replies) {
+  while (!replies.queue.empty() || !replies.is_complete) {
+    if (replies.queue.empty()) {
+      co_await replies.added.wait();
+      continue;
+    }
+    Reply reply = co_await replies.queue.front();
+    const bool more_follow = replies.queue.size() > 1 && replies.queue[1].done();
+    const auto written = call.write(std::move(reply), more_follow);
+    co_await written;
+    replies.queue.pop_front();
+    replies.removed.set();
+  }
+  co_return io::Nothing{};
+}
 
-  const bool in_doubt = outcome.status == Outcome::Status::kUnknown;
-  spdlog::log(in_doubt ? spdlog::level::warn : spdlog::level::debug, "{}: {} is {}: {}",
-              pending.pin->name, tools::printable(outcome.uuid), to_string(outcome.status),
-              tools::printable(outcome.message));
-  if (outcome.retryable || tables_.close_if_dropped(pending.pin)) return outcome;
-  // A closed coordinator calls its refusals final, but the client can retry with the next server.
-  outcome.retryable = outcome.status == Outcome::Status::kFailed &&
-                      absl::IsCancelled(pending.pin->table.refresh().status());
-  return outcome;
+}  // namespace
+
+/// What is held for a request, from its arrival to its outcome.
+struct Committer::Commit {
+  explicit Commit(Codec& codec) : memory(codec.no_memory()) {}
+
+  std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
+  Quota::Share memory;
+  TablePin pin;
+  /// Set if the commit may create its table.
+  Creations::Claim creation;
+  io::Pending<Outcome> outcome;
+};
+
+io::Task<absl::Status> Committer::commit(Call& call) {
+  std::optional<grpc::ByteBuffer> bytes = co_await call.read();
+  if (!bytes) co_return core::invalid("the call has no request");
+  auto commit = std::make_unique<Commit>(codec_);
+  const absl::Status submitted = co_await submit(call, *bytes, Codec::Turn::kFirst, *commit);
+  const auto reply = conclude(call, std::move(commit), submitted);
+  call.answer(co_await reply);
+  co_return absl::OkStatus();
+}
+
+io::Task<absl::Status> Committer::commit_stream(Call& call) {
+  StreamReplies replies;
+  const auto writer = write_replies(call, replies);
+  while (health_.check_not_draining().ok()) {
+    while (replies.queue.size() >= kMaxPendingPerStream) co_await replies.removed.wait();
+    std::optional<grpc::ByteBuffer> bytes = co_await call.read();
+    if (!bytes) break;
+    const auto turn = replies.queue.empty() ? Codec::Turn::kFirst : Codec::Turn::kQueued;
+    auto commit = std::make_unique<Commit>(codec_);
+    const absl::Status submitted = co_await submit(call, *bytes, turn, *commit);
+    const bool holds_memory = commit->memory.size() > 0;
+    replies.queue.push_back(conclude(call, std::move(commit), submitted));
+    replies.added.set();
+    // The budget had no room even for the refusal, so no more of those may pile up.
+    while (!holds_memory && !replies.queue.empty()) co_await replies.removed.wait();
+  }
+  replies.is_complete = true;
+  replies.added.set();
+  co_await writer;
+  co_return health_.check_not_draining();
+}
+
+io::Task<absl::Status> Committer::reserve_fragments(Call& call) {
+  std::optional<grpc::ByteBuffer> bytes = co_await call.read();
+  if (!bytes) co_return core::invalid("the call has no request");
+  auto commit = std::make_unique<Commit>(codec_);
+  const absl::Status submitted = co_await submit_reservation(call, *bytes, *commit);
+  const auto reply = conclude(call, std::move(commit), submitted);
+  call.answer(co_await reply);
+  co_return absl::OkStatus();
+}
+
+io::Task<absl::Status> Committer::submit(const Call& call, grpc::ByteBuffer& bytes,
+                                         Codec::Turn turn, Commit& commit) {
+  v1::CommitRequest decoded;
+  absl::Status status = co_await codec_.decode(call, bytes, turn, decoded, commit.memory);
+  if (status.ok() && decoded.transactions().empty())
+    status = core::invalid("the request has no transaction");
+  if (status.ok()) status = co_await open_for_commit(call, decoded.table(), commit);
+
+  const auto work = [&]() -> absl::Status {
+    // Even freeing a large request takes too long for the loop.
+    v1::CommitRequest request = std::move(decoded);
+    RETURN_IF_ERROR(status);
+    const Table& table = commit.pin->table;
+    CommitOptions options{.caller = call.number()};
+    if (request.has_expect_version()) options.expect_version = request.expect_version();
+    ASSIGN_OR_RETURN(auto transactions, transactions_of(std::move(request), table.snapshot()));
+    options.timeout = commit_timeout(call);
+    table.commit_atomic_async(std::move(transactions), options,
+                              commit.outcome.completion(call.post()));
+    return absl::OkStatus();
+  };
+  co_return co_await codec_.process(call, commit.memory, work);
+}
+
+io::Task<absl::Status> Committer::submit_reservation(const Call& call, grpc::ByteBuffer& bytes,
+                                                     Commit& commit) {
+  v1::ReserveRequest request;
+  CO_RETURN_IF_ERROR(
+      co_await codec_.decode(call, bytes, Codec::Turn::kFirst, request, commit.memory));
+  CO_ASSIGN_OR_RETURN(commit.pin, co_await tables_.open(call, request.table()));
+  CO_RETURN_IF_ERROR(co_await Tables::refresh(call, commit.pin));
+  const Table& table = commit.pin->table;
+  Transaction transaction = Transaction::reserve_fragments(table.version(), request.count());
+  if (!request.key().empty()) transaction.set_key(request.key());
+  const CommitOptions options{.timeout = commit_timeout(call), .caller = call.number()};
+  table.commit_async(std::move(transaction), options, commit.outcome.completion(call.post()));
+  co_return absl::OkStatus();
+}
+
+io::Task<absl::Status> Committer::open_for_commit(const Call& call, const std::string& name,
+                                                  Commit& commit) {
+  CO_ASSIGN_OR_RETURN(commit.pin, co_await tables_.open(call, name));
+  if (commit.pin->table.version().number > 0) co_return absl::OkStatus();
+  // Another writer may have created it since it was opened. An error here is the commit's too.
+  const absl::Status refreshed = co_await Tables::refresh(call, commit.pin);
+  refreshed.IgnoreError();
+  if (commit.pin->table.version().number > 0) co_return absl::OkStatus();
+  CO_ASSIGN_OR_RETURN(commit.creation, co_await tables_.claim_creation(call, name));
+  co_return absl::OkStatus();
+}
+
+io::Task<Reply> Committer::conclude(const Call& call, std::unique_ptr<Commit> commit,
+                                    absl::Status submitted) {
+  // A parameter would last until the reply is taken, which a client that does not read can put off.
+  const std::unique_ptr<Commit> held = std::move(commit);
+  Outcome outcome;
+  if (submitted.ok()) {
+    outcome = co_await held->outcome;
+  } else {
+    outcome = tools::unsubmitted(submitted, "");
+    outcome.retryable = outcome.status == Outcome::Status::kFailed;
+  }
+  metrics_.count_outcome(outcome, std::chrono::steady_clock::now() - held->arrival);
+
+  const TablePin& pin = held->pin;
+  if (!outcome.committed()) {
+    const bool in_doubt = outcome.status == Outcome::Status::kUnknown;
+    spdlog::log(in_doubt ? spdlog::level::warn : spdlog::level::debug, "{}: {} is {}: {}",
+                pin ? pin->name : "no table", tools::printable(outcome.uuid),
+                to_string(outcome.status), tools::printable(outcome.message));
+  }
+  if (!outcome.committed() && !outcome.retryable && pin) {
+    const absl::Status refreshed = co_await Tables::refresh(call, pin);
+    co_await tables_.close_if_dropped(call, pin, refreshed);
+    // A closed coordinator calls its refusals final, but the client can retry with the next server.
+    outcome.retryable = outcome.status == Outcome::Status::kFailed && absl::IsCancelled(refreshed);
+  }
+  co_return Codec::encode(to_message(outcome), std::move(held->memory));
 }
 
 }  // namespace tiltyard::server

@@ -1,46 +1,48 @@
-// Turns the service's commit requests into submissions to the library.
+// The calls that commit: they turn requests into submissions to the library, and answer them.
 #pragma once
 
-#include <chrono>
-#include <future>
-#include <optional>
+#include <memory>
+#include <string>
+
+#include <absl/status/status.h>
 
 #include "tiltyard/service.pb.h"
-#include "tools/server/creations.h"
+#include "tools/server/call.h"
+#include "tools/server/codec.h"
+#include "tools/server/health.h"
 #include "tools/server/metrics.h"
-#include "tools/server/table_cache.h"
+#include "tools/server/tables.h"
 
 namespace tiltyard::server {
 
-/// A request that has been submitted or refused, and whose outcome has yet to be collected. The
-/// outcome no longer depends on the client, even if that cancels its call.
-struct PendingCommit {
-  std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
-
-  TablePin pin;
-  /// Set if the commit may create its table.
-  Creations::Claim creation;
-  std::future<Outcome> outcome;
-};
-
-/// Safe on any thread. Requests that one thread starts are resolved in that order.
+/// A request that has arrived gets an outcome, whether or not its client waits for it. Only the
+/// budget of memory and the table's own limits can refuse it for overload. Safe on any loop.
 class Committer {
  public:
-  Committer(TableCache& tables, Creations& creations, Metrics& metrics)
-      : tables_(tables), creations_(creations), metrics_(metrics) {}
+  Committer(Tables& tables, Codec& codec, const Health& health, Metrics& metrics)
+      : tables_(tables), codec_(codec), health_(health), metrics_(metrics) {}
 
-  /// Returns at once, unless the table has to be opened or created, or the commit is atomic.
-  PendingCommit start(v1::CommitRequest request, std::optional<Duration> timeout);
-  PendingCommit start(const v1::ReserveRequest& request, std::optional<Duration> timeout);
-  /// Waits for the outcome.
-  Outcome finish(PendingCommit pending);
+  io::Task<absl::Status> commit(Call& call);
+  io::Task<absl::Status> commit_stream(Call& call);
+  io::Task<absl::Status> reserve_fragments(Call& call);
 
  private:
-  absl::Status submit(v1::CommitRequest request, std::optional<Duration> timeout,
-                      PendingCommit& pending);
+  struct Commit;
 
-  TableCache& tables_;
-  Creations& creations_;
+  /// Both end once the request is with the pipeline, so requests keep their order. An error means
+  /// that it was not submitted.
+  io::Task<absl::Status> submit(const Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
+                                Commit& commit);
+  io::Task<absl::Status> submit_reservation(const Call& call, grpc::ByteBuffer& bytes,
+                                            Commit& commit);
+  io::Task<absl::Status> open_for_commit(const Call& call, const std::string& name, Commit& commit);
+  /// Waits for the outcome, or makes one of the error of `submitted`.
+  io::Task<Reply> conclude(const Call& call, std::unique_ptr<Commit> commit,
+                           absl::Status submitted);
+
+  Tables& tables_;
+  Codec& codec_;
+  const Health& health_;
   Metrics& metrics_;
 };
 

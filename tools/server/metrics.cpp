@@ -64,8 +64,9 @@ void report_table(Registry& registry, const std::string& table, const Statistics
 
 }  // namespace
 
-Metrics::Metrics(const TableCache& tables)
+Metrics::Metrics(const TableCache& tables, const Quota& request_memory)
     : tables_(tables),
+      request_memory_(request_memory),
       duplicates_(
           counters(registry_, "tiltyard_duplicates_total", "Receipts that were repeated").Add({})),
       latency_(latency_histogram(registry_)),
@@ -95,6 +96,9 @@ std::vector<prometheus::MetricFamily> Metrics::Collect() const {
   gauges(current, "tiltyard_open_tables", "Tables held open")
       .Add({})
       .Set(static_cast<double>(tables.size()));
+  gauges(current, "tiltyard_request_memory_bytes", "Memory set aside for requests and replies")
+      .Add({})
+      .Set(static_cast<double>(request_memory_.used()));
   for (const auto& [name, statistics] : tables) report_table(current, name, statistics);
 
   std::vector<prometheus::MetricFamily> families = registry_.Collect();

@@ -12,6 +12,7 @@
 #include <prometheus/registry.h>
 
 #include "tiltyard/outcome.h"
+#include "tools/server/quota.h"
 #include "tools/server/table_cache.h"
 
 namespace tiltyard::server {
@@ -19,7 +20,7 @@ namespace tiltyard::server {
 /// Safe on any thread.
 class Metrics : public prometheus::Collectable {
  public:
-  explicit Metrics(const TableCache& tables);
+  Metrics(const TableCache& tables, const Quota& request_memory);
 
   void count_outcome(const Outcome& outcome, std::chrono::duration<double> latency);
   void count_error(const absl::Status& error);
@@ -28,6 +29,7 @@ class Metrics : public prometheus::Collectable {
 
  private:
   const TableCache& tables_;
+  const Quota& request_memory_;
   prometheus::Registry registry_;
   std::map<Outcome::Status, prometheus::Counter*> outcomes_;
   prometheus::Counter& duplicates_;

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "tiltyard/options.h"
+
 namespace tiltyard::server {
 
 struct Options {
@@ -27,6 +29,11 @@ struct Options {
   std::uint64_t max_message_mib = 256;
   std::uint64_t max_tables = 256;
   std::uint64_t max_calls = 1024;
+  std::uint64_t max_feeds = 16'384;
+  /// If it is not set, it follows the memory that the process may use.
+  std::optional<std::uint64_t> max_request_memory_mib;
+  std::uint64_t actor_threads = CoordinatorOptions().actor_threads;
+  std::uint64_t io_threads = CoordinatorOptions().io_threads;
   /// How long commits in flight may take to finish once the server is told to stop.
   std::uint64_t grace_seconds = 20;
   /// "debug", "info", "warning" or "error".

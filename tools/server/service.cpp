@@ -1,192 +1,194 @@
 #include "tools/server/service.h"
 
-#include <algorithm>
-#include <chrono>
 #include <optional>
-#include <thread>
+#include <string>
 #include <utility>
 
 #include <spdlog/spdlog.h>
 
 #include "core/base/status.h"
-#include "tools/server/bounded_queue.h"
+#include "tools/server/feed_sender.h"
 #include "tools/server/messages.h"
 
 namespace tiltyard::server {
 namespace {
 
-using namespace std::chrono_literals;
+constexpr std::string_view kMethodPrefix = "/tiltyard.v1.Coordinator/";
 
-/// How many requests of one stream may await their reply. Reading pauses at this many.
-constexpr std::size_t kMaxPendingPerStream = 1024;
-/// How often a waiting feed checks whether its caller has gone or the server is stopping.
-constexpr Duration kFeedPollInterval = 200ms;
-
-/// The commit's timeout ends a little before the call's deadline. The client then gets an outcome
-/// that says whether the commit `failed`, rather than a bare DEADLINE_EXCEEDED.
-std::optional<Duration> commit_timeout(const grpc::ServerContext& call) {
-  if (call.deadline() == std::chrono::system_clock::time_point::max()) return std::nullopt;
-  const auto left = std::max<Duration>(call.deadline() - std::chrono::system_clock::now(), 0s);
-  return left - std::min<Duration>(left / 5, 250ms);
+absl::StatusOr<Quota::Share> take_place(Quota& places, const char* what) {
+  if (std::optional<Quota::Share> place = places.take_one()) return *std::move(place);
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("the server is at its limit of %d %s", places.limit(), what));
 }
 
 }  // namespace
 
-grpc::Status Service::Commit(Call* call, const v1::CommitRequest* request, v1::Outcome* reply) {
-  return handle(*call, [&] {
-    *reply = to_message(committer_.finish(committer_.start(*request, commit_timeout(*call))));
+void Service::serve_on(EventLoop& loop) {
+  loop.post()([this, &loop] { loop.keep(serve_next(loop)); });
+}
+
+io::Task<io::Nothing> Service::serve_next(EventLoop& loop) {
+  Call call(loop, silent_calls_, ++calls_taken_);
+  const bool arrived = co_await call.arrive(grpc_service_);
+  if (!arrived) co_return io::Nothing{};
+  loop.keep(serve_next(loop));
+
+  absl::Status status = co_await dispatch(call);
+  grpc::Status sent;
+  if (!status.ok()) {
+    // During shutdown every error is reported as Unavailable, so that the client tries another
+    // server.
+    if (absl::Status draining = health_.check_not_draining(); !draining.ok()) status = draining;
+    metrics_.count_error(status);
+    sent = to_message(status);
+    spdlog::debug("a call from {} failed: {}", call.context().peer(), sent.error_message());
+  }
+  const auto finished = call.finish(sent);
+  co_return co_await finished;
+}
+
+io::Task<absl::Status> Service::dispatch(Call& call) {
+  const std::string_view method = call.context().method();
+  if (method == "/grpc.health.v1.Health/Check") co_return co_await health_.check(call);
+  if (method == "/grpc.health.v1.Health/Watch") {
+    CO_ASSIGN_OR_RETURN(const auto place, take_place(health_watches_, "health watches"));
+    co_return co_await health_.watch(call);
+  }
+  if (!method.starts_with(kMethodPrefix)) co_return absl::UnimplementedError("no such service");
+  if (!access_.admits(call.context()))
+    co_return absl::UnauthenticatedError("the token is missing or wrong");
+  CO_RETURN_IF_ERROR(health_.check_not_draining());
+  co_return co_await dispatch_to_coordinator(call, method.substr(kMethodPrefix.size()));
+}
+
+io::Task<absl::Status> Service::dispatch_to_coordinator(Call& call, std::string_view method) {
+  if (method == "Commit") co_return co_await committer_.commit(call);
+  if (method == "CommitStream") co_return co_await committer_.commit_stream(call);
+  if (method == "ReserveFragments") co_return co_await committer_.reserve_fragments(call);
+  if (method == "GetSnapshot") co_return co_await on_table(call, &Service::get_snapshot);
+  if (method == "Find") co_return co_await on_table(call, &Service::find);
+  if (method == "TakeOver") co_return co_await on_table(call, &Service::take_over);
+  if (method == "DropTable") co_return co_await drop_table(call);
+  if (method == "ReadFeed") co_return co_await read_feed(call);
+  co_return absl::UnimplementedError("no such method");
+}
+
+template <class Request>
+io::Task<absl::Status> Service::on_table(Call& call, Handler<Request> handler) {
+  Request request;
+  Quota::Share memory = codec_.no_memory();
+  CO_RETURN_IF_ERROR(co_await codec_.receive(call, request, memory));
+  CO_ASSIGN_OR_RETURN(const auto place, take_place(calls_, "calls"));
+  CO_ASSIGN_OR_RETURN(const TablePin pin, co_await tables_.open(call, request.table()));
+  const auto handled = (this->*handler)(call, request, pin);
+  const absl::Status status = co_await handled;
+  co_return co_await explain(call, pin, status);
+}
+
+io::Task<absl::Status> Service::explain(const Call& call, const TablePin& pin,
+                                        absl::Status status) {
+  if (status.ok()) co_return status;
+  const absl::Status refreshed = co_await Tables::refresh(call, pin);
+  const bool was_dropped = co_await tables_.close_if_dropped(call, pin, refreshed);
+  if (was_dropped) co_return absl::UnavailableError("the table was dropped or replaced: ask again");
+  co_return status;
+}
+
+template <class Make>
+io::Task<absl::Status> Service::answer_with(Call& call, const TablePin& pin, const Make& make) {
+  const auto work = [&]() -> absl::Status {
+    if (call.is_cancelled()) return absl::CancelledError("the caller has gone");
+    ASSIGN_OR_RETURN(const auto message, make());
+    ASSIGN_OR_RETURN(Reply reply, codec_.encode(message));
+    call.answer(std::move(reply));
     return absl::OkStatus();
-  });
+  };
+  co_return co_await tables_.run(call, pin->name, work);
 }
 
-grpc::Status Service::CommitStream(
-    Call* call, grpc::ServerReaderWriter<v1::Outcome, v1::CommitRequest>* stream) {
-  return handle(*call, [&] {
-    BoundedQueue<PendingCommit> pending(kMaxPendingPerStream);
-    const std::jthread replier([&] {
-      // Writing fails once the caller has gone. The outcomes still come, and are counted.
-      while (auto next = pending.pop())
-        stream->Write(to_message(committer_.finish(*std::move(next))));
-    });
-    for (v1::CommitRequest request; !draining_ && stream->Read(&request);) {
-      pending.push(committer_.start(std::exchange(request, {}), commit_timeout(*call)));
-    }
-    pending.close();
-    return check_serving();
-  });
+io::Task<absl::Status> Service::get_snapshot(Call& call, const v1::SnapshotRequest& request,
+                                             const TablePin& pin) {
+  const Table& table = pin->table;
+  if (!request.has_version()) CO_RETURN_IF_ERROR(co_await Tables::refresh(call, pin));
+  // A client asks before it stages, so this spares it writing files into another table.
+  if (table.version().number == 0 && request.version() == 0)
+    CO_RETURN_IF_ERROR(co_await tables_.check_creation(call, pin->name));
+  const auto make = [&]() -> absl::StatusOr<v1::Snapshot> {
+    ASSIGN_OR_RETURN(const Snapshot snapshot, request.has_version()
+                                                  ? table.snapshot_at(request.version())
+                                                  : table.snapshot());
+    v1::Snapshot reply = to_message(snapshot, request.with_fragments());
+    reply.set_location(pin->location);
+    return reply;
+  };
+  if (request.has_version() || request.with_fragments())
+    co_return co_await answer_with(call, pin, make);
+  // Clients ask for this before each commit, so it must not queue behind slow work.
+  CO_ASSIGN_OR_RETURN(const v1::Snapshot message, make());
+  CO_ASSIGN_OR_RETURN(Reply reply, codec_.encode(message));
+  call.answer(std::move(reply));
+  co_return absl::OkStatus();
 }
 
-grpc::Status Service::ReserveFragments(Call* call, const v1::ReserveRequest* request,
-                                       v1::Outcome* reply) {
-  return handle(*call, [&] {
-    *reply = to_message(committer_.finish(committer_.start(*request, commit_timeout(*call))));
-    return absl::OkStatus();
-  });
-}
-
-grpc::Status Service::GetSnapshot(Call* call, const v1::SnapshotRequest* request,
-                                  v1::Snapshot* reply) {
-  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
-    const absl::StatusOr<Snapshot> snapshot =
-        request->has_version() ? pin->table.snapshot_at(request->version()) : pin->table.refresh();
-    RETURN_IF_ERROR(snapshot.status());
-    // A client asks before it stages, so this spares it writing files into another table.
-    if (snapshot->version().number == 0) RETURN_IF_ERROR(creations_.check(pin->name));
-    *reply = to_message(*snapshot, request->with_fragments());
-    reply->set_location(pin->location);
-    return absl::OkStatus();
-  });
-}
-
-grpc::Status Service::Find(Call* call, const v1::FindRequest* request, v1::FindReply* reply) {
-  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
-    const std::string uuid = request->has_key() ? uuid_for_key(request->key()) : request->uuid();
+io::Task<absl::Status> Service::find(Call& call, const v1::FindRequest& request,
+                                     const TablePin& pin) {
+  const auto make = [&]() -> absl::StatusOr<v1::FindReply> {
+    const std::string uuid = request.has_key() ? uuid_for_key(request.key()) : request.uuid();
     if (uuid.empty()) return core::invalid("the request has neither a uuid nor a key");
     ASSIGN_OR_RETURN(std::optional<LogEntry> entry, pin->table.find(uuid));
-    if (!entry) return absl::OkStatus();
-    ASSIGN_OR_RETURN(*reply->mutable_entry(), to_message(*std::move(entry), request->bitmaps()));
-    return absl::OkStatus();
-  });
-}
-
-grpc::Status Service::ReadFeed(Call* call, const v1::FeedRequest* request,
-                               grpc::ServerWriter<v1::FeedEvent>* stream) {
-  return handle(*call, [&] {
-    // A client that is told to ask again goes on from its last offset. Once it has had an event,
-    // that would splice another table's log onto this one's.
-    bool has_events = false;
-    absl::Status replaced;
-    const absl::Status status = on_table(request->table(), [&](const TablePin& pin) {
-      const absl::Status ended = send_feed(*call, *request, pin->table, [&](const auto& event) {
-        has_events = true;
-        stream->Write(event);
-      });
-      if (has_events && is_table_replaced(ended)) replaced = ended;
-      return ended;
-    });
-    return core::about(request->table().substr(0, kMaxNameBytes),
-                       replaced.ok() ? status : replaced);
-  });
-}
-
-absl::Status Service::send_feed(const Call& call, const v1::FeedRequest& request,
-                                const Table& table,
-                                absl::FunctionRef<void(const v1::FeedEvent&)> send) const {
-  Feed feed = table.feed(request.from_offset());
-  for (Duration max_wait = 0s; !call.IsCancelled();) {
-    RETURN_IF_ERROR(check_serving());
-    ASSIGN_OR_RETURN(auto event, feed.next(max_wait));
-    if (event) {
-      ASSIGN_OR_RETURN(const auto message,
-                       to_message(*std::move(event), feed.offset(), request.bitmaps()));
-      send(message);
-    } else if (!request.follow()) {
-      break;
-    } else if (std::exchange(max_wait, kFeedPollInterval) == 0s) {
-      v1::FeedEvent caught_up;
-      caught_up.set_next_offset(feed.offset());
-      send(caught_up);
+    v1::FindReply reply;
+    if (entry) {
+      ASSIGN_OR_RETURN(*reply.mutable_entry(), to_message(*std::move(entry), request.bitmaps()));
     }
-  }
-  return absl::OkStatus();
+    return reply;
+  };
+  co_return co_await answer_with(call, pin, make);
 }
 
-grpc::Status Service::TakeOver(Call* call, const v1::TakeOverRequest* request,
-                               v1::TakeOverReply* reply) {
-  return handle(*call, request->table(), [&](const TablePin& pin) -> absl::Status {
+io::Task<absl::Status> Service::take_over(Call& call, const v1::TakeOverRequest& /*request*/,
+                                          const TablePin& pin) {
+  const auto make = [&]() -> absl::StatusOr<v1::TakeOverReply> {
     ASSIGN_OR_RETURN(const std::uint64_t epoch, pin->table.take_over());
     pin->stays_open = true;
     spdlog::info("took over {}, with epoch {}", pin->name, epoch);
-    reply->set_epoch(epoch);
-    return absl::OkStatus();
-  });
+    v1::TakeOverReply reply;
+    reply.set_epoch(epoch);
+    return reply;
+  };
+  co_return co_await answer_with(call, pin, make);
 }
 
-grpc::Status Service::DropTable(Call* call, const v1::DropTableRequest* request,
-                                v1::DropTableReply* /*reply*/) {
-  return handle(*call, [&] {
-    return tables_.drop(request->table(), [call] { return !call->IsCancelled(); });
-  });
+io::Task<absl::Status> Service::drop_table(Call& call) {
+  v1::DropTableRequest request;
+  Quota::Share memory = codec_.no_memory();
+  CO_RETURN_IF_ERROR(co_await codec_.receive(call, request, memory));
+  CO_ASSIGN_OR_RETURN(const auto place, take_place(calls_, "calls"));
+  CO_RETURN_IF_ERROR(co_await tables_.drop(call, request.table()));
+  call.answer(Codec::encode(v1::DropTableReply(), std::move(memory)));
+  co_return absl::OkStatus();
 }
 
-grpc::Status Service::handle(const Call& call, const std::string& table,
-                             absl::FunctionRef<absl::Status(const TablePin&)> work) {
-  return handle(call, [&] { return on_table(table, work); });
-}
+io::Task<absl::Status> Service::read_feed(Call& call) {
+  v1::FeedRequest request;
+  Quota::Share memory = codec_.no_memory();
+  CO_RETURN_IF_ERROR(co_await codec_.receive(call, request, memory));
+  CO_ASSIGN_OR_RETURN(const auto place, take_place(feeds_, "feeds"));
+  const std::string name = request.table().substr(0, kMaxNameBytes);
+  const absl::StatusOr<TablePin> pin = co_await tables_.open(call, request.table());
+  if (!pin.ok()) co_return core::about(name, pin.status());
+  // A feed lasts, so it keeps no memory that commits could use. Only a copy has no spare capacity.
+  request.clear_table();
+  request.DiscardUnknownFields();
+  request = v1::FeedRequest(request);
+  memory.shrink_to(0);
 
-absl::Status Service::on_table(const std::string& table,
-                               absl::FunctionRef<absl::Status(const TablePin&)> work) {
-  ASSIGN_OR_RETURN(const TablePin pin, tables_.open(table));
-  absl::Status status = work(pin);
-  if (status.ok() || !tables_.close_if_dropped(pin)) return status;
-  return absl::UnavailableError("the table was dropped or replaced: ask again");
-}
-
-grpc::Status Service::handle(const Call& call, absl::FunctionRef<absl::Status()> work) {
-  absl::Status status = admit(call, calls_++);
-  if (status.ok()) status = work();
-  --calls_;
-  if (status.ok()) return grpc::Status::OK;
-  // During shutdown every error is reported as Unavailable, so that the client tries another
-  // server.
-  if (draining_) status = check_serving();
-  metrics_.count_error(status);
-  grpc::Status error = to_message(status);
-  spdlog::debug("a call from {} failed: {}", call.peer(), error.error_message());
-  return error;
-}
-
-absl::Status Service::admit(const Call& call, std::size_t other_calls) const {
-  if (!access_.admits(call)) return absl::UnauthenticatedError("the token is missing or wrong");
-  if (other_calls >= max_calls_) {
-    return absl::ResourceExhaustedError(
-        absl::StrFormat("the server is at its limit of %d calls", max_calls_));
-  }
-  return check_serving();
-}
-
-absl::Status Service::check_serving() const {
-  return draining_ ? absl::UnavailableError("the server is shutting down") : absl::OkStatus();
+  FeedSender sender(call, request, tables_, codec_, health_);
+  const absl::Status ended = co_await sender.send(*pin);
+  const absl::Status status = co_await explain(call, *pin, ended);
+  // A client that is told to ask again goes on from its last offset. Once it has had an event, that
+  // would splice another table's log onto this one's.
+  const bool is_final = sender.has_sent_events() && is_table_replaced(ended);
+  co_return core::about(name, is_final ? ended : status);
 }
 
 }  // namespace tiltyard::server

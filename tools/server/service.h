@@ -1,74 +1,85 @@
-// The calls of proto/service/tiltyard/service.proto. Each has a thread while it lasts.
+// The calls of proto/service/tiltyard/service.proto, as coroutines on event loops.
 #pragma once
 
 #include <atomic>
-#include <cstddef>
+#include <cstdint>
+#include <string_view>
 
-#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+#include <grpcpp/generic/async_generic_service.h>
 
-#include "tiltyard/service.grpc.pb.h"
 #include "tools/server/access.h"
+#include "tools/server/call.h"
+#include "tools/server/codec.h"
 #include "tools/server/committer.h"
-#include "tools/server/creations.h"
+#include "tools/server/health.h"
+#include "tools/server/limits.h"
 #include "tools/server/metrics.h"
-#include "tools/server/table_cache.h"
+#include "tools/server/quota.h"
+#include "tools/server/tables.h"
 
 namespace tiltyard::server {
 
-class Service final : public v1::Coordinator::Service {
+/// A call is admitted before its request is read. Safe on any loop.
+class Service {
  public:
-  using Call = grpc::ServerContext;
-
-  Service(const Access& access, TableCache& tables, Creations& creations, Metrics& metrics,
-          std::size_t max_calls)
+  Service(const Options& options, const Limits& limits, const Access& access, Tables& tables,
+          Codec& codec, Health& health, Metrics& metrics)
       : access_(access),
         tables_(tables),
-        creations_(creations),
+        codec_(codec),
+        health_(health),
         metrics_(metrics),
-        committer_(tables, creations, metrics),
-        max_calls_(max_calls) {}
+        committer_(tables, codec, health, metrics),
+        calls_(options.max_calls),
+        feeds_(options.max_feeds),
+        health_watches_(options.max_feeds),
+        silent_calls_(limits.silent_calls) {}
 
-  /// Refuses new calls, and ends feeds.
-  void drain() { draining_ = true; }
-
-  grpc::Status Commit(Call* call, const v1::CommitRequest* request, v1::Outcome* reply) override;
-  grpc::Status CommitStream(
-      Call* call, grpc::ServerReaderWriter<v1::Outcome, v1::CommitRequest>* stream) override;
-  grpc::Status ReserveFragments(Call* call, const v1::ReserveRequest* request,
-                                v1::Outcome* reply) override;
-  grpc::Status GetSnapshot(Call* call, const v1::SnapshotRequest* request,
-                           v1::Snapshot* reply) override;
-  grpc::Status Find(Call* call, const v1::FindRequest* request, v1::FindReply* reply) override;
-  grpc::Status ReadFeed(Call* call, const v1::FeedRequest* request,
-                        grpc::ServerWriter<v1::FeedEvent>* stream) override;
-  grpc::Status TakeOver(Call* call, const v1::TakeOverRequest* request,
-                        v1::TakeOverReply* reply) override;
-  grpc::Status DropTable(Call* call, const v1::DropTableRequest* request,
-                         v1::DropTableReply* reply) override;
+  /// Register this with the server.
+  grpc::AsyncGenericService& grpc_service() { return grpc_service_; }
+  /// Takes calls on `loop`, from now until the server shuts down.
+  void serve_on(EventLoop& loop);
 
  private:
-  /// Admits the call, runs `work`, and counts and logs any error. Every call goes through here.
-  grpc::Status handle(const Call& call, absl::FunctionRef<absl::Status()> work);
-  /// The same, for `on_table`.
-  grpc::Status handle(const Call& call, const std::string& table,
-                      absl::FunctionRef<absl::Status(const TablePin&)> work);
-  /// Runs `work` on a table. If that fails because the table was dropped or replaced, the table is
-  /// closed, so that the next call opens it afresh.
-  absl::Status on_table(const std::string& table,
-                        absl::FunctionRef<absl::Status(const TablePin&)> work);
-  absl::Status send_feed(const Call& call, const v1::FeedRequest& request, const Table& table,
-                         absl::FunctionRef<void(const v1::FeedEvent&)> send) const;
-  absl::Status admit(const Call& call, std::size_t other_calls) const;
-  absl::Status check_serving() const;
+  template <class Request>
+  using Handler = io::Task<absl::Status> (Service::*)(Call&, const Request&, const TablePin&);
+
+  io::Task<io::Nothing> serve_next(EventLoop& loop);
+  io::Task<absl::Status> dispatch(Call& call);
+  io::Task<absl::Status> dispatch_to_coordinator(Call& call, std::string_view method);
+
+  /// Receives a request, and runs `handler` on its table, within the limit on calls.
+  template <class Request>
+  io::Task<absl::Status> on_table(Call& call, Handler<Request> handler);
+  /// What to report of a call on a table that ended with `status`. If it failed because the table
+  /// was dropped or replaced, the table is closed, so that the next call opens it afresh.
+  io::Task<absl::Status> explain(const Call& call, const TablePin& pin, absl::Status status);
+  /// Answers with the message that `make` returns, which may block.
+  template <class Make>
+  io::Task<absl::Status> answer_with(Call& call, const TablePin& pin, const Make& make);
+
+  io::Task<absl::Status> get_snapshot(Call& call, const v1::SnapshotRequest& request,
+                                      const TablePin& pin);
+  io::Task<absl::Status> find(Call& call, const v1::FindRequest& request, const TablePin& pin);
+  io::Task<absl::Status> take_over(Call& call, const v1::TakeOverRequest& request,
+                                   const TablePin& pin);
+  io::Task<absl::Status> drop_table(Call& call);
+  io::Task<absl::Status> read_feed(Call& call);
 
   const Access& access_;
-  TableCache& tables_;
-  const Creations& creations_;
+  Tables& tables_;
+  Codec& codec_;
+  Health& health_;
   Metrics& metrics_;
   Committer committer_;
-  const std::size_t max_calls_;
-  std::atomic<std::size_t> calls_ = 0;
-  std::atomic<bool> draining_ = false;
+  Quota calls_;
+  Quota feeds_;
+  /// Apart from the feeds, since they need no token.
+  Quota health_watches_;
+  SilentCalls silent_calls_;
+  std::atomic<std::uint64_t> calls_taken_ = 0;
+  grpc::AsyncGenericService grpc_service_;
 };
 
 }  // namespace tiltyard::server

@@ -8,16 +8,16 @@
 namespace tiltyard::server {
 
 absl::StatusOr<TablePin> TableCache::open(const std::string& name) {
+  ASSIGN_OR_RETURN(const std::string location, root_.locate(name));
   Lock lock(mutex_);
   if (TablePin pin = find(name, lock)) return pin;
-  ASSIGN_OR_RETURN(const std::string location, root_.locate(name));
   while (slots_.size() >= limit_) {
     const TablePin idle = least_recently_used();
     if (!idle) {
       return absl::ResourceExhaustedError(
           absl::StrFormat("all %d tables that the server may hold open are in use", limit_));
     }
-    close(*idle, lock);
+    close_slot(*idle, lock);
     if (TablePin pin = find(name, lock)) return pin;
   }
 
@@ -35,15 +35,17 @@ absl::StatusOr<TablePin> TableCache::open(const std::string& name) {
   return slot->second.pin;
 }
 
-bool TableCache::close_if_dropped(const TablePin& pin) {
-  const absl::Status status = pin->table.refresh().status();
-  // A pipeline that has died is opened afresh too, unless that would forget an epoch.
-  const bool died = absl::IsInternal(status) && !pin->stays_open;
-  if (!is_table_replaced(status) && !died) return false;
-  spdlog::warn("{} has failed: {}", pin->name, std::string(status.message()));
+TablePin TableCache::find_open(const std::string& name) {
+  const Lock lock(mutex_);
+  const auto slot = slots_.find(name);
+  if (slot == slots_.end()) return nullptr;
+  slot->second.last_use = ++uses_;
+  return slot->second.pin;
+}
+
+void TableCache::close(const TablePin& pin) {
   Lock lock(mutex_);
-  if (find(pin->name, lock) == pin) close(*pin, lock);
-  return true;
+  if (find(pin->name, lock) == pin) close_slot(*pin, lock);
 }
 
 absl::Status TableCache::drop(const std::string& name, absl::FunctionRef<bool()> is_wanted) {
@@ -92,7 +94,7 @@ TablePin TableCache::least_recently_used() const {
   return oldest == nullptr ? nullptr : oldest->pin;
 }
 
-void TableCache::close(const CachedTable& open, Lock& lock) {
+void TableCache::close_slot(const CachedTable& open, Lock& lock) {
   slots_.at(open.name).pin = nullptr;
   lock.unlock();
   coordinator_.close_table(open.table);

@@ -48,9 +48,10 @@ class TableCache {
   /// Returns the table, opening it if need be. At the limit it first evicts the idle table that was
   /// used longest ago, and fails with ResourceExhausted if none is idle.
   absl::StatusOr<TablePin> open(const std::string& name);
-  /// Returns whether the table has been dropped or replaced since it was opened, or its pipeline
-  /// has died. If so it closes the table, so that the next `open` starts afresh.
-  bool close_if_dropped(const TablePin& pin);
+  /// Returns the table if it is open, and otherwise null. Unlike the other calls, it never waits.
+  TablePin find_open(const std::string& name);
+  /// Closes the table unless that has been done, so that the next `open` starts afresh.
+  void close(const TablePin& pin);
   /// Drops the table, whether or not it can be opened. Calls to `open` it wait meanwhile. Nothing
   /// is done unless `is_wanted` still holds when its turn has come.
   absl::Status drop(const std::string& name, absl::FunctionRef<bool()> is_wanted);
@@ -72,7 +73,7 @@ class TableCache {
   TablePin find(const std::string& name, Lock& lock);
   /// Considers only tables that may be evicted. Returns null if there is none.
   TablePin least_recently_used() const;
-  void close(const CachedTable& open, Lock& lock);
+  void close_slot(const CachedTable& open, Lock& lock);
 
   Coordinator& coordinator_;
   const Root root_;

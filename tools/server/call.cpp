@@ -1,0 +1,60 @@
+#include "tools/server/call.h"
+
+#include <utility>
+
+namespace tiltyard::server {
+
+io::Task<bool> Call::arrive(grpc::AsyncGenericService& service) {
+  Signal arrived;
+  context_.AsyncNotifyWhenDone(&ended_);
+  service.RequestCall(&context_, &stream_, &loop_.queue(), &loop_.queue(), &arrived);
+  const bool started = co_await arrived.wait();
+  if (started) watch_ = watch_for_end();
+  co_return started;
+}
+
+io::Task<io::Nothing> Call::finish(grpc::Status status) {
+  const SilentCalls::Wait wait(silent_calls_, context_);
+  Signal finished;
+  if (answer_ && status.ok()) {
+    stream_.WriteAndFinish(answer_->bytes, {}, status, &finished);
+  } else {
+    stream_.Finish(status, &finished);
+  }
+  co_await finished.wait();
+  co_return co_await watch_;
+}
+
+io::Task<std::optional<grpc::ByteBuffer>> Call::read() {
+  const SilentCalls::Wait wait(silent_calls_, context_);
+  Signal done;
+  std::optional<grpc::ByteBuffer> bytes(std::in_place);
+  stream_.Read(&*bytes, &done);
+  const bool has_message = co_await done.wait();
+  if (!has_message) bytes.reset();
+  co_return bytes;
+}
+
+io::Task<io::Nothing> Call::write(Reply reply, bool more_follow) {
+  const SilentCalls::Wait wait(silent_calls_, context_);
+  Signal done;
+  grpc::WriteOptions options;
+  // The first write carries the headers, and would not end while they lay in a buffer.
+  if (std::exchange(has_written_, true) && more_follow) options.set_buffer_hint();
+  stream_.Write(reply.bytes, options, &done);
+  co_await done.wait();
+  co_return io::Nothing{};
+}
+
+std::function<void()> Call::waker() const {
+  return [post = post(), woken = woken_] { post([woken] { woken->set(); }); };
+}
+
+io::Task<io::Nothing> Call::watch_for_end() {
+  co_await ended_.wait();
+  cancelled_ = context_.IsCancelled();
+  woken_->set();
+  co_return io::Nothing{};
+}
+
+}  // namespace tiltyard::server
