@@ -35,6 +35,11 @@ build() {
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}" -- -k 0
 }
 
+# run_tests PRESET [CTEST_OPTION...]. One more runs than there are cores, since many wait for the disk.
+run_tests() {
+  ctest --preset "$1" --parallel $(($(nproc) + 1)) "${@:2}"
+}
+
 # npm_install PREFIX NAME@VERSION...
 npm_install() {
   local prefix=$1 spec missing=false

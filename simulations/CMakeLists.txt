@@ -9,8 +9,11 @@ tiltyard_program(tiltyard-sim main.cpp)
 target_link_libraries(tiltyard-sim PRIVATE tiltyard_simulator)
 add_dependencies(quick_tests tiltyard-sim)
 
-# Sanitizers need their own allocator, and are too slow to hunt planted bugs.
+# Sanitizers need their own allocator, and are too slow to hunt planted bugs. They replay few seeds
+# here, since CI holds 30 of theirs against the optimized build's.
+set(replayed_seeds 2)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  set(replayed_seeds 20)
   # A quarter of the simulator's time goes on glibc's allocator.
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(tiltyard-sim PRIVATE ${MIMALLOC})
@@ -18,7 +21,8 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
 endif()
 
 add_test(NAME simulation COMMAND tiltyard-sim --seed 1 --runs 2000 --coverage)
-set_tests_properties(simulation PROPERTIES LABELS long)
+# The longest test starts first, even where ctest has no earlier times to go by.
+set_tests_properties(simulation PROPERTIES LABELS long COST 1000)
 add_test(NAME simulation.replay
-  COMMAND ${CMAKE_COMMAND} -DSIMULATOR=$<TARGET_FILE:tiltyard-sim> -P
+  COMMAND ${CMAKE_COMMAND} -DSIMULATOR=$<TARGET_FILE:tiltyard-sim> -DSEEDS=${replayed_seeds} -P
           ${CMAKE_CURRENT_SOURCE_DIR}/replay_test.cmake)

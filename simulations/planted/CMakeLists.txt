@@ -27,7 +27,7 @@ endfunction()
 include(bugs.cmake)
 
 tiltyard_program(tiltyard-sim-planted main.cpp)
-target_link_libraries(tiltyard-sim-planted PRIVATE tiltyard_simulator ${CAF_CORE})
+target_link_libraries(tiltyard-sim-planted PRIVATE tiltyard_simulator ${CAF_CORE} ${MIMALLOC})
 foreach(file IN LISTS planted_files)
   set(original ${PROJECT_SOURCE_DIR}/${file})
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/${file})

@@ -136,9 +136,18 @@ for (const [kind, options] of Object.entries(tables)) {
   });
 }
 
+/** By their options, tables that no case has touched. Copying one is quicker than having Lance make it. */
+const originals = new Map();
+
+async function newTable(options) {
+  const key = JSON.stringify(options);
+  if (!originals.has(key)) originals.set(key, await Table.create(options));
+  return originals.get(key).copyApart();
+}
+
 /** Whether the case passed. */
 async function attempt({ name, table: options, body }) {
-  const table = await Table.create(options);
+  const table = await newTable(options);
   try {
     await body(table);
     table.dispose();
@@ -157,5 +166,6 @@ const pattern = new RegExp(positionals[0] ?? '');
 const chosen = cases.filter((c) => pattern.test(c.name)).filter((_, i) => i % parts === part - 1);
 let passed = 0;
 for (const each of chosen) if (await attempt(each)) passed++;
+for (const table of originals.values()) table.dispose();
 console.log(`${passed} passed, ${chosen.length - passed} failed`);
 process.exitCode = passed > 0 && passed === chosen.length ? 0 : 1;

@@ -59,11 +59,13 @@ function operationField(bytes) {
 const REWRITE = 104;
 const RESERVE_FRAGMENTS = 107;
 
+const newRoot = () => fs.mkdtempSync(path.join(os.tmpdir(), 'tiltyard-conformance-'));
+
 export class Table {
   /** Ids 0..399 in four fragments of 100, with ids 1, 2 and 150 already deleted. */
   static async create({ stableRowIds = false, indexed = false, primaryKey = false, v1Names = false, fileVersion = '2.0' } = {}) {
     const table = new Table();
-    table.root = fs.mkdtempSync(path.join(os.tmpdir(), 'tiltyard-conformance-'));
+    table.root = newRoot();
     table.dir = path.join(table.root, 'db', 't.lance');
     table.stableRowIds = stableRowIds;
     table.fileVersion = fileVersion;
@@ -96,6 +98,11 @@ export class Table {
     const dir = path.join(fs.mkdtempSync(path.join(this.root, 'copy-')), 't.lance');
     fs.cpSync(this.dir, dir, { recursive: true });
     return Object.assign(new Table(), this, { dir, model: new Map(this.model), rowIds: this.rowIds && new Map(this.rowIds) });
+  }
+
+  /** The same, but it is disposed of by itself. */
+  copyApart() {
+    return Object.assign(new Table(), this, { root: newRoot() }).copy();
   }
 
   applied(operation) {
@@ -144,8 +151,8 @@ export class Table {
     return receipts;
   }
 
-  async scan(filter) {
-    let query = (await this.open()).query().select(['id', 'v']).withRowId();
+  async scan(filter, handle) {
+    let query = (handle ?? (await this.open())).query().select(['id', 'v']).withRowId();
     if (filter) query = query.where(filter);
     const rows = (await query.toArray()).map((r) => ({ id: Number(r.id), v: Number(r.v), rowId: r._rowid }));
     return rows.sort((a, b) => a.id - b.id);
@@ -155,15 +162,16 @@ export class Table {
   async check() {
     const want = [...this.model].sort((a, b) => a[0] - b[0]);
     const pairs = (rows) => rows.map((r) => [r.id, r.v]);
-    const rows = await this.scan();
+    const handle = await this.open();
+    const rows = await this.scan(undefined, handle);
     assert.deepEqual(pairs(rows), want, 'the scan differs from the model');
-    assert.equal(await (await this.open()).countRows(), want.length, 'countRows differs from the model');
+    assert.equal(await handle.countRows(), want.length, 'countRows differs from the model');
     assert.equal(new Set(rows.map((r) => r.rowId)).size, rows.length, 'two rows share a row id');
     for (const row of rows) {
       if (this.rowIds?.has(row.id)) assert.equal(row.rowId, this.rowIds.get(row.id), `id ${row.id} changed its stable row id`);
     }
     for (const v of new Set([...range(0, 7), ...this.model.values()])) {
-      assert.deepEqual(pairs(await this.scan(`v = ${v}`)), want.filter((r) => r[1] === v), `the filter v = ${v} differs from the model`);
+      assert.deepEqual(pairs(await this.scan(`v = ${v}`, handle)), want.filter((r) => r[1] === v), `the filter v = ${v} differs from the model`);
     }
   }
 
