@@ -5,6 +5,7 @@
 #pragma once
 
 #include "actors/messages.h"
+#include "actors/offloader.h"
 #include "actors/timers.h"
 #include "io/async/files.h"
 #include "io/async/task.h"
@@ -21,6 +22,7 @@ struct ActorServices {
   Peers peers;
   Timers timers;
   io::Files files;
+  Offloader offloader;
 };
 
 }  // namespace tiltyard::actors

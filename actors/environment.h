@@ -27,7 +27,7 @@ struct Tuning {
   std::size_t history_versions_kept = 16'384;
   /// The memory for each of those two, and for each actor's deletion files.
   std::size_t file_cache_bytes = std::size_t{32} << 20;
-  /// Versions that are read together.
+  /// Versions that are read together. A commit that lacks more history than this waits apart.
   std::size_t versions_read_at_once = 32;
   /// Frames are archived once this many records wait, or the oldest has waited this long.
   std::size_t archive_records = 8192;
@@ -38,6 +38,8 @@ struct Tuning {
   Duration max_linger = std::chrono::milliseconds(5);
   /// This many submissions are prepared without waiting for those ahead of them.
   std::size_t eager_batch = 512;
+  /// Work of this size, as `core::estimate_work` counts it, is taken off the actor's thread.
+  std::size_t least_long_work = std::size_t{1} << 20;
   /// The names in one listing of others' attempts to commit.
   std::size_t attempts_listed = 256;
   core::ArchiveTuning archive;
@@ -45,6 +47,9 @@ struct Tuning {
 
 /// Called on actors' threads, so it must not block.
 using Log = std::function<void(Severity, std::string)>;
+
+/// Runs a job, now or later, on any thread.
+using Executor = std::function<void(std::function<void()>)>;
 
 /// Sixteen random bytes.
 inline std::string random_seed(io::Entropy& entropy) {
@@ -59,6 +64,8 @@ struct Environment {
   const io::Clock* clock = nullptr;
   io::Entropy* entropy = nullptr;
   Log log = [](Severity /*severity*/, const std::string& /*message*/) {};
+  /// For computations that would hold an actor's thread for long.
+  Executor long_work = [](const std::function<void()>& job) { job(); };
   TableOptions options;
   Tuning tuning;
 };

@@ -46,7 +46,9 @@ struct Arrival {
   std::optional<std::uint64_t> expect_version;
   bool take_over = false;
   std::size_t bytes = 0;
+  std::uint64_t caller = 0;
   PendingOutcomePtr outcome;
+  core::Instant submitted;
   core::Instant deadline = core::Instant::max();
 };
 
@@ -56,7 +58,6 @@ struct Submit {
   std::vector<Arrival> arrivals;
   /// How many submissions awaited their outcome once these were admitted.
   std::size_t in_flight;
-  core::Instant sent;
 };
 
 struct Refresh {
@@ -91,9 +92,12 @@ struct Resolved {
   core::Instant sent;
 };
 
-/// This many more commits have left the resolver, which makes room for the writer's next batch.
 struct Finished {
+  /// This many more commits have left the resolver, or are held there. That makes room for the
+  /// writer's next batch.
   std::size_t commits;
+  /// How many of those reported so far have been held, and have yet to leave.
+  std::size_t held;
 };
 
 // From the manifest builder.

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "actors/shared/counted_store.h"
@@ -12,13 +13,6 @@
 namespace tiltyard::actors {
 
 struct Pipeline::Parts {
-  /// The time that is `span` from now. A span so long that adding it could overflow means never.
-  core::Instant after(Duration span) const {
-    const core::Instant now = clock->steady();
-    return span > core::Instant::max() / 2 ? core::Instant::max()
-                                           : now + std::max(span, Duration::zero());
-  }
-
   const io::Clock* clock;
   std::shared_ptr<SharedState> shared;
   /// Held from admitting to sending, so that nothing that was admitted arrives after a Close.
@@ -28,6 +22,12 @@ struct Pipeline::Parts {
 };
 
 namespace {
+
+/// A span so long that adding it could overflow means never.
+core::Instant deadline_after(core::Instant now, Duration span) {
+  return span > core::Instant::max() / 2 ? core::Instant::max()
+                                         : now + std::max(span, Duration::zero());
+}
 
 Outcome turned_away(const absl::Status& reason) {
   if (absl::IsInvalidArgument(reason)) return core::refusal(reason);
@@ -52,16 +52,21 @@ Pipeline::~Pipeline() { stop(); }
 void Pipeline::submit(std::vector<Submission> submissions) {
   std::vector<Arrival> arrivals;
   arrivals.reserve(submissions.size());
+  const core::Instant now = parts_->clock->steady();
+  const std::uint64_t this_thread = std::hash<std::thread::id>()(std::this_thread::get_id());
   for (Submission& submission : submissions) {
     Arrival& arrival =
         arrivals.emplace_back(Arrival{.transactions = std::move(submission.transactions),
                                       .steps = std::move(submission.steps),
                                       .expect_version = submission.options.expect_version,
-                                      .take_over = submission.take_over});
+                                      .take_over = submission.take_over,
+                                      .caller = submission.options.caller.value_or(this_thread),
+                                      .submitted = now});
     arrival.digest = core::pack_and_digest(arrival.transactions);
     for (const Transaction& transaction : arrival.transactions)
       arrival.bytes += transaction.deep_size();
-    if (submission.options.timeout) arrival.deadline = parts_->after(*submission.options.timeout);
+    if (submission.options.timeout)
+      arrival.deadline = deadline_after(now, *submission.options.timeout);
   }
 
   const std::shared_ptr<SharedState>& shared = parts_->shared;
@@ -81,8 +86,9 @@ void Pipeline::submit(std::vector<Submission> submissions) {
                                               empty ? "" : arrival.transactions.front().uuid(),
                                               in_doubt, std::move(done));
     };
-    const absl::Status status = empty ? core::invalid("there is no transaction to commit")
-                                      : shared->admission.admit(arrival.bytes);
+    const absl::Status status =
+        empty ? core::invalid("there is no transaction to commit")
+              : shared->admission.admit(arrival.bytes, submissions[i].options.timeout);
     if (!status.ok()) {
       if (absl::IsResourceExhausted(status)) shared->metrics.count(core::Counter::kOverload);
       refused.emplace_back(pending(std::move(submissions[i].done)), turned_away(status));
@@ -96,8 +102,7 @@ void Pipeline::submit(std::vector<Submission> submissions) {
   }
   std::erase_if(arrivals, [](const Arrival& arrival) { return !arrival.outcome; });
   if (!arrivals.empty()) {
-    parts_->actors->peers.writer(
-        Submit{std::move(arrivals), shared->admission.in_flight(), parts_->clock->steady()});
+    parts_->actors->peers.writer(Submit{std::move(arrivals), shared->admission.in_flight()});
   }
   lock.unlock();
   for (auto& [pending, outcome] : refused) pending->answer(std::move(outcome));
@@ -126,7 +131,8 @@ void Pipeline::close(Duration grace, std::function<void()> done) {
       [done = std::move(done)](const absl::Status& /*status*/) { done(); });
   const std::scoped_lock lock(parts_->mutex);
   parts_->shared->admission.close();
-  if (parts_->actors) parts_->actors->peers.writer(Close{parts_->after(grace), completion});
+  if (parts_->actors)
+    parts_->actors->peers.writer(Close{deadline_after(parts_->clock->steady(), grace), completion});
 }
 
 void Pipeline::stop() {

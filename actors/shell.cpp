@@ -64,7 +64,7 @@ struct Host {
 
 void construct(std::optional<Writer>& actor, const Host& host) {
   actor.emplace(host.services, host.environment.options, host.environment.tuning,
-                host.shared->metrics);
+                host.shared->admission, host.shared->metrics);
 }
 
 void construct(std::optional<ConflictResolver>& actor, const Host& host) {
@@ -138,7 +138,8 @@ struct Shell<Actor, std::variant<Messages...>> {
       self->delayed_anon_send(caf::actor_cast<Handle>(self), time - now(), Resume{std::move(step)});
     };
     ActorServices services{std::move(message.peers), Timers{now, at},
-                           io::Files(message.environment.store, post)};
+                           io::Files(message.environment.store, post),
+                           Offloader(message.environment, post, shared->metrics)};
     const Host& host =
         self->state.host.emplace(Host{std::move(services), std::move(message.environment), shared});
     construct(self->state.actor, host);

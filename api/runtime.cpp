@@ -15,6 +15,8 @@
 namespace tiltyard::api {
 namespace {
 
+constexpr int kMaxOpenAttempts = 8;
+
 absl::Status check_table_options(const TableOptions& options) {
   if (options.max_in_flight == 0) return core::invalid("max_in_flight must be at least 1");
   for (const auto& [name, span] : {std::pair("publish_interval", options.publish_interval),
@@ -42,15 +44,16 @@ std::future<void> drain(const OpenTable& table, Duration grace) {
 Runtime::Runtime(CoordinatorOptions options)
     : callbacks_(std::make_shared<CallbackThread>(std::move(options.log_sink))),
       system_(actors::start_actor_system(options.actor_threads)),
-      storage_(std::make_unique<io::Storage>(options.io_threads)) {}
+      storage_(std::make_unique<io::Storage>(options.io_threads)),
+      long_work_(options.actor_threads) {}
 
 absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view location,
                                                          const TableOptions& options) {
   RETURN_IF_ERROR(check_table_options(options));
   ASSIGN_OR_RETURN(const std::string canonical, io::canonical_location(location));
   absl::Status status;
-  // The second try is for a table that has been made again since this coordinator opened it.
-  for (int attempt = 0; attempt < 2; ++attempt) {
+  // A table may have been made again since this coordinator opened it, or be closed meanwhile.
+  for (int attempt = 0; attempt < kMaxOpenAttempts; ++attempt) {
     ASSIGN_OR_RETURN(std::shared_ptr<OpenTable> table, find_or_spawn(canonical, options));
     status = table->refresh();
     const std::scoped_lock lock(mutex_);
@@ -59,19 +62,25 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view locati
     if (status.ok()) return table;
     const bool broken = !table->pipeline->health().ok();
     const auto listed = tables_.find(canonical);
-    if (!closing_ && listed != tables_.end() && listed->second == table &&
-        (broken || (!table->handed_out && table->openers == 0))) {
+    const bool closed =
+        listed == tables_.end() || listed->second != table || being_closed_.contains(table.get());
+    if (!closed && (broken || (!table->handed_out && table->openers == 0))) {
       table->pipeline->stop();
       tables_.erase(listed);
     }
-    if (!broken) break;
+    if (!broken && !closed) break;
   }
   return status;
 }
 
 absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::string& location,
                                                                   const TableOptions& options) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  table_closed_.wait(lock, [&] {
+    const auto found = tables_.find(location);
+    return !check_available(location).ok() || found == tables_.end() ||
+           !being_closed_.contains(found->second.get());
+  });
   RETURN_IF_ERROR(check_available(location));
   if (const auto found = tables_.find(location); found != tables_.end()) {
     if (comparable(found->second->options) != comparable(options))
@@ -84,10 +93,14 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::str
                                                       const std::string& message) {
     callbacks->log(severity, location + ": " + message);
   };
+  const auto long_work = [this](std::function<void()> job) {
+    long_work_.run([job = std::move(job)](io::ThreadPool::Dispatch /*dispatch*/) { job(); });
+  };
   actors::Environment environment{.store = store,
                                   .clock = &io::system_clock(),
                                   .entropy = &io::system_entropy(),
                                   .log = log,
+                                  .long_work = long_work,
                                   .options = options};
   // On a local disk we never yield. A rival's attempt is over in a millisecond, and each look for
   // one would read the whole of `_transactions/`.
@@ -121,13 +134,18 @@ void Runtime::close(Duration grace) {
 }
 
 void Runtime::close_table(const std::shared_ptr<OpenTable>& table, Duration grace) {
+  std::unique_lock lock(mutex_);
+  const auto mark = being_closed_.insert(table.get());
+  lock.unlock();
   drain(*table, grace).wait();
   // The table stays in `tables_` while it drains. If the coordinator is closed meanwhile, it must
   // find the actors and stop them before their system ends.
-  const std::scoped_lock lock(mutex_);
+  lock.lock();
   if (std::erase_if(tables_, [&](const auto& listed) { return listed.second == table; }) > 0) {
     table->pipeline->stop();
   }
+  being_closed_.erase(mark);
+  table_closed_.notify_all();
 }
 
 absl::Status Runtime::drop_table(std::string_view location, const TableOptions& options) {
@@ -162,6 +180,7 @@ void Runtime::end_actors(Duration grace) {
   for (const auto& [location, table] : tables) table->pipeline->stop();
   // Calls in flight hold the addresses of actors, which must not outlive their system.
   storage_.reset();
+  long_work_.stop();
   system_.reset();
 }
 

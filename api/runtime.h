@@ -1,6 +1,7 @@
 // A coordinator's threads and tables.
 #pragma once
 
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,6 +14,7 @@
 
 #include "api/open_table.h"
 #include "io/store/storage.h"
+#include "io/store/thread_pool.h"
 
 namespace tiltyard::api {
 
@@ -44,7 +46,11 @@ class Runtime {
   bool closing_ = false;
   std::shared_ptr<caf::actor_system> system_;
   std::unique_ptr<io::Storage> storage_;
+  io::ThreadPool long_work_;
   std::map<std::string, std::shared_ptr<OpenTable>> tables_;  // By canonical location.
+  /// Tables that `close_table` is draining, once for each such call.
+  std::multiset<const OpenTable*> being_closed_;
+  std::condition_variable table_closed_;
   std::set<std::string> being_dropped_;
 };
 

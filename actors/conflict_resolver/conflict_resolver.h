@@ -6,11 +6,13 @@
 #include <deque>
 
 #include "actors/actor_services.h"
+#include "actors/conflict_resolver/history_backfill.h"
 #include "actors/conflict_resolver/history_loader.h"
 #include "actors/conflict_resolver/known_log.h"
 #include "actors/environment.h"
 #include "actors/outcome_table.h"
 #include "actors/shared/metrics.h"
+#include "core/publish/load_shedder.h"
 #include "core/resolve/resolver.h"
 
 namespace tiltyard::actors {
@@ -35,11 +37,16 @@ class ConflictResolver {
   void apply(const Published& message);
   void apply(Rewind& message);
 
-  /// Fails the submissions for which the store could not be read.
-  Task<Nothing> read_what_is_needed();
+  // These two fail the submissions for which the store could not be read.
+  Task<Nothing> look_up_uuids();
+  /// Reads the history that is near at hand. A commit that needs more begins to wait.
+  Task<Nothing> read_near_history();
+  /// Reads on for the commits that wait for history. Returns how many of those waits are over.
+  std::size_t advance_backfill();
   /// Commits whose deadline has passed, or that have just been failed, are not resolved.
   void drop_answered();
-  void close_group(Instant began);
+  void shed_hopeless();
+  Task<Nothing> close_group(Instant began);
   void report_finished();
 
   const ActorServices& services_;
@@ -49,11 +56,16 @@ class ConflictResolver {
   core::Resolver resolver_;
   KnownLog log_;
   HistoryLoader history_loader_;
+  HistoryBackfill backfill_;
   core::Generation generation_ = 0;
+  core::LoadShedder shedder_;
+  /// One for each unpublished group.
+  std::deque<core::LoadShedder::Round> rounds_;
 
   std::deque<ToResolver> inbox_;
   Instant waiting_since_{0};
   std::size_t unreported_ = 0;  // Commits received, and not yet reported as finished.
+  std::size_t reported_held_ = 0;
   Task<Nothing> work_;
 };
 

@@ -37,16 +37,12 @@ absl::StatusOr<core::History::Record> illegible_or_error(core::History::Record r
 }  // namespace
 
 Task<absl::Status> HistoryLoader::extend(core::History& history, core::Head head,
-                                         std::uint64_t oldest_read) {
+                                         std::uint64_t lowest) {
   const bool behind = !history.empty() && history.newest().link.version < head.version();
-  const std::uint64_t lowest =
-      std::max(oldest_read, head.version() - std::min(head.version(), core::kMaxHistoryVersions));
   if (head.version() == 0 || (!behind && history.find(lowest) != nullptr))
     co_return absl::OkStatus();
 
-  const std::size_t at_once = tuning_.versions_read_at_once;
-  Descent descent{.window = io::VersionWindow(files_, head.naming, head.state, {at_once, at_once}),
-                  .head = head.state};
+  Descent descent = descent_from(head);
   descent.window.offer(std::exchange(offered_, {}));
   if (behind) {
     const std::uint64_t newest = history.newest().link.version;
@@ -61,6 +57,19 @@ Task<absl::Status> HistoryLoader::extend(core::History& history, core::Head head
     for (Record& record : records) history.push_oldest(std::move(record));
   }
   co_return absl::OkStatus();
+}
+
+Task<absl::StatusOr<std::vector<core::History::Record>>> HistoryLoader::read_before(
+    core::Link child, core::Head head, std::uint64_t lowest) {
+  Descent descent = descent_from(head);
+  descent.child = std::move(child);
+  co_return co_await descend(descent, lowest);
+}
+
+HistoryLoader::Descent HistoryLoader::descent_from(const core::Head& head) const {
+  const std::size_t at_once = tuning_.versions_read_at_once;
+  return {.window = io::VersionWindow(files_, head.naming, head.state, {at_once, at_once}),
+          .head = head.state};
 }
 
 Task<absl::Status> HistoryLoader::catch_up(core::History& history, Descent& descent) {
@@ -87,7 +96,7 @@ Task<absl::StatusOr<std::vector<core::History::Record>>> HistoryLoader::descend(
     const std::uint64_t number = descent.next();
     const std::optional<core::Link>& child = descent.child;
     if (!child || child->resets_marker || child->inherited_version == number) {
-      CO_ASSIGN_OR_RETURN(core::FramePtr frame, co_await log_.frame_of_version(number));
+      CO_ASSIGN_OR_RETURN(core::FramePtr frame, co_await frames_(number));
       if (frame) {
         metrics_.count(Counter::kHistoryFromLog);
         descent.child = core::Link::of(*frame);

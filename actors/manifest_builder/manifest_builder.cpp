@@ -15,6 +15,12 @@ absl::Status blame_table(const absl::Status& status) {
   return absl::IsNotFound(status) ? absl::UnavailableError(status.message()) : status;
 }
 
+std::uint64_t work_of(const core::Group& group) {
+  std::uint64_t work = 0;
+  for (const core::Accepted& accepted : group.accepted) work += accepted.member->work;
+  return work;
+}
+
 }  // namespace
 
 void ManifestBuilder::advance() {
@@ -26,7 +32,9 @@ Task<Nothing> ManifestBuilder::work() {
     const Resolved& message = inbox_.front();
     const Instant began = services_.timers.now();
     const core::BuildInputs inputs = co_await read_inputs(*message.group);
-    auto result = builder_.build(*message.group, inputs);
+    std::variant<core::Candidate, std::vector<core::Rejection>> result;
+    const auto build = [&] { result = builder_.build(*message.group, inputs); };
+    co_await services_.offloader.run(work_of(*message.group), build);
     const Instant now = services_.timers.now();
     metrics_.count_batch(&Statistics::builder, began - message.sent, now - began);
 

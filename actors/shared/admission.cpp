@@ -6,7 +6,7 @@
 
 namespace tiltyard::actors {
 
-absl::Status Admission::admit(std::size_t bytes) {
+absl::Status Admission::admit(std::size_t bytes, std::optional<Duration> timeout) {
   const std::scoped_lock lock(mutex_);
   if (closed_) return absl::CancelledError("the coordinator is closed");
   if (!health_.ok()) return health_;
@@ -17,6 +17,11 @@ absl::Status Admission::admit(std::size_t bytes) {
         absl::StrFormat("overload: %d submissions of %d bytes are in flight, where max_in_flight "
                         "is %d and max_in_flight_bytes %d",
                         count_, bytes_, max_count_, max_bytes_));
+  }
+  if (timeout && *timeout <= throttle_.up_to_timeout && count_ > throttle_.above_in_flight) {
+    credit_ += throttle_.share;
+    if (credit_ < 1) return absl::ResourceExhaustedError(core::LoadShedder::kReason);
+    credit_ -= 1;
   }
   ++count_;
   bytes_ += bytes;
@@ -32,6 +37,11 @@ void Admission::release(std::size_t bytes) {
 std::size_t Admission::in_flight() const {
   const std::scoped_lock lock(mutex_);
   return count_;
+}
+
+void Admission::set_throttle(const core::Throttle& throttle) {
+  const std::scoped_lock lock(mutex_);
+  throttle_ = throttle;
 }
 
 void Admission::open() {

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <mutex>
+#include <optional>
 
 #include <absl/status/status.h>
 
+#include "core/publish/overload_control.h"
 #include "tiltyard/options.h"
 
 namespace tiltyard::actors {
@@ -17,9 +19,10 @@ class Admission {
       : max_count_(options.max_in_flight), max_bytes_(options.max_in_flight_bytes) {}
 
   /// Takes a place for a submission, or says why there is none. Overload is ResourceExhausted.
-  absl::Status admit(std::size_t bytes);
+  absl::Status admit(std::size_t bytes, std::optional<Duration> timeout);
   void release(std::size_t bytes);
   std::size_t in_flight() const;
+  void set_throttle(const core::Throttle& throttle);
 
   /// The table has been read. Nothing is admitted before this.
   void open();
@@ -37,6 +40,9 @@ class Admission {
   mutable std::mutex mutex_;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;
+  core::Throttle throttle_;
+  /// Each throttled submission adds its share, and a whole one lets it in.
+  double credit_ = 0;
   bool opened_ = false;
   bool closed_ = false;
   absl::Status health_;

@@ -1,6 +1,7 @@
 #include "actors/writer/preparer.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -25,36 +26,39 @@ struct Preparer::Job {
   std::vector<core::DiffNeeds> needs;
 };
 
-Preparer::Preparer(const io::Files& files, const TableOptions& options, const Tuning& tuning)
-    : files_(files),
+Preparer::Preparer(const ActorServices& services, const TableOptions& options, const Tuning& tuning)
+    : files_(services.files),
+      offloader_(services.offloader),
       options_(options),
       tuning_(tuning),
       snapshots_(tuning.snapshots_kept, tuning.file_cache_bytes),
-      deletions_(files, tuning.file_cache_bytes) {}
+      deletions_(services.files, tuning.file_cache_bytes) {}
 
 Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
   Prepared prepared;
-  std::vector<Job> jobs;
-  jobs.reserve(batch.size());
-  ++batches_;
-  for (Arrival& arrival : batch) {
-    auto commit = core::PreparedCommit::of(arrival.outcome->id(), arrival.transactions,
-                                           std::move(arrival.digest));
-    commit.steps = std::move(arrival.steps);
-    commit.batch = batches_;
-    commit.bytes = arrival.bytes;
-    commit.expect_version = arrival.expect_version;
-    commit.take_over = arrival.take_over;
-    jobs.push_back({.transactions = std::move(arrival.transactions), .commit = std::move(commit)});
-    prepared.outcomes.push_back(std::move(arrival.outcome));
+  std::uint64_t work = 0;
+  for (const Arrival& arrival : batch) {
+    work += core::estimate_work(arrival.transactions, arrival.bytes);
+    prepared.outcomes.push_back(arrival.outcome);
   }
 
-  const States states = co_await read_states(jobs);
-  for (Job& job : jobs) job.commit.fault = begin(job, states);
+  const States states = co_await read_states(batch);
+  std::vector<Job> jobs;
+  const auto begin_all = [&, number = ++batches_] {
+    jobs.reserve(batch.size());
+    for (Arrival& arrival : batch) jobs.push_back(job_of(arrival, number));
+    for (Job& job : jobs) job.commit.fault = begin(job, states);
+  };
+  co_await offloader_.run(work, std::ref(begin_all));
+
   const core::Deletions deletions = co_await read_deletion_files(jobs);
-  for (Job& job : jobs) {
-    if (job.sound()) job.commit.fault = co_await finish(job, states, deletions);
-  }
+  const ReuseHistories histories = co_await read_reuse_histories(jobs);
+  const auto finish_all = [&] {
+    for (Job& job : jobs) {
+      if (job.sound()) job.commit.fault = finish(job, states, deletions, histories);
+    }
+  };
+  co_await offloader_.run(work, std::ref(finish_all));
 
   if (options_.check_files) {
     // A deferred check that fails costs its group a second try. Only one batch at a time may defer,
@@ -100,7 +104,7 @@ void Preparer::remember(const core::Candidate& candidate) {
   deletions_.remember(candidate.deletions);
 }
 
-Task<Preparer::States> Preparer::read_states(const std::vector<Job>& jobs) {
+Task<Preparer::States> Preparer::read_states(const std::vector<Arrival>& batch) {
   const core::Head head = head_;  // It may move on while versions are being read.
   States states = {{head.version(), head.state}};
   states.emplace(0, std::make_shared<const core::TableState>());
@@ -113,8 +117,8 @@ Task<Preparer::States> Preparer::read_states(const std::vector<Job>& jobs) {
       missing.insert(number);
     }
   };
-  for (const Job& job : jobs) {
-    for (const Transaction& transaction : job.transactions) {
+  for (const Arrival& arrival : batch) {
+    for (const Transaction& transaction : arrival.transactions) {
       want(transaction.read_version().number);
       want(transaction.to_proto().restore().version());
     }
@@ -135,6 +139,20 @@ Task<Preparer::States> Preparer::read_states(const std::vector<Job>& jobs) {
     }
   }
   co_return states;
+}
+
+Preparer::Job Preparer::job_of(Arrival& arrival, std::uint64_t batch) {
+  auto commit = core::PreparedCommit::of(arrival.outcome->id(), arrival.transactions,
+                                         std::move(arrival.digest));
+  commit.caller = arrival.caller;
+  commit.deadline = arrival.deadline;
+  commit.steps = std::move(arrival.steps);
+  commit.batch = batch;
+  commit.bytes = arrival.bytes;
+  commit.work = core::estimate_work(arrival.transactions, arrival.bytes);
+  commit.expect_version = arrival.expect_version;
+  commit.take_over = arrival.take_over;
+  return {.transactions = std::move(arrival.transactions), .commit = std::move(commit)};
 }
 
 absl::Status Preparer::begin(Job& job, const States& states) {
@@ -177,30 +195,43 @@ Task<core::Deletions> Preparer::read_deletion_files(std::vector<Job>& jobs) {
   return deletions_.load(std::move(wanted));
 }
 
-Task<absl::Status> Preparer::finish(Job& job, const States& states,
-                                    const core::Deletions& deletions) const {
+Task<Preparer::ReuseHistories> Preparer::read_reuse_histories(const std::vector<Job>& jobs) const {
+  ReuseHistories histories;
+  for (const Job& job : jobs) {
+    for (const core::DiffNeeds& needs : job.needs) {
+      const auto& path = needs.reuse_history;
+      if (!job.sound() || !path || histories.contains(*path)) continue;
+      auto history = co_await io::read_reuse_history(files_, *path);
+      histories.emplace(*path, std::move(history));
+    }
+  }
+  co_return histories;
+}
+
+absl::Status Preparer::finish(Job& job, const States& states, const core::Deletions& deletions,
+                              const ReuseHistories& histories) {
   for (std::size_t i = 0; i < job.changes.size(); ++i) {
     core::Change& change = job.changes[i];
     core::DiffInputs inputs{.deletions = deletions};
-    std::string history;
     if (const auto& path = job.needs[i].reuse_history) {
-      CO_ASSIGN_OR_RETURN(history, co_await io::read_reuse_history(files_, *path));
-      inputs.reuse_history = history;
+      RETURN_IF_ERROR(histories.at(*path).status());
+      inputs.reuse_history = *histories.at(*path);
     }
     if (change.transaction.has_restore()) {
       const std::uint64_t target = change.transaction.restore().version();
-      CO_RETURN_IF_ERROR(core::about(absl::StrFormat("version %d cannot be restored", target),
-                                     states.at(target).status()));
+      RETURN_IF_ERROR(core::about(absl::StrFormat("version %d cannot be restored", target),
+                                  states.at(target).status()));
       inputs.restored = *states.at(target);
     }
-    CO_RETURN_IF_ERROR(core::finish_change(change, job.transactions[i].intent(), inputs));
+    RETURN_IF_ERROR(core::finish_change(change, job.transactions[i].intent(), inputs));
     job.commit.steps.push_back(std::make_shared<const core::Change>(std::move(change)));
   }
   for (const core::ChangePtr& step : job.commit.steps) {
-    CO_ASSIGN_OR_RETURN(core::NamedFiles files, core::staged_files(*step));
+    ASSIGN_OR_RETURN(core::NamedFiles files, core::staged_files(*step));
     std::ranges::move(files, std::back_inserter(job.commit.staged_files));
+    for (const auto& [fragment, offsets] : step->rows) job.commit.work += offsets.size();
   }
-  co_return core::check_atomic(job.transactions, job.commit.steps);
+  return core::check_atomic(job.transactions, job.commit.steps);
 }
 
 }  // namespace tiltyard::actors

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -20,7 +21,7 @@ class Preparer {
   /// The state of the batches before this one.
   enum class Earlier : std::uint8_t { kFinished, kUnfinished };
 
-  Preparer(const io::Files& files, const TableOptions& options, const Tuning& tuning);
+  Preparer(const ActorServices& services, const TableOptions& options, const Tuning& tuning);
 
   /// A commit for each arrival, in order. One that is unsound has its `fault` set.
   Task<Prepared> prepare(std::vector<Arrival> batch, Earlier earlier);
@@ -33,14 +34,21 @@ class Preparer {
   struct Job;
   using States = std::map<std::uint64_t, absl::StatusOr<core::StatePtr>>;
 
-  Task<States> read_states(const std::vector<Job>& jobs);
+  /// By path.
+  using ReuseHistories = std::map<std::string, absl::StatusOr<std::string>>;
+
+  Task<States> read_states(const std::vector<Arrival>& batch);
   Task<Nothing> check_files(std::vector<Job>& jobs) const;
   bool may_defer_checks(const std::vector<Job>& jobs) const;
+  static Job job_of(Arrival& arrival, std::uint64_t batch);
   static absl::Status begin(Job& job, const States& states);
   Task<core::Deletions> read_deletion_files(std::vector<Job>& jobs);
-  Task<absl::Status> finish(Job& job, const States& states, const core::Deletions& deletions) const;
+  Task<ReuseHistories> read_reuse_histories(const std::vector<Job>& jobs) const;
+  static absl::Status finish(Job& job, const States& states, const core::Deletions& deletions,
+                             const ReuseHistories& histories);
 
   const io::Files& files_;
+  const Offloader& offloader_;
   const TableOptions& options_;
   const Tuning& tuning_;
   core::Head head_;

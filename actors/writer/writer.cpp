@@ -6,11 +6,12 @@
 namespace tiltyard::actors {
 
 Writer::Writer(const ActorServices& services, const TableOptions& options, const Tuning& tuning,
-               Metrics& metrics)
+               Admission& admission, Metrics& metrics)
     : services_(services),
       options_(options),
+      admission_(admission),
       metrics_(metrics),
-      preparer_(services.files, options, tuning),
+      preparer_(services, options, tuning),
       pacer_({.max_linger = tuning.max_linger,
               .interval = options.publish_interval,
               .eager_batch = tuning.eager_batch,
@@ -19,15 +20,20 @@ Writer::Writer(const ActorServices& services, const TableOptions& options, const
       deadline_alarm_(services.timers) {}
 
 void Writer::receive(Submit message) {
-  if (waiting_.empty()) waiting_since_ = message.sent;
   for (Arrival& arrival : message.arrivals) {
     watch_deadline(arrival);
     waiting_.push_back(std::move(arrival));
   }
+  arrivals_since_batch_ += message.arrivals.size();
   pacer_.observe(message.in_flight);
 }
 
-void Writer::receive(Finished message) { pacer_.finished(message.commits, services_.timers.now()); }
+void Writer::receive(Finished message) {
+  const Instant now = services_.timers.now();
+  pacer_.finished(message.commits, now);
+  pacer_.set_held(message.held);
+  overload_.finished(message.commits, now);
+}
 
 void Writer::receive(const Published& message) { preparer_.remember(*message.candidate); }
 
@@ -79,10 +85,11 @@ Task<Nothing> Writer::prepare_batches() {
       pace_alarm_.set(*start);
       break;
     }
-    std::vector<Arrival> batch = std::exchange(waiting_, {});
-    std::erase_if(batch, [](const Arrival& arrival) { return arrival.outcome->answered(); });
+    if (overload_.room() == 0 && waiting_.front().deadline != Instant::max()) break;
+    shed_hopeless(began);
+    std::vector<Arrival> batch = take_batch(began);
     if (batch.empty()) break;
-    const Duration queued = began - waiting_since_;
+    const Duration queued = began - batch.front().submitted;
     const auto earlier =
         pacer_.unfinished() == 0 ? Preparer::Earlier::kFinished : Preparer::Earlier::kUnfinished;
     pacer_.started(batch.size(), began);
@@ -96,11 +103,45 @@ Task<Nothing> Writer::prepare_batches() {
   co_return Nothing{};
 }
 
+void Writer::shed_hopeless(Instant now) {
+  const auto is_answered = [](const Arrival& arrival) { return arrival.outcome->answered(); };
+  std::erase_if(waiting_, is_answered);
+  Instant latest = Instant::min();
+  for (const Arrival& arrival : waiting_) latest = std::max(latest, arrival.deadline);
+  const Instant cutoff = overload_.cutoff(now, latest);
+  for (const Arrival& arrival : waiting_) {
+    if (arrival.deadline >= cutoff) continue;
+    metrics_.count(Counter::kShed);
+    arrival.outcome->give_up(core::LoadShedder::kReason);
+  }
+  std::erase_if(waiting_, is_answered);
+}
+
+std::vector<Arrival> Writer::take_batch(Instant now) {
+  std::vector<Arrival> batch;
+  core::OverloadControl::Batch timing;
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    Arrival& next = waiting_.front();
+    if (next.deadline != Instant::max()) {
+      if (timing.deadlines.size() == overload_.room()) break;
+      timing.deadlines.push_back(next.deadline);
+      timing.timeouts.push_back(next.deadline - next.submitted);
+    }
+    batch.push_back(std::move(next));
+  }
+  if (batch.empty()) return batch;
+  timing.size = batch.size();
+  timing.arrivals = std::exchange(arrivals_since_batch_, 0);
+  overload_.started(std::move(timing), now);
+  admission_.set_throttle(overload_.throttle());
+  return batch;
+}
+
 void Writer::pass_close_on() {
   const Instant deadline = std::ranges::min(closing_, {}, &Close::deadline).deadline;
   if (services_.timers.now() >= deadline) {
     give_up_until(Instant::max(), "the coordinator closed");
-  } else if (!waiting_.empty() || pacer_.unfinished() > 0) {
+  } else if (!waiting_.empty() || pacer_.unfinished() > 0 || pacer_.held() > 0) {
     deadline_alarm_.set(deadline);
     return;
   }

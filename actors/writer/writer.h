@@ -1,7 +1,8 @@
 // The writer takes submissions from callers, has them prepared in batches and in order, and answers
-// those whose deadline passes.
+// those whose deadline passes, or is about to.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -10,8 +11,10 @@
 
 #include "actors/actor_services.h"
 #include "actors/environment.h"
+#include "actors/shared/admission.h"
 #include "actors/shared/metrics.h"
 #include "actors/writer/preparer.h"
+#include "core/publish/overload_control.h"
 #include "core/publish/pacer.h"
 
 namespace tiltyard::actors {
@@ -22,7 +25,7 @@ class Writer {
   static constexpr const char* kName = "writer";
 
   Writer(const ActorServices& services, const TableOptions& options, const Tuning& tuning,
-         Metrics& metrics);
+         Admission& admission, Metrics& metrics);
 
   void receive(Submit message);
   void receive(Finished message);
@@ -35,18 +38,23 @@ class Writer {
   void watch_deadline(const Arrival& arrival);
   void give_up_until(Instant deadline, std::string_view reason);
   Task<Nothing> prepare_batches();
+  void shed_hopeless(Instant now);
+  /// Takes the oldest that wait, as many as there is room for.
+  std::vector<Arrival> take_batch(Instant now);
   void pass_close_on();
 
   const ActorServices& services_;
   const TableOptions& options_;
+  Admission& admission_;
   Metrics& metrics_;
   Preparer preparer_;
   core::Pacer pacer_;
+  core::OverloadControl overload_;
   Alarm pace_alarm_;
   Alarm deadline_alarm_;
 
-  std::vector<Arrival> waiting_;
-  Instant waiting_since_{0};
+  std::deque<Arrival> waiting_;
+  std::size_t arrivals_since_batch_ = 0;
   /// Every unanswered submission, by deadline, and some that were answered since the last sweep.
   absl::btree_multimap<Instant, std::weak_ptr<PendingOutcome>> deadlines_;
   std::size_t sweep_at_ = 0;

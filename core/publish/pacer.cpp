@@ -31,7 +31,7 @@ std::optional<Instant> Pacer::start_of(std::size_t waiting) const {
   const Instant earliest = last_start_ ? *last_start_ + settings_.interval : Instant::min();
   if (waiting >= settings_.eager_batch) return earliest;
   if (unfinished_ > 0) return std::nullopt;
-  return waiting >= expected_ ? earliest : std::max(earliest, linger_end_);
+  return waiting + held_ >= expected_ ? earliest : std::max(earliest, linger_end_);
 }
 
 }  // namespace tiltyard::core

@@ -30,10 +30,13 @@ class Pacer {
   void observe(std::size_t in_flight);
   void started(std::size_t batch, Instant now);
   void finished(std::size_t members, Instant now);
+  /// So many submissions that count as finished are held in the resolver. No batch waits for them.
+  void set_held(std::size_t held) { held_ = held; }
   /// For closing: from now on a batch waits neither for the interval nor for more submissions.
   void hurry();
 
   std::size_t unfinished() const { return unfinished_; }
+  std::size_t held() const { return held_; }
   /// When a batch of `waiting` submissions should start, which may be in the past. Nothing if
   /// earlier ones must finish first.
   std::optional<Instant> start_of(std::size_t waiting) const;
@@ -41,6 +44,7 @@ class Pacer {
  private:
   Settings settings_;
   std::size_t unfinished_ = 0;
+  std::size_t held_ = 0;
   std::size_t expected_ = 0;  // The most in flight since the last batch started.
   std::optional<Instant> last_start_;
   Instant linger_end_{0};

@@ -23,6 +23,14 @@ struct Waiting {
   bool saw_fresh_head = false;
   /// Why the builder would not take it. Holds until the head changes.
   absl::Status rejection;
+
+  // These are set by core/resolve/history_wait.h.
+
+  enum class HistoryWait : std::uint8_t { kNotBegun, kWaiting, kOver };
+  HistoryWait history_wait = HistoryWait::kNotBegun;
+  /// It waits for history, or follows one of its caller's that does, and so joins no group.
+  bool held = false;
+  bool was_ever_held = false;
 };
 
 /// What the log says about uuids, beyond `Waiting::archived`.

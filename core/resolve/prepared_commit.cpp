@@ -33,6 +33,15 @@ std::uint64_t PreparedCommit::oldest_read(std::uint64_t head) const {
   return oldest;
 }
 
+std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size_t bytes) {
+  constexpr std::uint64_t kWorkOfWholeTable = std::uint64_t{1} << 32;
+  const bool only_rows = std::ranges::all_of(transactions, [](const Transaction& transaction) {
+    const pb::Transaction& message = transaction.to_proto();
+    return message.has_append() || message.has_deletion() || message.has_update();
+  });
+  return bytes + (only_rows ? 0 : kWorkOfWholeTable);
+}
+
 bool folds(const Change& change) {
   const pb::Transaction& transaction = change.transaction;
   // A record names each MemWAL shard once, so each generation is published with its own rows.

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/instant.h"
 #include "core/change/change.h"
 #include "core/change/digest.h"
 #include "core/change/named_files.h"
@@ -30,6 +31,9 @@ struct PreparedCommit {
   std::uint64_t oldest_read(std::uint64_t head) const;
 
   SubmissionId id = 0;
+  /// The submissions of one caller are resolved in order.
+  std::uint64_t caller = 0;
+  Instant deadline = Instant::max();
   std::string uuid;
   /// The uuid stands for an idempotency key, so a repeat need not have the same content.
   bool has_key = false;
@@ -38,6 +42,8 @@ struct PreparedCommit {
   std::string tag;
   Properties properties;
   std::size_t bytes = 0;
+  /// What `estimate_work` gave, plus the rows that it removes.
+  std::uint64_t work = 0;
   std::optional<std::uint64_t> expect_version;
   bool take_over = false;
 
@@ -57,6 +63,11 @@ struct PreparedCommit {
 };
 
 using PreparedCommitPtr = std::shared_ptr<const PreparedCommit>;
+
+/// A rough measure of the processor time that a submission of so many `bytes` takes in each actor.
+/// An operation other than an Append, a Delete or an Update may visit the whole table however small
+/// it is, so it counts as very large.
+std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size_t bytes);
 
 /// Whether the change can share a version with others. That holds for an Append, a Delete, and an
 /// Update that only moves rows, since one Lance transaction can stand for many of these.

@@ -17,10 +17,14 @@ constexpr std::size_t kMaxUnpublishedGroups = 2;
 
 }  // namespace
 
-std::size_t Resolver::backlog() const {
-  std::size_t count = queue_.size();
-  for (const auto& group : groups_) count += group.waiting.size();
-  return count;
+Resolver::Backlog Resolver::backlog() const {
+  Backlog backlog;
+  const auto count = [&backlog](const Waiting& waiting) {
+    ++(waiting.was_ever_held ? backlog.ever_held : backlog.never_held);
+  };
+  std::ranges::for_each(queue_, count);
+  for (const auto& group : groups_) std::ranges::for_each(group.waiting, count);
+  return backlog;
 }
 
 std::uint64_t Resolver::oldest_read() const {
@@ -38,18 +42,27 @@ bool Resolver::can_close_group() const {
          (groups_.empty() || groups_.back().result);
 }
 
+/// A second submission of an unpublished member's uuid waits, and later finds its receipt.
+bool Resolver::must_pass_over(const Waiting& waiting) const {
+  return waiting.held || accepted_uuids_.contains(waiting.member->uuid);
+}
+
+std::uint64_t Resolver::work_ready() const {
+  std::uint64_t work = 0;
+  for (const Waiting& waiting : queue_) work += must_pass_over(waiting) ? 0 : waiting.member->work;
+  return work;
+}
+
 std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupLimits& limits) {
   INVARIANT(can_close_group());
   OpenGroup open(groups_.empty() ? published_ : groups_.back().result.value(), history_, log,
                  limits);
   Unpublished taken;
-  std::vector<Waiting> repeats;
+  std::vector<Waiting> passed_over;
   for (; !queue_.empty(); queue_.pop_front()) {
     Waiting& next = queue_.front();
-
-    // A second submission of an unpublished member's uuid waits, and later finds its receipt.
-    if (accepted_uuids_.contains(next.member->uuid)) {
-      repeats.push_back(std::move(next));
+    if (must_pass_over(next)) {
+      passed_over.push_back(std::move(next));
       continue;
     }
     const OpenGroup::Place place = open.offer(next);
@@ -60,8 +73,8 @@ std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupL
     }
     taken.waiting.push_back(std::move(next));
   }
-  queue_.insert(queue_.begin(), std::move_iterator(repeats.begin()),
-                std::move_iterator(repeats.end()));
+  queue_.insert(queue_.begin(), std::move_iterator(passed_over.begin()),
+                std::move_iterator(passed_over.end()));
   if (taken.waiting.empty()) return std::nullopt;
   groups_.push_back(std::move(taken));
   return std::move(open).close();

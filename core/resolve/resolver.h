@@ -23,7 +23,11 @@ class Resolver {
   /// answered, and looks the others up in the log.
   std::deque<Waiting>& queue() { return queue_; }
   /// How many submissions are in the queue or in unpublished groups.
-  std::size_t backlog() const;
+  struct Backlog {
+    std::size_t never_held = 0;
+    std::size_t ever_held = 0;
+  };
+  Backlog backlog() const;
   /// The oldest version that any of them read, or else the published head.
   std::uint64_t oldest_read() const;
 
@@ -32,8 +36,11 @@ class Resolver {
 
   /// False while the last group is being built, or two are being published.
   bool can_close_group() const;
-  /// Takes from the queue what can share the next version. Nothing if nothing is ready. The history
-  /// should first be extended to their read versions: those that it does not reach are too old.
+  /// The sum of `PreparedCommit::work` over those that the next group could take.
+  std::uint64_t work_ready() const;
+  /// Takes from the queue what can share the next version. It passes over those that are held, and
+  /// gives nothing if nothing is ready. The history should first be extended to their read
+  /// versions: those that it does not reach are too old.
   std::optional<Group> close_group(const LogKnowledge& log, const GroupLimits& limits);
 
   /// The last group was built into `head`. `record` is absent if it had only replies.
@@ -53,6 +60,7 @@ class Resolver {
     std::optional<Head> result;      // Once built.
   };
 
+  bool must_pass_over(const Waiting& waiting) const;
   void reopen_last_group();
 
   std::deque<Waiting> queue_;

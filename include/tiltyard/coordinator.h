@@ -39,8 +39,8 @@ class Coordinator {
   /// `unknown` and the rest `failed`. Returns once every callback has run, unless called from one.
   void close(Duration grace = kDefaultGrace);
   /// Drains one table in the same way, and releases it. Its callbacks may run after this returns.
-  /// All its handles then fail. Opening the table after this has returned starts afresh, as a
-  /// coordinator that has not taken it over.
+  /// All its handles then fail. An `open` meanwhile waits for this, and then starts afresh, as a
+  /// coordinator that has not taken the table over.
   void close_table(const Table& table, Duration grace = kDefaultGrace);
 
   /// Removes a table for good, with its versions, files, branches and log. If it is open here it is

@@ -67,6 +67,15 @@ plant(lost_group_goes_last order 100 core/resolve/resolver.cpp
   [[queue_.insert(queue_.begin(), std::move_iterator(group.waiting.begin()),]]
   [[queue_.insert(PLANTED ? queue_.end() : queue_.begin(), std::move_iterator(group.waiting.begin()),]])
 
+plant(held_ones_are_overtaken order 200 core/resolve/history_wait.cpp
+  [[waiting.held = callers.contains(waiting.member->caller);]]
+  [[waiting.held = PLANTED ? waiting.history_wait == kWaiting
+                           : callers.contains(waiting.member->caller);]])
+
+plant(nothing_is_shed useful_work 100 core/publish/load_shedder.cpp
+  [[if (!is_wary() ||]]
+  [[if (PLANTED || !is_wary() ||]])
+
 plant(doubt_is_called_failure refused 100 actors/shared/pending_outcome.cpp
   [[if (was == State::kSent) {]]
   [[if (was == State::kSent && PLANTED) return deliver(core::failure(std::string(reason)));

@@ -60,6 +60,7 @@ void FaultyStore::send(Request request) {
   if (fault != Fault::kNone) loop_.trace().probe("fault." + std::string(fault_name));
 
   Duration outbound = random.up_to(faults_.latency);
+  outbound += std::max(faults_.frozen_until - loop_.now(), Duration::zero());
   Duration inbound = random.up_to(faults_.latency);
   if (fault == Fault::kStall)
     (random.chance(0.5) ? outbound : inbound) += random.up_to(faults_.stall);

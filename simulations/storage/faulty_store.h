@@ -46,6 +46,8 @@ struct Faults {
   /// The longest that a call takes to reach the disk, and again to return.
   Duration latency = std::chrono::milliseconds(1);
   Duration stall = std::chrono::milliseconds(100);
+  /// No call that is made before this time reaches the disk before it.
+  Duration frozen_until{0};
   /// Decides what goes wrong with each call. Empty lets all succeed.
   std::function<Fault(const Call&, Random&)> choose;
 };

@@ -1,8 +1,10 @@
 #include "simulations/world/process.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
+#include "core/publish/load_shedder.h"
 #include "simulations/kernel/violation.h"
 
 namespace tiltyard::sim {
@@ -25,6 +27,11 @@ Process::Process(World& world, std::string name)
                                     .clock = this,
                                     .entropy = &world.random,
                                     .log = std::bind_front(&Process::on_log_message, this),
+                                    .long_work =
+                                        [&world](std::function<void()> job) {
+                                          world.loop.within(world.scenario.faults.latency,
+                                                            std::move(job));
+                                        },
                                     .options = world.scenario.options,
                                     .tuning = world.scenario.tuning});
   });
@@ -63,17 +70,22 @@ void Process::submit(const std::vector<JobPtr>& jobs, std::optional<Duration> ti
     const Job& job = *attempt->job;
     actors::Submission& submission = submissions.emplace_back();
     for (const Step& step : job.steps) submission.transactions.push_back(step.transaction);
-    submission.options = {job.options.expect_version, timeout};
+    submission.options = {job.options.expect_version, timeout, /*caller=*/attempt->batch};
     submission.steps = job.staged_changes;
     submission.take_over = job.take_over;
 
     const bool overloaded = ++unanswered_ > world_.scenario.options.max_in_flight;
+    if (timeout) first_deadline_ = std::min(first_deadline_, steady() + *timeout);
     const auto judge = [=, this, sent = steady()](const Outcome& outcome) {
       require_no_broken_invariant(name_, outcome.message);
       const bool late = timeout && steady() - sent >= *timeout;
+      // Only a missed deadline, of an earlier submission, can be a reason to shed this one.
+      const bool shed = timeout && first_deadline_ <= steady() &&
+                        outcome.message.starts_with(core::LoadShedder::kReason);
       world_.trace.probe("outcome.overloaded", overloaded && !outcome.committed());
       world_.trace.probe("outcome.timed_out", late && !outcome.committed());
-      world_.referee.answered(*attempt, outcome, overloaded || late || had_fault_since(sent));
+      world_.referee.answered(*attempt, outcome,
+                              overloaded || late || shed || had_fault_since(sent));
       answer(attempt->job, outcome);
     };
     submission.done = [this, attempt, judge](Outcome outcome) {
@@ -95,7 +107,8 @@ void Process::submit_unrefereed(const JobPtr& job, const Answer& answer) {
     });
   };
   world_.trace.note({name_, "clients"}, "is given %s, read at v%d", job->name, job->read->number());
-  pipeline_->submit({{.transactions = {job->steps.front().transaction}, .done = done}});
+  pipeline_->submit(
+      {{.transactions = {job->steps.front().transaction}, .options = {.caller = 0}, .done = done}});
 }
 
 void Process::close(Duration grace) {

@@ -48,6 +48,7 @@ class Process final : private io::Clock {
   State state_ = State::kOpening;
   Duration skew_{0};
   std::size_t unanswered_ = 0;
+  Duration first_deadline_ = Duration::max();
   std::shared_ptr<FaultyStore> store_;
   std::unique_ptr<actors::Pipeline> pipeline_;
 };

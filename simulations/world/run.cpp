@@ -6,6 +6,7 @@
 #include "simulations/model/archive_checks.h"
 #include "simulations/world/clients.h"
 #include "simulations/world/fault_injection.h"
+#include "simulations/world/open_loop.h"
 #include "simulations/world/phase.h"
 #include "simulations/world/replacement.h"
 #include "simulations/world/stock_activity.h"
@@ -65,6 +66,9 @@ void run_phases(World& world) {
   if (promises_turns(world.scenario) && world.random.chance(0.3)) {
     check_stock_writer_gets_a_turn(world, clients);
     settle();
+  }
+  if (world.scenario.open_loop) {
+    check_useful_work_resumes(world, fleet.at(0));
   }
   if (world.scenario.replaces_table) replace_table(world, fleet, store_faults);
   fleet.close_all(kPhaseTime / 2);

@@ -68,6 +68,7 @@ actors::Tuning draw_tuning(Random& random, Duration latency) {
   shrink(tuning.versions_read_at_once, 1, 3);
   shrink(tuning.archive_records, 1, 10);
   shrink(tuning.eager_batch, 1, 4);
+  shrink(tuning.least_long_work, 1, 4000);
   shrink(tuning.archive.max_segment_bytes, 2000, 20'000);
   shrink(tuning.archive.small_segment_bytes, 100, 4000);
   shrink(tuning.archive.merge_width, 2, 3);
@@ -86,6 +87,7 @@ Scenario Scenario::draw(Random& random) {
                     .stable_row_ids = random.chance(0.4),
                     .old_names = random.chance(0.15),
                     .replaces_table = random.chance(0.35),
+                    .open_loop = random.chance(0.1),
                     .coordinators = random.one_of<std::size_t>({1, 1, 2, 3}),
                     .clients = random.one_of<std::size_t>({1, 3, 6, 12, 24}),
                     .jobs = random.between(100, 120),

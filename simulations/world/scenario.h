@@ -40,6 +40,8 @@ struct Scenario {
   bool old_names = false;
   /// The run ends with the table being dropped, made again or put back from a backup.
   bool replaces_table = false;
+  /// Once the faults have stopped, appends with deadlines arrive at a fixed rate across a stall.
+  bool open_loop = false;
 
   std::size_t coordinators = 1;
   std::size_t clients = 1;
