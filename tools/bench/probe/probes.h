@@ -23,6 +23,15 @@ absl::StatusOr<Figures> probe_opening(const std::string& location);
 /// Makes a table with this many versions and one fragment, and then times single commits.
 absl::StatusOr<Figures> probe_history(const std::string& location, std::uint64_t versions);
 
+/// Makes a table with this many versions, and times a lone writer before and while an append that
+/// read the first of them is committed.
+absl::StatusOr<Figures> probe_old_read(const std::string& location, std::uint64_t versions);
+
+/// Submits `rate` appends a second for four seconds, each with a timeout of 100 ms. After the first
+/// second, one sync stalls for `stall`.
+absl::StatusOr<Figures> probe_open_loop(const std::string& location, std::uint64_t rate,
+                                        Duration stall);
+
 /// Watches memory while 64 writers churn a table that `tiltyard bench` made, whose number of
 /// fragments stays the same. It removes old manifests as it goes.
 absl::StatusOr<Figures> probe_memory(const std::string& location, Duration window);
