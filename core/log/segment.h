@@ -31,6 +31,9 @@ struct ArchiveTuning {
   std::size_t merge_width = 8;
   /// The distance in bytes between the frames that an index lists as places to start reading.
   std::size_t seek_bytes = std::size_t{32} << 10;
+  /// The memory for the newest segments' Bloom filters, which take four bytes a record. Older
+  /// segments are searched in the store, through combined indices.
+  std::size_t max_filter_bytes = 64 * kMiB;
 };
 
 /// What a segment's file name says. A listing of the names is enough to find the segment that holds

@@ -92,11 +92,15 @@ UuidTrace UuidTrace::of(std::string_view uuid) {
 SegmentIndex::SegmentIndex(const SegmentName& name)
     : name_(name),
       records_(name.end - name.first),
-      buckets_(groups_of(kUuidsInBucket, records_)),
+      buckets_(buckets_of(name)),
       filter_size_((std::max(groups_of(kUuidsInFilterWord * buckets_, records_), kMinFilterWords) *
                     kFilterWordSize) +
                    kIndexChecksumSize),
       name_checksum_(crc32c(name.index_path())) {}
+
+std::size_t SegmentIndex::buckets_of(const SegmentName& name) {
+  return groups_of(kUuidsInBucket, name.end - name.first);
+}
 
 absl::StatusOr<std::string> SegmentIndex::build(std::span<const FrameView> frames,
                                                 std::size_t seek_bytes) const {
@@ -169,19 +173,33 @@ bool SegmentIndex::is_sound(std::string_view file) const {
   return section_of(file, all_filters()) && traces(file).size() == records_;
 }
 
-std::map<std::uint64_t, UuidTrace> SegmentIndex::traces(std::string_view file) const {
-  std::map<std::uint64_t, UuidTrace> traces;
+template <class Visit>
+void SegmentIndex::visit_traces(std::string_view file, const Visit& visit) const {
   const auto section = section_of(file, directory());
-  if (!section) return traces;
+  if (!section) return;
   const auto parsed = parse_directory(*section);
   for (std::uint32_t bucket = 0; parsed.ok() && bucket < buckets_; ++bucket) {
     const std::string_view list = section_of(file, entries(bucket, *parsed)).value_or("");
     for (std::size_t at = 0; at + kIndexEntrySize <= list.size(); at += kIndexEntrySize) {
       const auto entry = load<std::uint64_t>(list, at);
-      traces[name_.first + (entry >> 32)] = {static_cast<std::uint32_t>(entry), bucket,
-                                             static_cast<std::uint32_t>(buckets_)};
+      visit(name_.first + (entry >> 32), UuidTrace{static_cast<std::uint32_t>(entry), bucket,
+                                                   static_cast<std::uint32_t>(buckets_)});
     }
   }
+}
+
+std::map<std::uint64_t, UuidTrace> SegmentIndex::traces(std::string_view file) const {
+  std::map<std::uint64_t, UuidTrace> traces;
+  visit_traces(file, [&](std::uint64_t offset, const UuidTrace& trace) { traces[offset] = trace; });
+  return traces;
+}
+
+std::optional<std::vector<UuidTrace>> SegmentIndex::all_traces(std::string_view file) const {
+  std::vector<UuidTrace> traces;
+  traces.reserve(file.size() / kIndexEntrySize);
+  visit_traces(file,
+               [&](std::uint64_t /*offset*/, const UuidTrace& trace) { traces.push_back(trace); });
+  if (traces.size() != records_) return std::nullopt;
   return traces;
 }
 

@@ -59,24 +59,31 @@ class SegmentIndex {
  public:
   explicit SegmentIndex(const SegmentName& name);
 
+  static std::size_t buckets_of(const SegmentName& name);
+
   /// The whole file, for the segment's `frames`.
   absl::StatusOr<std::string> build(std::span<const FrameView> frames,
                                     std::size_t seek_bytes) const;
 
   std::size_t bucket_of(const UuidKey& key) const { return key.bucket_among(buckets_); }
   ByteRange all_filters() const { return {0, buckets_ * filter_size_}; }
-  ByteRange filter(std::size_t bucket) const { return {bucket * filter_size_, filter_size_}; }
+  ByteRange filter(std::size_t bucket) const { return filters(bucket, bucket); }
+  ByteRange filters(std::size_t first_bucket, std::size_t last_bucket) const {
+    return {first_bucket * filter_size_, (last_bucket - first_bucket + 1) * filter_size_};
+  }
   ByteRange entries(std::size_t bucket, const pb::SegmentDirectory& directory) const;
   /// It runs to the end of the file, so its size is only an upper bound.
   ByteRange directory() const;
 
-  /// Whether `bytes`, read for `range`, are one sound section, or all the filters.
+  /// Whether `bytes`, read for `range`, are one sound section, or a run of sound filters.
   bool is_sound(ByteRange range, std::string_view bytes) const;
 
   /// Whether every section of a whole file is sound.
   bool is_sound(std::string_view file) const;
   /// The traces in the sound sections of a whole file, by offset.
   std::map<std::uint64_t, UuidTrace> traces(std::string_view file) const;
+  /// The trace of each record, in no order, from a whole file. Nothing if any is unsound.
+  std::optional<std::vector<UuidTrace>> all_traces(std::string_view file) const;
 
   // The functions below require sections that have passed `is_sound`.
 
@@ -88,6 +95,9 @@ class SegmentIndex {
   absl::StatusOr<pb::SegmentDirectory> parse_directory(std::string_view section) const;
 
  private:
+  /// Calls `visit(offset, trace)` for each entry in the sound sections of a whole file.
+  template <class Visit>
+  void visit_traces(std::string_view file, const Visit& visit) const;
   /// Nothing if that section of the whole `file` is missing or unsound.
   std::optional<std::string_view> section_of(std::string_view file, ByteRange range) const;
   std::uint32_t checksum_at(std::uint64_t position, std::string_view contents) const;

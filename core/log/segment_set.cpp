@@ -4,6 +4,7 @@
 
 #include "core/base/invariant.h"
 #include "core/base/status.h"
+#include "core/log/segment_index.h"
 
 namespace tiltyard::core {
 namespace {
@@ -115,6 +116,21 @@ const SegmentName* SegmentSet::reaching(std::uint64_t offset) const {
 const SegmentName* SegmentSet::reaching_version(std::uint64_t version) const {
   const auto found = std::ranges::lower_bound(live_, version, {}, &SegmentName::last_version);
   return found == live_.end() ? nullptr : &*found;
+}
+
+std::size_t SegmentSet::start_of_newest(std::size_t filter_bytes) const {
+  std::size_t start = live_.size();
+  for (std::uint64_t taken = 0; start > 0; --start) {
+    taken += SegmentIndex(live_[start - 1]).all_filters().size;
+    if (taken > filter_bytes) break;
+  }
+  return start;
+}
+
+std::size_t SegmentSet::count_settled(const ArchiveTuning& tuning) const {
+  std::size_t count = live_.size();
+  while (count > 0 && !is_full_segment(live_[count - 1].size, tuning)) --count;
+  return count;
 }
 
 absl::Status SegmentSet::check_agrees(const FrameView& frame) const {

@@ -1,6 +1,7 @@
 // What a listing of the archive says: which offsets it holds, where, and what to merge.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -29,6 +30,11 @@ class SegmentSet {
   const SegmentName* reaching(std::uint64_t offset) const;
   /// The first live segment whose last frame is of `version` or a later one, or null.
   const SegmentName* reaching_version(std::uint64_t version) const;
+
+  /// The place in `live()` from which on the segments' filters take at most `filter_bytes`.
+  std::size_t start_of_newest(std::size_t filter_bytes) const;
+  /// How many live segments there are up to the last full one. Merges seldom change those.
+  std::size_t count_settled(const ArchiveTuning& tuning) const;
 
   /// DataLoss if some segment's name contradicts the frame.
   absl::Status check_agrees(const FrameView& frame) const;

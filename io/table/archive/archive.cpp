@@ -9,16 +9,17 @@
 #include "core/base/status.h"
 #include "core/log/damage.h"
 #include "io/table/archive/archive_writer.h"
+#include "io/table/archive/combine_indices.h"
+#include "io/table/archive/probe.h"
 
 namespace tiltyard::io {
 namespace {
 
 constexpr int kMaxArchiveAttempts = 16;
 constexpr int kMaxCorruptReads = 3;
-constexpr std::size_t kSegmentsProbedAtOnce = 128;
 /// Segments' filters are loaded whole and cached only after this many uuids have been looked up.
-/// Until then each lookup reads just one filter of each segment, which is cheaper for a process
-/// that commits once and exits.
+/// Until then each lookup reads just the filters that it needs, which is cheaper for a process that
+/// commits once and exits.
 constexpr std::size_t kUuidsBeforeKeepingFilters = 4;
 
 absl::Status attempt_status(const absl::Status& status) { return status; }
@@ -62,6 +63,7 @@ template <class Attempt>
 auto Archive::with_retries(Attempt attempt) -> decltype(attempt()) {
   for (int attempts = 1, corrupt_reads = 0;; ++attempts) {
     auto result = co_await attempt();
+    catalog_.trim();
     const absl::Status& status = attempt_status(result);
     if (absl::IsDataLoss(status) && ++corrupt_reads <= kMaxCorruptReads) continue;
     if (absl::IsDataLoss(status)) co_return core::with_remedy(status);
@@ -150,15 +152,14 @@ Task<absl::StatusOr<std::vector<std::optional<LoggedRecord>>>> Archive::find(
 
 Task<absl::StatusOr<Archive::Found>> Archive::try_find(const std::vector<std::string>& uuids) {
   const std::vector<core::UuidKey> keys(uuids.begin(), uuids.end());
-  CO_ASSIGN_OR_RETURN(const auto passed, co_await probe_filters(keys));
-  INVARIANT(passed.size() == catalog_.segments().live().size());
+  CO_ASSIGN_OR_RETURN(const ProbeHits hits,
+                      co_await probe_segments(files_, catalog_, keys, keeps_filters()));
   Found found(uuids.size());
   // Search the oldest segment first. A uuid that was lost in a gap and committed again has two
   // records, and the first is the one to return.
-  for (std::size_t i = 0; i < passed.size(); ++i) {
-    if (passed[i].empty()) continue;
-    SegmentFile& file = catalog_.file(catalog_.segments().live()[i]);
-    CO_ASSIGN_OR_RETURN(UuidCandidates candidates, co_await file.candidates(keys, passed[i]));
+  for (const auto& hit : hits) {
+    SegmentFile& file = catalog_.live_file(hit.first);
+    CO_ASSIGN_OR_RETURN(UuidCandidates candidates, co_await file.candidates(keys, hit.second));
     while (!candidates.empty()) {
       const std::uint64_t offset = candidates.begin()->first;
       CO_ASSIGN_OR_RETURN(const FrameBlock block, co_await file.read(offset, offset, 0));
@@ -167,33 +168,9 @@ Task<absl::StatusOr<Archive::Found>> Archive::try_find(const std::vector<std::st
         CO_RETURN_IF_ERROR(match_candidates(frame, uuids, candidates, found));
       }
     }
+    catalog_.trim();
   }
   co_return found;
-}
-
-/// Returns, for each live segment, the positions in `keys` of those that it may hold.
-Task<absl::StatusOr<std::vector<std::vector<std::size_t>>>> Archive::probe_filters(
-    std::span<const core::UuidKey> keys) {
-  const std::vector<core::SegmentName>& live = catalog_.segments().live();
-  std::vector<std::vector<std::size_t>> passed;
-  while (passed.size() < live.size()) {
-    std::vector<Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>>> probes;
-    const std::size_t end = std::min(live.size(), passed.size() + kSegmentsProbedAtOnce);
-    for (std::size_t i = passed.size(); i < end; ++i) {
-      probes.push_back(catalog_.file(live[i]).probe_filters(keys, keeps_filters()));
-    }
-    for (const auto& probe : probes) {
-      CO_ASSIGN_OR_RETURN(auto positions, co_await probe);
-      if (!positions) {
-        // Indices are rebuilt one at a time, since each rebuild reads a whole segment.
-        SegmentFile& file = catalog_.file(live[passed.size()]);
-        CO_RETURN_IF_ERROR(co_await file.rebuild_index());
-        positions = file.probe_cached_filters(keys);
-      }
-      passed.push_back(*std::move(positions));
-    }
-  }
-  co_return passed;
 }
 
 Task<absl::Status> Archive::add(std::vector<core::FramePtr> frames) {
@@ -211,7 +188,11 @@ Task<absl::Status> Archive::add(std::vector<core::FramePtr> frames) {
     damage.Update(core::about("the frames are archived, but a merge failed", merged));
     unmergeable_.insert(damaged.begin(), damaged.end());
   }
+  // Like a merge, what fails here is left for a later call.
+  const absl::Status combined = co_await combine_indices(files_, tuning_, catalog_);
+  combined.IgnoreError();
   co_await writer.tidy_indices();
+  catalog_.trim();
   co_return damage;
 }
 

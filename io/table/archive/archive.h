@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,11 +48,15 @@ class Archive {
                                                          std::size_t max_bytes);
   /// Null if no archived frame is of that version.
   Task<absl::StatusOr<core::FramePtr>> frame_of_version(std::uint64_t version);
-  /// Returns each uuid's record, if it is archived. A uuid that is absent rarely costs any I/O.
+  /// Returns each uuid's record, if it is archived. While the log's filters fit in
+  /// `max_filter_bytes`, a uuid that is absent rarely costs any I/O. After that it costs a read of
+  /// each combined index.
   Task<absl::StatusOr<std::vector<std::optional<LoggedRecord>>>> find(
       std::vector<std::string> uuids);
   /// Whether the uuid may be one whose record a repair gave up, as of the last listing.
   bool may_have_lost(std::string_view uuid) const { return catalog_.lost_uuids().may_hold(uuid); }
+  /// The memory that this handle keeps for segments' indices.
+  std::size_t cached_bytes() const { return catalog_.cached_bytes(); }
 
   /// Makes confirmed frames durable in the archive, and merges small segments. The frames must be
   /// in order, but may have gaps between them or be archived already. A merge that fails is left
@@ -75,8 +78,6 @@ class Archive {
   Task<absl::StatusOr<Frames>> try_read(std::uint64_t offset, std::size_t max_bytes);
   Task<absl::Status> try_load_near_version(std::uint64_t version);
   Task<absl::StatusOr<Found>> try_find(const std::vector<std::string>& uuids);
-  Task<absl::StatusOr<std::vector<std::vector<std::size_t>>>> probe_filters(
-      std::span<const core::UuidKey> keys);
   absl::StatusOr<core::FramePtr> parse(const core::FrameView& frame) const;
 
   bool keeps_filters() const;

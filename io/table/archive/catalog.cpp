@@ -10,6 +10,9 @@ namespace {
 
 constexpr int kMaxArchiveListings = 16;
 constexpr std::uint64_t kMaxLostUuidBytes = 2048 * core::kMiB;
+/// Older segments may cache this fraction of `max_filter_bytes`, so that a reader which goes
+/// through one need not fetch its directory for each call.
+constexpr std::size_t kOlderSegmentsDivisor = 8;
 
 /// Whether `now` holds every offset that `before` did, and has no new gap.
 bool only_grew(const core::SegmentSet& before, const core::SegmentSet& now) {
@@ -31,7 +34,7 @@ Task<absl::Status> Catalog::refresh() {
     CO_RETURN_IF_ERROR(co_await read_lost_uuids(name));
   }
   CO_ASSIGN_OR_RETURN(auto torn, co_await salvage_tail(names.segments));
-  CO_RETURN_IF_ERROR(adopt(names.segments));
+  CO_RETURN_IF_ERROR(adopt(names.segments, std::move(names.shards)));
   indices_ = std::move(names.indices);
   torn_ = std::move(torn);
   for (const Torn& found : torn_) {
@@ -46,7 +49,13 @@ absl::Status Catalog::replace(const std::vector<core::SegmentName>& removed,
   std::erase_if(kept, [&](const auto& name) { return std::ranges::count(removed, name) > 0; });
   kept.push_back(added);
   if (added.end >= known_whole_.end) known_whole_ = added;
-  return adopt(kept);
+  return adopt(kept, combined_.listed());
+}
+
+void Catalog::add_shard(const core::ShardName& name) {
+  std::set<core::ShardName> shards = combined_.listed();
+  shards.insert(name);
+  combined_ = core::CombinedIndexSet(set_, std::move(shards));
 }
 
 std::vector<core::SegmentName> Catalog::names() const {
@@ -64,6 +73,25 @@ std::vector<std::string> Catalog::take_stale_indices() {
   return paths;
 }
 
+void Catalog::trim() {
+  if (first_kept_ == 0) return;
+  const std::uint64_t older_end = set_.live()[first_kept_ - 1].end;
+  std::size_t bytes = 0;
+  for (const auto& [name, file] : files_by_name_) {
+    if (name.end <= older_end) bytes += file.cached_bytes();
+  }
+  if (bytes <= tuning_.max_filter_bytes / kOlderSegmentsDivisor) return;
+  for (auto& [name, file] : files_by_name_) {
+    if (name.end <= older_end) file.forget_index();
+  }
+}
+
+std::size_t Catalog::cached_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& [name, file] : files_by_name_) bytes += file.cached_bytes();
+  return bytes;
+}
+
 Task<absl::StatusOr<Catalog::Names>> Catalog::list() const {
   const Listing listing{.folder = core::kLogFolder};
   CO_ASSIGN_OR_RETURN(const auto entries, co_await files_.list(listing));
@@ -72,6 +100,7 @@ Task<absl::StatusOr<Catalog::Names>> Catalog::list() const {
     if (const auto name = core::SegmentName::parse(entry.name)) names.segments.push_back(*name);
     if (const auto name = core::SegmentName::parse_index(entry.name))
       names.indices.push_back(*name);
+    if (const auto name = core::ShardName::parse(entry.name)) names.shards.insert(*name);
     if (entry.name.ends_with(core::kLostUuidsSuffix)) names.lost_uuids.push_back(entry.name);
   }
   co_return names;
@@ -143,8 +172,11 @@ Task<absl::StatusOr<Catalog::Torn>> Catalog::salvage(core::SegmentName name) con
   co_return Torn{name, *std::move(whole)};
 }
 
-absl::Status Catalog::adopt(const std::vector<core::SegmentName>& names) {
+absl::Status Catalog::adopt(const std::vector<core::SegmentName>& names,
+                            std::set<core::ShardName> shards) {
   ASSIGN_OR_RETURN(set_, core::SegmentSet::of(names));
+  combined_ = core::CombinedIndexSet(set_, std::move(shards));
+  first_kept_ = set_.start_of_newest(tuning_.max_filter_bytes);
   std::map<core::SegmentName, SegmentFile> kept;
   for (const core::SegmentName& name : names) {
     auto known = files_by_name_.extract(name);

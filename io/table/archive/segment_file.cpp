@@ -37,6 +37,16 @@ const std::string* SegmentFile::index_to_save() const {
   return !is_small() && cached_index_.size() > index_.all_filters().size ? &cached_index_ : nullptr;
 }
 
+std::size_t SegmentFile::cached_bytes() const {
+  return cached_index_.size() +
+         (directory_.seek_points_size() * sizeof(pb::SegmentDirectory::SeekPoint));
+}
+
+void SegmentFile::forget_index() {
+  std::string().swap(cached_index_);
+  pb::SegmentDirectory().Swap(&directory_);
+}
+
 Task<absl::StatusOr<FrameBlock>> SegmentFile::read_whole() const {
   const auto range = Range::from(0, name_.size);
   CO_ASSIGN_OR_RETURN(auto contents, co_await files_.read(path_, range));
@@ -77,35 +87,39 @@ Task<absl::StatusOr<FrameBlock>> SegmentFile::read_between(int first, int end) c
 }
 
 Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>> SegmentFile::probe_filters(
-    std::span<const core::UuidKey> keys, bool keep_filters) {
+    std::span<const core::UuidKey> keys, std::span<const std::size_t> positions,
+    bool keep_filters) {
   if (cached_index_.empty() && is_small()) {
     CO_RETURN_IF_ERROR(co_await rebuild_index());
   }
-  if (cached_index_.empty() && keep_filters) {
-    CO_ASSIGN_OR_RETURN(auto filters, co_await try_section(index_.all_filters()));
-    if (!filters) co_return std::nullopt;
-    cached_index_ = *std::move(filters);
-  }
-  if (!cached_index_.empty()) co_return probe_cached_filters(keys);
+  if (!cached_index_.empty()) co_return probe_cached_filters(keys, positions);
 
-  std::vector<std::size_t> passed;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const core::ByteRange range = index_.filter(index_.bucket_of(keys[i]));
-    CO_ASSIGN_OR_RETURN(const auto filter, co_await try_section(range));
-    if (!filter) co_return std::nullopt;
-    if (core::SegmentIndex::may_hold(*filter, keys[i])) passed.push_back(i);
-  }
+  const auto bucket_at = [&](std::size_t position) { return index_.bucket_of(keys[position]); };
+  const auto ends = std::ranges::minmax(positions, {}, bucket_at);
+  const core::ByteRange range = keep_filters
+                                    ? index_.all_filters()
+                                    : index_.filters(bucket_at(ends.min), bucket_at(ends.max));
+  CO_ASSIGN_OR_RETURN(auto filters, co_await try_section(range));
+  if (!filters) co_return std::nullopt;
+  std::vector<std::size_t> passed = probe(*filters, range.position, keys, positions);
+  if (keep_filters) cached_index_ = *std::move(filters);
   co_return passed;
 }
 
 std::vector<std::size_t> SegmentFile::probe_cached_filters(
-    std::span<const core::UuidKey> keys) const {
+    std::span<const core::UuidKey> keys, std::span<const std::size_t> positions) const {
   INVARIANT(!cached_index_.empty());
-  const std::string_view filters = cached_index_;
+  return probe(cached_index_, 0, keys, positions);
+}
+
+std::vector<std::size_t> SegmentFile::probe(std::string_view filters, std::uint64_t start,
+                                            std::span<const core::UuidKey> keys,
+                                            std::span<const std::size_t> positions) const {
   std::vector<std::size_t> passed;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
+  for (const std::size_t i : positions) {
     const auto [position, size] = index_.filter(index_.bucket_of(keys[i]));
-    if (core::SegmentIndex::may_hold(filters.substr(position, size), keys[i])) passed.push_back(i);
+    if (core::SegmentIndex::may_hold(filters.substr(position - start, size), keys[i]))
+      passed.push_back(i);
   }
   return passed;
 }
@@ -132,6 +146,21 @@ Task<absl::StatusOr<UuidCandidates>> SegmentFile::candidates(std::span<const cor
     }
   }
   co_return candidates;
+}
+
+Task<absl::StatusOr<std::vector<core::UuidTrace>>> SegmentFile::traces() {
+  const core::ByteRange directory = index_.directory();
+  const auto whole = Range::from(0, directory.position + directory.size);
+  const auto stored = co_await files_.read(name_.index_path(), whole);
+  if (!stored.ok() && !absl::IsNotFound(stored.status())) co_return stored.status();
+  std::optional<std::vector<core::UuidTrace>> all;
+  if (stored.ok()) all = index_.all_traces(stored->bytes);
+  if (!all) {
+    CO_RETURN_IF_ERROR(co_await rebuild_index());
+    all = index_.all_traces(cached_index_);
+  }
+  INVARIANT(all.has_value());
+  co_return *std::move(all);
 }
 
 Task<absl::StatusOr<std::optional<std::string>>> SegmentFile::try_section(

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -44,6 +45,10 @@ class SegmentFile {
   /// Returns the index if it had to be rebuilt because its file is missing or unsound, or else
   /// null. A small segment has no index file, so for one it is always null.
   const std::string* index_to_save() const;
+  /// About how much memory is taken by what has been read of the index.
+  std::size_t cached_bytes() const;
+  /// Frees that memory.
+  void forget_index();
 
   Task<absl::StatusOr<FrameBlock>> read_whole() const;
   /// Reads at least the frames that hold the offsets `first` to `last`, and more up to about
@@ -53,23 +58,32 @@ class SegmentFile {
   /// The frames around that of `version`.
   Task<absl::StatusOr<FrameBlock>> read_near_version(std::uint64_t version);
 
-  /// Returns the positions of the keys that the segment's Bloom filters may hold. It reads little,
-  /// so that all segments can be probed together. It returns nothing if the index file is missing
-  /// or unsound, and the caller must then call `rebuild_index`. With `keep_filters` it reads and
-  /// caches all the filters, and otherwise only those that these keys need.
+  /// Returns those of `positions`, which is not empty, whose keys the segment's Bloom filters may
+  /// hold. It makes one read at most, so that many segments can be probed together. It returns
+  /// nothing if the index file is missing or unsound, and the caller must then call
+  /// `rebuild_index`. With `keep_filters` it reads and caches all the filters, and otherwise reads
+  /// only the run of them that these keys need.
   Task<absl::StatusOr<std::optional<std::vector<std::size_t>>>> probe_filters(
-      std::span<const core::UuidKey> keys, bool keep_filters);
+      std::span<const core::UuidKey> keys, std::span<const std::size_t> positions,
+      bool keep_filters);
   Task<absl::Status> rebuild_index();
   /// Does the same as `probe_filters` without I/O. The filters must be cached, as they are after
   /// `rebuild_index`.
-  std::vector<std::size_t> probe_cached_filters(std::span<const core::UuidKey> keys) const;
+  std::vector<std::size_t> probe_cached_filters(std::span<const core::UuidKey> keys,
+                                                std::span<const std::size_t> positions) const;
   /// Looks the keys at `positions` up in the index, and returns the records that may match them.
   Task<absl::StatusOr<UuidCandidates>> candidates(std::span<const core::UuidKey> keys,
                                                   std::vector<std::size_t> positions);
+  /// The trace of each record, in no order.
+  Task<absl::StatusOr<std::vector<core::UuidTrace>>> traces();
 
  private:
   bool is_small() const { return name_.size < tuning_.small_segment_bytes; }
 
+  /// `filters` are sound, start at byte `start` of the index, and include those of the keys.
+  std::vector<std::size_t> probe(std::string_view filters, std::uint64_t start,
+                                 std::span<const core::UuidKey> keys,
+                                 std::span<const std::size_t> positions) const;
   /// Reads one section of the index. Returns nothing if the index file is missing or unsound.
   Task<absl::StatusOr<std::optional<std::string>>> try_section(core::ByteRange range) const;
   Task<absl::StatusOr<std::string>> section(core::ByteRange range);

@@ -46,6 +46,7 @@ class BlockingArchive {
 
   absl::Status refresh() { return loop_.finish(archive_.refresh()); }
   std::vector<OffsetRange> ranges() const { return archive_.ranges(); }
+  std::size_t cached_bytes() const { return archive_.cached_bytes(); }
   absl::Status add(Frames frames) { return loop_.finish(archive_.add(std::move(frames))); }
   absl::StatusOr<Frames> read(std::uint64_t offset = 0, std::size_t max_bytes = 1 << 20) {
     return loop_.finish(archive_.read(offset, max_bytes));
