@@ -171,6 +171,14 @@ absl::Status log_is_of_another_table(const core::Head& known, const pb::LogMarke
 
 }  // namespace
 
+Task<absl::Status> check_may_be_stray(const Files& files, const core::Head& known,
+                                      core::VersionListing& listing) {
+  if (listing.version == known.version()) {
+    CO_ASSIGN_OR_RETURN(listing, co_await list_versions(files, known.naming));
+  }
+  co_return listing.version == known.version() ? core::table_replaced() : absl::OkStatus();
+}
+
 Task<absl::StatusOr<core::HeadScan>> scan_head(ScanTools tools, core::Head known,
                                                std::optional<core::VersionListing> latest) {
   pb::LogMarker floor = known.tip;
@@ -200,10 +208,8 @@ Task<absl::StatusOr<core::HeadScan>> scan_head(ScanTools tools, core::Head known
         if (absl::IsNotFound(stored.status())) continue;
         CO_RETURN_IF_ERROR(stored.status());
         if ((*stored)->state->version() != known.state->version()) {
-          // It may be a stray, if the table has moved on since the listing.
-          CO_ASSIGN_OR_RETURN(latest, co_await list_versions(tools.files, known.naming));
-          if (latest->version > known.version()) continue;
-          co_return core::table_replaced();
+          CO_RETURN_IF_ERROR(co_await check_may_be_stray(tools.files, known, *latest));
+          continue;
         }
       }
       core::HeadScan unchanged{.head = known, .tag = latest->tags[latest->version]};

@@ -38,15 +38,12 @@ Task<absl::StatusOr<Occupant>> look_for_head(const Files& files, const core::Kno
   CO_RETURN_IF_ERROR(stored.status());
   if ((*stored)->state->version() == head.state->version()) co_return Occupant::kOurHead;
 
-  // Once the table has moved on, which it may have since the listing, a stray may take the name.
-  if (listing.version == head.version()) {
-    CO_ASSIGN_OR_RETURN(listing, co_await list_versions(files, head.naming));
-  }
-  // Only the chain of markers tells that from another history, and between two stock writers'
+  CO_RETURN_IF_ERROR(co_await check_may_be_stray(files, head, listing));
+  // Only the chain of markers tells a stray from another history, and between two stock writers'
   // versions not even that does.
-  const bool may_be_stray = listing.version != head.version() && !known.identity.empty() &&
-                            ((*stored)->frame || head.tip.version() == head.version());
-  if (!may_be_stray) co_return core::table_replaced();
+  const bool chain_can_tell =
+      !known.identity.empty() && ((*stored)->frame || head.tip.version() == head.version());
+  if (!chain_can_tell) co_return core::table_replaced();
   co_return Occupant::kAnother;
 }
 

@@ -9,6 +9,26 @@
 #include "io/table/same_table.h"
 
 namespace tiltyard::io {
+namespace {
+
+/// Scans from the head that a put built on. `archived` gets the archive's frame after that head,
+/// since a scan leaves out the frames that the archive holds, and ours may be among them.
+Task<absl::StatusOr<core::HeadScan>> scan_after_put(ScanTools tools,
+                                                    const core::effect::ReadChain& put,
+                                                    std::vector<core::FramePtr>& archived) {
+  CO_ASSIGN_OR_RETURN(core::HeadScan scan, co_await scan_head(tools, put.known.head, put.listing));
+  const std::uint64_t offset = put.known.head.tip.next_offset();
+  const std::vector<OffsetRange> ranges = tools.archive.ranges();
+  if (!ranges.empty() && offset < ranges.back().end) {
+    CO_ASSIGN_OR_RETURN(archived, co_await tools.archive.read(offset, 1));
+  }
+  if (put.checks_table) {
+    CO_RETURN_IF_ERROR(co_await check_scan_was_of_same_table(tools.files, put, scan));
+  }
+  co_return scan;
+}
+
+}  // namespace
 
 Task<core::event::HeadScanned> perform(ScanTools tools, core::effect::ScanHead effect,
                                        std::string fresh_uuid) {
@@ -31,23 +51,7 @@ Task<core::event::HeadScanned> perform(ScanTools tools, core::effect::ScanHead e
 
 Task<core::event::ChainRead> perform(ScanTools tools, core::effect::ReadChain effect) {
   core::event::ChainRead read;
-  read.scan = co_await scan_head(tools, effect.known.head, std::move(effect.listing));
-  // A scan leaves out the frames that the archive holds, and ours may be among them.
-  const std::uint64_t offset = effect.known.head.tip.next_offset();
-  const std::vector<OffsetRange> ranges = tools.archive.ranges();
-  if (read.scan.ok() && !ranges.empty() && offset < ranges.back().end) {
-    auto archived = co_await tools.archive.read(offset, 1);
-    if (archived.ok()) {
-      read.archived = *std::move(archived);
-    } else {
-      read.scan = archived.status();
-    }
-  }
-  if (read.scan.ok() && effect.checks_table) {
-    const absl::Status same =
-        co_await check_scan_was_of_same_table(tools.files, effect, *read.scan);
-    if (!same.ok()) read.scan = same;
-  }
+  read.scan = co_await scan_after_put(tools, effect, read.archived);
   co_return read;
 }
 

@@ -5,13 +5,13 @@
 #include <string_view>
 #include <vector>
 
-#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include "core/base/status.h"
 #include "core/format/paths.h"
 #include "io/async/block_on.h"
 #include "io/store/find_file.h"
+#include "io/store/location.h"
 #include "io/store/storage.h"
 #include "io/table/versions.h"
 
@@ -42,8 +42,9 @@ absl::StatusOr<std::set<std::string>> folders_of_branches(const TableArguments& 
   ASSIGN_OR_RETURN(const auto records, read_from(table, list));
   std::set<std::string> folders;
   for (const io::Entry& record : records) {
-    const absl::string_view name = absl::StripSuffix(record.name, ".json");
-    folders.insert("tree/" + absl::StrReplaceAll(name, {{"%2F", "/"}}));
+    // A name that does not decode is no record of Lance's.
+    const auto name = io::percent_decode(std::string(absl::StripSuffix(record.name, ".json")));
+    if (name.ok()) folders.insert("tree/" + *name);
   }
   return folders;
 }
