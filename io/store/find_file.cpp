@@ -81,8 +81,8 @@ FoundFile find_on_s3(const std::string& uri, const std::map<std::string, std::st
     loop->stop();
     pool->stop();
   };
-  const auto client =
-      std::make_shared<s3::Client>(std::move(settings), std::move(credentials), loop, pool);
+  const auto client = std::make_shared<s3::Client>(std::move(settings), std::move(credentials),
+                                                   s3::Threads{loop, pool, pool});
   return find_object(*client, prefix, wanted);
 }
 

@@ -13,6 +13,12 @@
 #include "io/store/thread_pool.h"
 
 namespace tiltyard::io {
+namespace {
+
+/// A store runs one credentials callback at a time, so this many can be slow before another waits.
+constexpr std::size_t kMaxCredentialThreads = 32;
+
+}  // namespace
 
 struct Storage::Shared {
   /// Starts the HTTP thread on first use, so that a process that never uses S3 does not have one.
@@ -24,11 +30,21 @@ struct Storage::Shared {
     return http;
   }
 
+  /// Callers' callbacks may block for long, so they have threads of their own, made on first use.
+  std::shared_ptr<ThreadPool> pool_for_credentials(const StoreOptions& options) {
+    if (!options.refresh_credentials) return pool;
+    const std::scoped_lock lock(mutex);
+    if (callbacks == nullptr)
+      callbacks = std::make_shared<ThreadPool>("tiltyard-keys", 1, kMaxCredentialThreads);
+    return callbacks;
+  }
+
   std::shared_ptr<ThreadPool> pool;
   std::shared_ptr<local::Watcher> watcher = std::make_shared<local::Watcher>();
   MemoryStore memory;
   std::mutex mutex;
   std::shared_ptr<s3::HttpLoop> http;
+  std::shared_ptr<ThreadPool> callbacks;
 };
 
 Storage::Storage(std::size_t threads) : shared_(std::make_unique<Shared>()) {
@@ -37,6 +53,7 @@ Storage::Storage(std::size_t threads) : shared_(std::make_unique<Shared>()) {
 
 Storage::~Storage() {
   if (shared_->http != nullptr) shared_->http->stop();
+  if (shared_->callbacks != nullptr) shared_->callbacks->stop();
   shared_->pool->stop();
 }
 
@@ -46,7 +63,10 @@ absl::StatusOr<std::shared_ptr<Store>> Storage::open(std::string_view location,
   const std::string scheme = scheme_of(root);
   if (scheme == "s3") {
     ASSIGN_OR_RETURN(std::shared_ptr<s3::HttpLoop> http, shared_->start_http());
-    return s3::open_store(root, options, std::move(http), shared_->pool);
+    return s3::open_store(root, options,
+                          {.http = std::move(http),
+                           .hashing = shared_->pool,
+                           .credentials = shared_->pool_for_credentials(options)});
   }
   // The settings have no effect on other stores, but a misspelt key is still reported.
   RETURN_IF_ERROR(s3::normalize(options.settings).status());

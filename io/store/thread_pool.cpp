@@ -1,15 +1,17 @@
 #include "io/store/thread_pool.h"
 
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include <pthread.h>
 
 namespace tiltyard::io {
 
-ThreadPool::ThreadPool(std::size_t threads) {
+ThreadPool::ThreadPool(const char* name, std::size_t least, std::size_t most)
+    : name_(name), most_threads_(most) {
   try {
-    while (threads_.size() < std::max<std::size_t>(threads, 1)) {
+    while (threads_.size() < std::max<std::size_t>(least, 1)) {
       threads_.emplace_back([this] { work(); });
     }
   } catch (...) {
@@ -26,6 +28,12 @@ void ThreadPool::run(Job job) {
     return;
   }
   jobs_.push_back(std::move(job));
+  if (++unfinished_ > threads_.size() && threads_.size() < most_threads_) {
+    try {
+      threads_.emplace_back([this] { work(); });
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the job waits its turn.
+    }
+  }
   lock.unlock();
   wake_.notify_one();
 }
@@ -42,15 +50,18 @@ void ThreadPool::stop() {
 }
 
 void ThreadPool::work() {
-  pthread_setname_np(pthread_self(), "tiltyard-disk");
+  pthread_setname_np(pthread_self(), name_);
+  std::unique_lock lock(mutex_);
   while (true) {
-    std::unique_lock lock(mutex_);
     wake_.wait(lock, [this] { return stopped_ || !jobs_.empty(); });
     if (jobs_.empty()) return;
-    const auto job = std::move(jobs_.front());
+    Job job = std::move(jobs_.front());
     jobs_.pop_front();
     lock.unlock();
     job(Dispatch::kAccepted);
+    job = nullptr;  // What it holds may submit other jobs when it is destroyed.
+    lock.lock();
+    --unfinished_;
   }
 }
 

@@ -1,4 +1,4 @@
-// Threads that wait for the disk.
+// Threads for work that blocks, such as waiting for the disk.
 #pragma once
 
 #include <condition_variable>
@@ -18,8 +18,11 @@ class ThreadPool {
   enum class Dispatch : std::uint8_t { kAccepted, kPoolStopped };
   using Job = std::function<void(Dispatch)>;
 
-  /// At least one thread is started.
-  explicit ThreadPool(std::size_t threads);
+  /// A fixed number of threads for the disk. At least one is started.
+  explicit ThreadPool(std::size_t threads) : ThreadPool("tiltyard-disk", threads, threads) {}
+  /// Starts `least` threads, or one. It adds another, up to `most`, whenever a job would have to
+  /// wait. `name` is a literal of at most 15 characters.
+  ThreadPool(const char* name, std::size_t least, std::size_t most);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool(ThreadPool&&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -36,9 +39,13 @@ class ThreadPool {
  private:
   void work();
 
+  const char* const name_;
+  const std::size_t most_threads_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Job> jobs_;
+  /// Jobs that are queued or running.
+  std::size_t unfinished_ = 0;
   bool stopped_ = false;
   std::vector<std::thread> threads_;
 };

@@ -70,12 +70,12 @@ struct Client::Call {
   bool changed_credentials = false;
 };
 
-Client::Client(Settings settings, CredentialSource credentials, std::shared_ptr<HttpLoop> loop,
-               std::shared_ptr<ThreadPool> pool)
+Client::Client(Settings settings, CredentialSource credentials, Threads threads)
     : settings_(std::move(settings)),
-      credentials_(std::make_shared<CredentialCache>(std::move(credentials), pool)),
-      loop_(std::move(loop)),
-      pool_(std::move(pool)) {}
+      credentials_(std::make_shared<CredentialCache>(std::move(credentials),
+                                                     std::move(threads.credentials))),
+      loop_(std::move(threads.http)),
+      hashing_(std::move(threads.hashing)) {}
 
 void Client::call(Operation operation, Done done) {
   const bool is_large = size_of(operation.body) > kMaxBytesHashedInline;
@@ -85,7 +85,7 @@ void Client::call(Operation operation, Done done) {
     call->payload_sha256 = sha256_of(call->operation.body);
     self->attempt(call);
   };
-  is_large ? pool_->run([begin](ThreadPool::Dispatch /*dispatch*/) { begin(); }) : begin();
+  is_large ? hashing_->run([begin](ThreadPool::Dispatch /*dispatch*/) { begin(); }) : begin();
 }
 
 void Client::attempt(const CallPointer& call) {

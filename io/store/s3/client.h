@@ -38,13 +38,20 @@ struct Operation {
   bool is_bulk = false;
 };
 
+/// Where a client's work runs.
+struct Threads {
+  std::shared_ptr<HttpLoop> http;
+  /// For large bodies.
+  std::shared_ptr<ThreadPool> hashing;
+  std::shared_ptr<ThreadPool> credentials;
+};
+
 /// Learns each bucket's region and the server's clock from its refusals. Safe on any thread.
 class Client : public std::enable_shared_from_this<Client> {
  public:
   using Done = std::function<void(absl::StatusOr<HttpReply>)>;
 
-  Client(Settings settings, CredentialSource credentials, std::shared_ptr<HttpLoop> loop,
-         std::shared_ptr<ThreadPool> pool);
+  Client(Settings settings, CredentialSource credentials, Threads threads);
 
   /// Gives a successful reply, or an error that names the object and has one of the codes that
   /// `Store` documents. If any try of a PUT or DELETE may have taken effect, the code is never one
@@ -66,7 +73,7 @@ class Client : public std::enable_shared_from_this<Client> {
   const Settings settings_;
   const std::shared_ptr<CredentialCache> credentials_;
   const std::shared_ptr<HttpLoop> loop_;
-  const std::shared_ptr<ThreadPool> pool_;
+  const std::shared_ptr<ThreadPool> hashing_;
   std::mutex mutex_;
   std::map<std::string, std::string> region_of_bucket_;
   absl::Duration server_ahead_by_;

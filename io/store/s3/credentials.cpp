@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <exception>
-#include <fstream>
 #include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 #include <absl/time/clock.h>
 
 #include "core/base/status.h"
+#include "io/store/s3/credentials_file.h"
 
 namespace tiltyard::io::s3 {
 namespace {
@@ -38,27 +36,9 @@ absl::StatusOr<Credentials> credentials_in(Options values, const std::string& pl
   return credentials;
 }
 
-absl::StatusOr<Credentials> read_profile(const std::string& path, const std::string& profile) {
-  constexpr std::size_t kMaxFileBytes = 1 << 20;
-  std::ifstream file(path);
-  if (!file) return core::invalid("%s cannot be read", path);
-  std::string text(kMaxFileBytes + 1, '\0');
-  text.resize(file.read(text.data(), static_cast<std::streamsize>(text.size())).gcount());
-  if (text.size() > kMaxFileBytes) return core::invalid("%s is over 1 MiB", path);
-
-  Options values;
-  bool in_profile = false;
-  for (absl::string_view line : absl::StrSplit(text, '\n')) {
-    line = absl::StripAsciiWhitespace(line);
-    if (absl::ConsumePrefix(&line, "[")) {
-      in_profile = absl::StripAsciiWhitespace(line.substr(0, line.find(']'))) == profile;
-    } else if (in_profile && absl::ConsumePrefix(&line, "aws_")) {
-      const std::pair<std::string, std::string> entry =
-          absl::StrSplit(line, absl::MaxSplits('=', 1));
-      values[std::string(absl::StripAsciiWhitespace(entry.first))] =
-          std::string(absl::StripAsciiWhitespace(entry.second));
-    }
-  }
+absl::StatusOr<Credentials> credentials_of_profile(const std::string& path,
+                                                   const std::string& profile) {
+  ASSIGN_OR_RETURN(Options values, read_profile(path, profile));
   return credentials_in(std::move(values), absl::StrFormat("profile '%s' of %s", profile, path));
 }
 
@@ -106,7 +86,7 @@ absl::StatusOr<CredentialSource> find_credentials(const Options& options,
   chosen.try_emplace("shared_credentials_file", variables("HOME") + "/.aws/credentials");
   CredentialSource from_file = [path = chosen["shared_credentials_file"],
                                 profile = chosen["profile"]] {
-    return read_profile(path, profile);
+    return credentials_of_profile(path, profile);
   };
   if (const absl::Status status = from_file().status(); !status.ok()) {
     return core::invalid(

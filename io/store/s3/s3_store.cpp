@@ -148,9 +148,7 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Store>> open_store(const std::string& root,
-                                                  const StoreOptions& options,
-                                                  std::shared_ptr<HttpLoop> loop,
-                                                  std::shared_ptr<ThreadPool> pool) {
+                                                  const StoreOptions& options, Threads threads) {
   ASSIGN_OR_RETURN(Object prefix, object_at(root));
   ASSIGN_OR_RETURN(const Options given, normalize(options.settings));
   ASSIGN_OR_RETURN(Settings settings, make_settings(given, process_variable));
@@ -160,8 +158,7 @@ absl::StatusOr<std::shared_ptr<Store>> open_store(const std::string& root,
                      find_credentials(given, options.refresh_credentials, process_variable));
   }
   return std::make_shared<S3Store>(
-      std::make_shared<Client>(std::move(settings), std::move(credentials), std::move(loop),
-                               std::move(pool)),
+      std::make_shared<Client>(std::move(settings), std::move(credentials), std::move(threads)),
       std::move(prefix));
 }
 

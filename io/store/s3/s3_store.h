@@ -6,18 +6,14 @@
 
 #include <absl/status/statusor.h>
 
-#include "io/store/s3/http_loop.h"
+#include "io/store/s3/client.h"
 #include "io/store/storage.h"
 #include "io/store/store.h"
-#include "io/store/thread_pool.h"
 
 namespace tiltyard::io::s3 {
 
-/// `root` is a canonical `s3://` URI. Nothing is sent yet. `pool` hashes large files and fetches
-/// credentials.
+/// `root` is a canonical `s3://` URI. Nothing is sent yet.
 absl::StatusOr<std::shared_ptr<Store>> open_store(const std::string& root,
-                                                  const StoreOptions& options,
-                                                  std::shared_ptr<HttpLoop> loop,
-                                                  std::shared_ptr<ThreadPool> pool);
+                                                  const StoreOptions& options, Threads threads);
 
 }  // namespace tiltyard::io::s3

@@ -1,5 +1,6 @@
 // What S3's documentation allows a server to answer, and MinIO will not do on demand.
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <future>
 #include <memory>
@@ -16,6 +17,7 @@
 #include "tests/io/store/s3/scripted_server.h"
 #include "tests/support/blocking_store.h"
 #include "tests/support/status_matchers.h"
+#include "tests/support/temporary_folder.h"
 
 namespace tiltyard::testing {
 namespace {
@@ -239,6 +241,41 @@ TEST_F(S3Oddities, AsksForOtherCredentialsOnceTheyExpireOrAreRefused) {
   for (int i = 0; i < 3; ++i) EXPECT_THAT(store.read("f"), IsOk());
   EXPECT_THAT(sent("x-amz-security-token"), ElementsAre("#1", "#2", "#2", "#3"));
   EXPECT_THAT(store.read("f"), Fails(StatusCode::kPermissionDenied, "no such role"));
+}
+
+TEST_F(S3Oddities, SlowCredentialsHoldUpNoOtherStore) {
+  std::promise<void> release;
+  const auto keys = [] {
+    return io::s3::Options{{"access_key_id", "k"}, {"secret_access_key", "s"}};
+  };
+  const auto slow_keys = [keys, released = release.get_future().share()] {
+    released.wait();
+    return keys();
+  };
+  const auto start_read = [](const std::shared_ptr<io::Store>& store) {
+    const auto answer = std::make_shared<std::promise<absl::Status>>();
+    std::future<absl::Status> future = answer->get_future();
+    store->read("f", io::Range::whole(1),
+                [answer](const auto& contents) { answer->set_value(contents.status()); });
+    return future;
+  };
+  const auto is_answered = [&](const std::shared_ptr<io::Store>& store) {
+    return start_read(store).wait_for(std::chrono::minutes(1)) == std::future_status::ready;
+  };
+
+  std::vector<std::future<absl::Status>> held(40);
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    held[i] = start_read(open({}, slow_keys).get());
+    if (i == 8) {
+      EXPECT_TRUE(is_answered(open({}, keys).get()));
+    }
+  }
+  // Every thread for callbacks is taken by now.
+  const TemporaryFolder folder;
+  EXPECT_TRUE(is_answered(storage_->open(folder.path(), {}).value()));
+  EXPECT_TRUE(is_answered(open().get()));
+  release.set_value();
+  for (auto& read : held) EXPECT_THAT(read.get(), IsOk());
 }
 
 TEST_F(S3Oddities, KeepsSecretsAndControlCharactersOutOfErrors) {
