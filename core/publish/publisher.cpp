@@ -255,7 +255,8 @@ void Publisher::fail(const Candidate& candidate, const absl::Status& reason) {
   INVARIANT(!reason.ok());
   fail_table_if_replaced(reason);
   Outcome failed = failure(std::string(reason.message()));
-  failed.retryable = failure_.ok() && !absl::IsFailedPrecondition(reason);
+  failed.retryable =
+      failure_.ok() && !absl::IsFailedPrecondition(reason) && !absl::IsUnimplemented(reason);
   // If the candidate has a version, only its members fail. Its replies may rest on those members,
   // so they are judged again after the rewind. If it has only replies, those fail: otherwise they
   // would come straight back, and meet the same error for ever.

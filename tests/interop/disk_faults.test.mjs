@@ -6,7 +6,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { readRows, scratchTable, succeeded, tiltyard } from './support/peers.mjs';
 import { commit, dataFiles, manifests, operations, records, seededTable, seedFile, stagedAppend, stageFile, transactionFile, zeros } from './support/rows.mjs';
-import { shimmed } from './support/shim.mjs';
+import { meminfoWith, shimmed } from './support/shim.mjs';
 import { range } from './support/staging.mjs';
 
 const { EIO, ENOSPC, EROFS } = os.constants.errno;
@@ -93,15 +93,16 @@ function assertMustWriteAgain({ status, retryable, message }, file) {
   assert.ok(message.includes(file) && message.includes('write the file again'), message);
 }
 
-// With eight files or more, the filesystem is synced as a whole and each file is then asked.
-for (const others of [0, 8]) {
-  test(`a file whose sync failed, beside ${others} others, is refused until it is written again`, async (t) => {
+// With eight files or more, a quiet filesystem is synced as a whole and each file is then asked.
+for (const [others, dirtyMiB] of [[0, 0], [8, 0], [8, 1024]]) {
+  test(`a file whose sync failed, beside ${others} others and ${dirtyMiB} MiB unwritten, is refused until it is written again`, async (t) => {
     const location = await seededTable(t);
     const staged = await stageFile(t, location, records([-1]));
     const files = [transactionFile(location, 1, operations.append(staged))];
     for (const id of range(10, 10 + others)) files.push(await stagedAppend(t, location, [id]));
 
-    const { receipts } = commit(location, files, shimmed({ kinds: 'sync', within: staged.name, errno: EIO, first: 1, last: 1 }));
+    const meminfo = meminfoWith(location, { dirtyMiB });
+    const { receipts } = commit(location, files, shimmed({ kinds: 'sync', within: staged.name, errno: EIO, first: 1, last: 1, meminfo }));
     assertMustWriteAgain(receipts[0], staged.name);
     assert.deepEqual(receipts.slice(1).map(({ status }) => status), Array(others).fill('committed'));
 

@@ -29,7 +29,16 @@ absl::Status link_if_absent(const Place& from, const Place& to) {
     return absl::OkStatus();
   }
   if (errno == EEXIST) return absl::AlreadyExistsError(describe(to) + ": the name is taken");
+  // A new file of ours, in the same folder, gets these only where no link can be made at all.
+  const bool lacks_links =
+      errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS || errno == EMLINK || errno == EXDEV;
   const absl::Status status = last_error("link", to);
+  if (lacks_links) {
+    return core::unsupported(
+        "%s. A commit needs hard links, which this filesystem does not make. Put the table on "
+        "another, or if this is a mounted bucket, use its s3:// URI",
+        status.message());
+  }
   // A cleanup has removed the temporary file. Report that as transient, since another try will
   // work.
   return absl::IsNotFound(status) ? absl::UnavailableError(status.message()) : status;

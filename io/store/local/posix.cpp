@@ -1,10 +1,10 @@
 #include "io/store/local/posix.h"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <climits>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <system_error>
@@ -71,6 +71,12 @@ bool is_folder_entry(DIR* folder, const dirent& entry) {
   struct stat info{};
   return fstatat(dirfd(folder), entry.d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
          S_ISDIR(info.st_mode);
+}
+
+bool is_on_one_of(std::initializer_list<std::uint32_t> filesystems, const Descriptor& file) {
+  struct statfs info{};
+  return fstatfs(file.get(), &info) == 0 &&
+         std::ranges::count(filesystems, static_cast<std::uint32_t>(info.f_type)) > 0;
 }
 
 }  // namespace
@@ -193,21 +199,29 @@ void drop_from_cache(const Place& place) {
   if (file.ok()) posix_fadvise(file->get(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
-absl::StatusOr<Children> scan_folder(const Place& place) {
+absl::Status visit_folder(const Place& place,
+                          absl::FunctionRef<void(std::string_view, bool)> visit) {
   ASSIGN_OR_RETURN(Descriptor opened, open_at(place, O_RDONLY | O_DIRECTORY));
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(fdopendir(opened.get()), closedir);
   if (folder == nullptr) return last_error("list", place);
   opened.release();
-  Children children;
   while (true) {
     errno = 0;
     const dirent* entry = readdir(folder.get());
     if (entry == nullptr && errno != 0) return last_error("list", place);
-    if (entry == nullptr) return children;
+    if (entry == nullptr) return absl::OkStatus();
     const std::string_view name = entry->d_name;
     if (name == "." || name == ".." || name.starts_with(kTemporaryPrefix)) continue;
-    (is_folder_entry(folder.get(), *entry) ? children.folders : children.files).emplace_back(name);
+    visit(name, is_folder_entry(folder.get(), *entry));
   }
+}
+
+absl::StatusOr<Children> scan_folder(const Place& place) {
+  Children children;
+  RETURN_IF_ERROR(visit_folder(place, [&children](std::string_view name, bool is_folder) {
+    (is_folder ? children.folders : children.files).emplace_back(name);
+  }));
+  return children;
 }
 
 absl::Status remove_tree(const Place& folder) {
@@ -223,12 +237,16 @@ absl::Status remove_tree(const Place& folder) {
   return absl::UnavailableError(describe(folder) + ": cannot remove it, since it is being written");
 }
 
-bool is_on_local_filesystem(const Descriptor& file) {
-  constexpr std::array<std::uint32_t, 5> kLocalTypes = {
-      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC};
-  struct statfs info{};
-  return fstatfs(file.get(), &info) == 0 &&
-         std::ranges::count(kLocalTypes, static_cast<std::uint32_t>(info.f_type)) > 0;
+bool can_sync_whole_filesystem(const Descriptor& file) {
+  return is_on_one_of(
+      {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC}, file);
+}
+
+bool can_watch(const Descriptor& folder) {
+  constexpr std::uint32_t kZfsMagic = 0x2FC1'2FC1;
+  // The kernel does not allow an overlay's layers to be changed but through the overlay.
+  return can_sync_whole_filesystem(folder) ||
+         is_on_one_of({OVERLAYFS_SUPER_MAGIC, kZfsMagic}, folder);
 }
 
 }  // namespace tiltyard::io::local

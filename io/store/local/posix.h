@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <fcntl.h>
 
@@ -77,7 +78,12 @@ bool patch_one_byte(const Place& place, std::string_view contents);
 /// Lets the kernel drop a file from the page cache, apart from pages that are not yet on the disk.
 void drop_from_cache(const Place& place);
 
-/// What a folder holds, in no order, and without temporary files.
+/// Calls `visit(name, is_folder)` for what a folder holds, in no order, and without temporary
+/// files.
+absl::Status visit_folder(const Place& place,
+                          absl::FunctionRef<void(std::string_view, bool)> visit);
+
+/// What `visit_folder` finds.
 struct Children {
   std::vector<std::string> files;
   std::vector<std::string> folders;
@@ -87,8 +93,11 @@ absl::StatusOr<Children> scan_folder(const Place& place);
 /// Removes a folder with all that is under it. It starts again if others change it meanwhile.
 absl::Status remove_tree(const Place& folder);
 
-/// Whether `file` is on a filesystem that only this kernel changes, unlike a network or FUSE one.
-/// Only there does inotify see every change, and `syncfs` reach every file.
-bool is_on_local_filesystem(const Descriptor& file);
+/// Whether `file` is on a filesystem where `syncfs` reaches every file, and each file can then be
+/// asked whether its write failed.
+bool can_sync_whole_filesystem(const Descriptor& file);
+/// Whether `folder` is on a filesystem that changes only through this kernel, so that inotify sees
+/// every change. A network or FUSE one does not.
+bool can_watch(const Descriptor& folder);
 
 }  // namespace tiltyard::io::local

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include "core/base/status.h"
@@ -13,23 +14,39 @@ namespace {
 /// Each tag costs a system call, so listings with more entries than this have no tags.
 constexpr std::size_t kMaxTaggedEntries = 16;
 
+/// It keeps only the names that are asked for, so a short listing of a large folder costs no more
+/// than the kernel takes to read it.
 absl::StatusOr<std::vector<Entry>> scan(const Place& folder, const Listing& listing) {
-  absl::StatusOr<Children> children = scan_folder(folder);
-  if (absl::IsNotFound(children.status())) return std::vector<Entry>();
-  RETURN_IF_ERROR(children.status());
-  return select_entries(
-      {std::move_iterator(children->files.begin()), std::move_iterator(children->files.end())},
-      listing);
+  std::set<std::string> names;
+  const absl::Status visited = visit_folder(folder, [&](std::string_view name, bool is_folder) {
+    const bool is_full = !names.empty() && names.size() == listing.limit;
+    if (is_folder || name <= listing.after || (is_full && name >= *names.rbegin())) return;
+    names.emplace(name);
+    if (names.size() > listing.limit) names.erase(std::prev(names.end()));
+  });
+  if (absl::IsNotFound(visited)) return std::vector<Entry>();
+  RETURN_IF_ERROR(visited);
+  std::vector<Entry> entries;
+  entries.reserve(names.size());
+  for (const std::string& name : names) entries.push_back({.name = name});
+  return entries;
 }
 
-void add_tags(const Place& folder, std::vector<Entry>& entries) {
+/// Tags the entries, if they are few. Returns false if it finds that one of them does not exist.
+bool add_tags(const Place& folder, std::vector<Entry>& entries) {
+  if (entries.size() > kMaxTaggedEntries) return true;
+  bool all_exist = true;
   for (Entry& entry : entries) {
     const Place file = folder.child(entry.name);
     struct stat info{};
-    if (fstatat(file.base, file.path.c_str(), &info, 0) != 0) continue;
-    entry.tag = absl::StrFormat("%x-%x-%x.%x", info.st_ino, info.st_size, info.st_mtim.tv_sec,
-                                info.st_mtim.tv_nsec);
+    if (fstatat(file.base, file.path.c_str(), &info, 0) == 0) {
+      entry.tag = absl::StrFormat("%x-%x-%x.%x", info.st_ino, info.st_size, info.st_mtim.tv_sec,
+                                  info.st_mtim.tv_nsec);
+    } else if (errno == ENOENT) {
+      all_exist = false;
+    }
   }
+  return all_exist;
 }
 
 }  // namespace
@@ -101,10 +118,15 @@ bool Root::is_watched(const Listing& listing) const {
 absl::StatusOr<std::vector<Entry>> Root::list(const Listing& listing) const {
   ASSIGN_OR_RETURN(const Place folder,
                    listing.folder.empty() ? place_of(".") : resolve_inside(listing.folder));
-  ASSIGN_OR_RETURN(std::vector<Entry> entries, is_watched(listing)
-                                                   ? watcher_->list(*watch_, folder, listing)
-                                                   : scan(folder, listing));
-  if (entries.size() <= kMaxTaggedEntries) add_tags(folder, entries);
+  const auto list_names = [&] {
+    return is_watched(listing) ? watcher_->list(*watch_, folder, listing) : scan(folder, listing);
+  };
+  ASSIGN_OR_RETURN(std::vector<Entry> entries, list_names());
+  if (add_tags(folder, entries) || !is_watched(listing)) return entries;
+  // The file may just have been removed. But a ZFS rollback removes files without an event.
+  watcher_->forget_names(*watch_);
+  ASSIGN_OR_RETURN(entries, list_names());
+  add_tags(folder, entries);
   return entries;
 }
 
@@ -112,7 +134,7 @@ std::optional<std::vector<Entry>> Root::try_list_cached(const Listing& listing) 
   if (!is_watched(listing) || listing.limit > kMaxTaggedEntries || !check().ok())
     return std::nullopt;
   std::optional<std::vector<Entry>> entries = watcher_->try_list_cached(*watch_, listing);
-  if (entries) add_tags(place_of(pinned_name_), *entries);
+  if (!entries || !add_tags(place_of(pinned_name_), *entries)) return std::nullopt;
   return entries;
 }
 

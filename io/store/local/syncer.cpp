@@ -16,8 +16,7 @@
 namespace tiltyard::io::local {
 namespace {
 
-/// With this many files or more, one `syncfs` is quicker than a sync of each, even though it also
-/// writes everything else that is dirty on the filesystem.
+/// With this many files or more, one `syncfs` of a quiet filesystem is quicker than a sync of each.
 constexpr std::size_t kMinFilesForSyncfs = 8;
 constexpr std::size_t kMaxKnownFolders = 1024;
 
@@ -26,25 +25,11 @@ constexpr std::size_t kMaxKnownFolders = 1024;
 std::optional<dev_t> sync_filesystem_of(const Place& place) {
   const absl::StatusOr<Descriptor> folder = open_at(place.parent(), O_RDONLY | O_DIRECTORY);
   struct stat info{};
-  if (!folder.ok() || !is_on_local_filesystem(*folder) || fstat(folder->get(), &info) != 0 ||
+  if (!folder.ok() || !can_sync_whole_filesystem(*folder) || fstat(folder->get(), &info) != 0 ||
       syncfs(folder->get()) != 0) {
     return std::nullopt;
   }
   return info.st_dev;
-}
-
-/// Starts writing all the files out, so that their waits overlap. Returns a device if its whole
-/// filesystem was synced instead. Errors are left for `wait_until_durable` to find.
-std::optional<dev_t> start_writeback(std::span<const Place> places) {
-  if (places.size() >= kMinFilesForSyncfs) {
-    if (const auto device = sync_filesystem_of(places.front())) return device;
-  }
-  if (places.size() == 1) return std::nullopt;
-  for (const Place& place : places) {
-    const absl::StatusOr<Descriptor> file = open_at(place, O_RDONLY);
-    if (file.ok()) sync_file_range(file->get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-  }
-  return std::nullopt;
 }
 
 /// Waits until the file's bytes are durable. If it is a folder, this does nothing and returns
@@ -95,6 +80,21 @@ std::vector<absl::Status> Syncer::sync(std::span<const Place> places, OnFailure 
     statuses[i] = known->second;
   }
   return statuses;
+}
+
+std::optional<dev_t> Syncer::start_writeback(std::span<const Place> places) {
+  if (places.size() >= kMinFilesForSyncfs) {
+    const std::optional<std::uint64_t> unwritten = unwritten_bytes();
+    if (unwritten && syncfs_budget_.allows(places.size(), *unwritten)) {
+      if (const auto device = sync_filesystem_of(places.front())) return device;
+    }
+  }
+  if (places.size() == 1) return std::nullopt;
+  for (const Place& place : places) {
+    const absl::StatusOr<Descriptor> file = open_at(place, O_RDONLY);
+    if (file.ok()) sync_file_range(file->get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  }
+  return std::nullopt;
 }
 
 absl::Status Syncer::sync_tree(const Place& folder, OnFailure on_failure) {

@@ -13,6 +13,7 @@
 #include <sys/types.h>
 
 #include "io/store/local/posix.h"
+#include "io/store/local/syncfs_budget.h"
 
 namespace tiltyard::io::local {
 
@@ -34,9 +35,13 @@ class Syncer {
   /// reused.
   using FolderId = std::tuple<dev_t, std::uint64_t, std::int64_t, std::uint32_t>;
 
+  /// Starts writing all the files out, so that their waits overlap. Returns a device if its whole
+  /// filesystem was synced instead. Errors are left for a sync of each file to find.
+  std::optional<dev_t> start_writeback(std::span<const Place> places);
   absl::Status sync_tree(const Place& folder, OnFailure on_failure);
   absl::Status sync_ancestors(const Descriptor& folder, const Place& place);
 
+  SyncfsBudget syncfs_budget_;
   std::mutex mutex_;
   /// Folders whose ancestors have been synced, so that they can still be reached after a power cut.
   std::set<FolderId> reachable_;

@@ -14,7 +14,9 @@
 
 namespace tiltyard::io::local {
 
-std::vector<Entry> select_entries(const Names& names, const Listing& listing) {
+namespace {
+
+std::vector<Entry> select_entries(const std::set<std::string>& names, const Listing& listing) {
   std::vector<Entry> entries;
   for (auto name = names.upper_bound(listing.after);
        name != names.end() && entries.size() < listing.limit; ++name) {
@@ -23,8 +25,10 @@ std::vector<Entry> select_entries(const Names& names, const Listing& listing) {
   return entries;
 }
 
+}  // namespace
+
 std::optional<int> Watcher::watch(const Descriptor& folder) {
-  if (!is_on_local_filesystem(folder)) return std::nullopt;
+  if (!can_watch(folder)) return std::nullopt;
   const std::scoped_lock lock(mutex_);
   if (!events_.is_open()) events_ = Descriptor(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   // The folder's own path may lead to another one by now.
@@ -69,8 +73,13 @@ std::optional<std::vector<Entry>> Watcher::try_list_cached(int watch, const List
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return std::nullopt;
   read_events();
-  const std::optional<Names>& names = watched_.at(watch).names;
+  const auto& names = watched_.at(watch).names;
   return names ? std::optional(select_entries(*names, listing)) : std::nullopt;
+}
+
+void Watcher::forget_names(int watch) {
+  const std::scoped_lock lock(mutex_);
+  watched_.at(watch).names.reset();
 }
 
 void Watcher::read_events() {

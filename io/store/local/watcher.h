@@ -15,11 +15,6 @@
 
 namespace tiltyard::io::local {
 
-using Names = std::set<std::string>;
-
-/// The entries of `names` that `listing` asks for.
-std::vector<Entry> select_entries(const Names& names, const Listing& listing);
-
 /// One inotify instance for any number of folders. It needs no thread: the kernel queues an event
 /// before the call that caused it returns, so `list` only has to read the queue first.
 /// Safe on any thread.
@@ -36,6 +31,8 @@ class Watcher {
   /// Lists from memory. Returns nothing if the folder needs a scan, or another thread holds the
   /// lock.
   std::optional<std::vector<Entry>> try_list_cached(int watch, const Listing& listing);
+  /// Makes the next `list` scan the folder.
+  void forget_names(int watch);
 
  private:
   struct Watched {
@@ -44,7 +41,7 @@ class Watcher {
     /// The kernel ended the watch.
     bool ended = false;
     /// Absent when a scan is due.
-    std::optional<Names> names;
+    std::optional<std::set<std::string>> names;
   };
 
   void read_events();

@@ -6,6 +6,10 @@
 //   FAULT_FIRST, FAULT_LAST  which of the counted calls fail, from 1
 //   FAULT_ERRNO  how they fail; 0 kills the process instead
 //   MOVE_FROM, MOVE_TO  a folder to rename, as soon as a manifest has been linked
+//   FAKE_FILESYSTEM  the magic number that every filesystem is to have
+//   FAKE_MEMINFO  a file to read in place of /proc/meminfo
+//
+// It also reports "syncfs" and the "scan" of a folder, which are not kinds that can be counted.
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -18,6 +22,7 @@
 #include <dlfcn.h>
 #include <linux/fcntl.h>
 #include <sys/types.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 namespace {
@@ -29,14 +34,19 @@ const char* setting(const char* name) {
 
 int number(const char* name) { return static_cast<int>(std::strtol(setting(name), nullptr, 10)); }
 
-/// Whether this call is to fail, with `errno` set.
-bool strikes(const char* kind, int descriptor, const char* name = "") {
+/// Reports a call, and gives the descriptor's path.
+std::array<char, 4096> report(const char* kind, int descriptor, const char* name = "") {
   std::array<char, 32> link{};
   std::array<char, 4096> path{};
   static_cast<void>(std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", descriptor));
   if (readlink(link.data(), path.data(), path.size() - 1) < 0) path[0] = '\0';
   dprintf(STDERR_FILENO, "shim: %s %s%s%s\n", kind, path.data(), *name == '\0' ? "" : "/", name);
+  return path;
+}
 
+/// Whether this call is to fail, with `errno` set.
+bool strikes(const char* kind, int descriptor, const char* name = "") {
+  const auto path = report(kind, descriptor, name);
   if (std::strstr(setting("FAULT_KINDS"), kind) == nullptr) return false;
   if (std::strstr(path.data(), setting("FAULT_PATH")) == nullptr) return false;
   static std::atomic<int> calls = 0;
@@ -59,6 +69,8 @@ Result pass_on(const char* function, Args... args) {
 extern "C" {
 
 int openat(int folder, const char* name, int flags, ...) {
+  if (std::strcmp(name, "/proc/meminfo") == 0 && *setting("FAKE_MEMINFO") != '\0')
+    name = setting("FAKE_MEMINFO");
   if ((flags & O_CREAT) == 0) return pass_on("openat", folder, name, flags);
   va_list rest;
   va_start(rest, flags);
@@ -77,7 +89,22 @@ ssize_t writev(int file, const void* vectors, int count) {
 
 int fsync(int file) { return strikes("sync", file) ? -1 : pass_on("fsync", file); }
 int fdatasync(int file) { return strikes("sync", file) ? -1 : pass_on("fdatasync", file); }
-int syncfs(int file) noexcept { return strikes("sync", file) ? -1 : pass_on("syncfs", file); }
+
+int syncfs(int file) noexcept {
+  report("syncfs", file);
+  return strikes("sync", file) ? -1 : pass_on("syncfs", file);
+}
+
+int fstatfs(int file, struct statfs* info) noexcept {
+  const int result = pass_on("fstatfs", file, info);
+  if (number("FAKE_FILESYSTEM") != 0) info->f_type = number("FAKE_FILESYSTEM");
+  return result;
+}
+
+void* fdopendir(int folder) {
+  report("scan", folder);
+  return pass_on<void*>("fdopendir", folder);
+}
 
 int sync_file_range(int file, off64_t from, off64_t length, unsigned flags) {
   constexpr unsigned kWaitBefore = 1;  // Only a call that waits reports an error.

@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "io/store/storage.h"
 #include "tests/support/blocking_store.h"
@@ -133,6 +135,30 @@ TEST_F(LocalStore, ListsRightAfterEventsWereLost) {
   const auto path = [&](int i) { return root_ + "/pinned/" + std::to_string(i); };
   for (int i = 0; i < renames; ++i) fs::rename(path(i), path(i + 1));
   EXPECT_THAT(store_.names({"pinned"}), ElementsAre(std::to_string(renames)));
+}
+
+// As when ZFS rolls back to a snapshot.
+TEST_F(LocalStore, ListsRightAfterAFileWentWithoutAnEvent) {
+  ASSERT_THAT(store_.create("pinned/1", ""), IsOk());
+  ASSERT_THAT(store_.names({"pinned"}), ElementsAre("1"));
+  fs::rename(root_ + "/pinned/1", root_ + "/pinned/2");
+  ssize_t stolen = 0;
+  for (const auto& descriptor : fs::directory_iterator("/proc/self/fd")) {
+    std::array<char, 4096> events{};
+    std::error_code closed;
+    if (fs::read_symlink(descriptor, closed) != "anon_inode:inotify") continue;
+    stolen += read(std::stoi(descriptor.path().filename()), events.data(), events.size());
+  }
+  ASSERT_GT(stolen, 0);
+  EXPECT_THAT(store_.names({.folder = "pinned", .limit = 8}), ElementsAre("2"));
+}
+
+TEST_F(LocalStore, AShortListingOfAnUnwatchedFolderHasItsFirstFiles) {
+  fs::create_directories(root_ + "/other/125-folder");
+  for (int i = 100; i < 200; ++i) std::ofstream(root_ + "/other/" + std::to_string(i)).close();
+  EXPECT_THAT(store_.names({"other", "124", 3}), ElementsAre("125", "126", "127"));
+  EXPECT_THAT(store_.names({"other", "198", 3}), ElementsAre("199"));
+  EXPECT_THAT(store_.names({"other", "", 0}), ElementsAre());
 }
 
 TEST_F(LocalStore, RefusesWhatIsNoRegularFile) {
