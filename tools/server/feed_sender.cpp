@@ -24,7 +24,8 @@ io::Task<absl::Status> FeedSender::send(const TablePin& pin) {
     const absl::StatusOr<bool> is_at_end = co_await tables_.run(call_, lane, read);
     for (Reply& reply : batch_) {
       has_sent_events_ = true;
-      const auto written = call_.write(std::move(reply), &reply != &batch_.back());
+      const bool more_follow = &reply != &batch_.back();
+      const auto written = call_.write(std::move(reply), more_follow);
       co_await written;
     }
     batch_.clear();
