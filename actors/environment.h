@@ -38,6 +38,8 @@ struct Tuning {
   Duration max_linger = std::chrono::milliseconds(5);
   /// This many submissions are prepared without waiting for those ahead of them.
   std::size_t eager_batch = 512;
+  /// However many deadlines are missed, this many submissions may be under way together.
+  std::size_t least_limit = 256;
   /// Work of this size, as `core::estimate_work` counts it, is taken off the actor's thread.
   std::size_t least_long_work = std::size_t{1} << 20;
   /// The names in one listing of others' attempts to commit.

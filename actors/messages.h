@@ -15,6 +15,7 @@
 #include "core/base/instant.h"
 #include "core/publish/effects.h"
 #include "core/publish/events.h"
+#include "core/publish/overload_control.h"
 #include "tiltyard/transaction.h"
 
 namespace tiltyard::actors {
@@ -48,8 +49,7 @@ struct Arrival {
   std::size_t bytes = 0;
   std::uint64_t caller = 0;
   PendingOutcomePtr outcome;
-  core::Instant submitted;
-  core::Instant deadline = core::Instant::max();
+  core::Timing timing;
 };
 
 // From callers.
@@ -92,11 +92,11 @@ struct Resolved {
   core::Instant sent;
 };
 
+/// Makes room for the writer's next batch.
 struct Finished {
-  /// This many more commits have left the resolver, or are held there. That makes room for the
-  /// writer's next batch.
+  /// This many more commits need not be waited for: they have left the resolver, or it holds them.
   std::size_t commits;
-  /// How many of those reported so far have been held, and have yet to leave.
+  /// Of all those so far, how many were held and have yet to leave. Closing does wait for these.
   std::size_t held;
 };
 

@@ -61,12 +61,12 @@ void Pipeline::submit(std::vector<Submission> submissions) {
                                       .expect_version = submission.options.expect_version,
                                       .take_over = submission.take_over,
                                       .caller = submission.options.caller.value_or(this_thread),
-                                      .submitted = now});
+                                      .timing = {.submitted = now}});
     arrival.digest = core::pack_and_digest(arrival.transactions);
     for (const Transaction& transaction : arrival.transactions)
       arrival.bytes += transaction.deep_size();
     if (submission.options.timeout)
-      arrival.deadline = deadline_after(now, *submission.options.timeout);
+      arrival.timing.deadline = deadline_after(now, *submission.options.timeout);
   }
 
   const std::shared_ptr<SharedState>& shared = parts_->shared;
@@ -86,9 +86,8 @@ void Pipeline::submit(std::vector<Submission> submissions) {
                                               empty ? "" : arrival.transactions.front().uuid(),
                                               in_doubt, std::move(done));
     };
-    const absl::Status status =
-        empty ? core::invalid("there is no transaction to commit")
-              : shared->admission.admit(arrival.bytes, submissions[i].options.timeout);
+    const absl::Status status = empty ? core::invalid("there is no transaction to commit")
+                                      : shared->admission.admit(arrival.bytes, arrival.timing);
     if (!status.ok()) {
       if (absl::IsResourceExhausted(status)) shared->metrics.count(core::Counter::kOverload);
       refused.emplace_back(pending(std::move(submissions[i].done)), turned_away(status));

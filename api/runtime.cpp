@@ -45,7 +45,7 @@ Runtime::Runtime(CoordinatorOptions options)
     : callbacks_(std::make_shared<CallbackThread>(std::move(options.log_sink))),
       system_(actors::start_actor_system(options.actor_threads)),
       storage_(std::make_unique<io::Storage>(options.io_threads)),
-      long_work_(options.actor_threads) {}
+      long_work_("tiltyard-work", 1, options.actor_threads) {}
 
 absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view location,
                                                          const TableOptions& options) {

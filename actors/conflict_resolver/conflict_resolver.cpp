@@ -138,9 +138,10 @@ std::size_t ConflictResolver::advance_backfill() {
     backfill_.stop();
     return 0;
   }
-  const bool is_over =
-      backfill_.advance(history, head, *lowest) != HistoryBackfill::Progress::kReading;
-  const std::uint64_t reached = is_over || history.empty() ? 0 : history.oldest().link.version;
+  const auto progress = backfill_.advance(history, head, *lowest);
+  // Once the backfill can go no further, even the wait for the oldest version is over.
+  const bool reads_on = progress == HistoryBackfill::Progress::kReading && !history.empty();
+  const std::uint64_t reached = reads_on ? history.oldest().link.version : *lowest;
   return core::end_history_waits(resolver_.queue(), head.version(), reached);
 }
 

@@ -6,7 +6,7 @@
 
 namespace tiltyard::actors {
 
-absl::Status Admission::admit(std::size_t bytes, std::optional<Duration> timeout) {
+absl::Status Admission::admit(std::size_t bytes, const core::Timing& timing) {
   const std::scoped_lock lock(mutex_);
   if (closed_) return absl::CancelledError("the coordinator is closed");
   if (!health_.ok()) return health_;
@@ -18,7 +18,7 @@ absl::Status Admission::admit(std::size_t bytes, std::optional<Duration> timeout
                         "is %d and max_in_flight_bytes %d",
                         count_, bytes_, max_count_, max_bytes_));
   }
-  if (timeout && *timeout <= throttle_.up_to_timeout && count_ > throttle_.above_in_flight) {
+  if (throttle_.applies_to(timing, count_)) {
     credit_ += throttle_.share;
     if (credit_ < 1) return absl::ResourceExhaustedError(core::LoadShedder::kReason);
     credit_ -= 1;

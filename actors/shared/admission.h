@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <mutex>
-#include <optional>
 
 #include <absl/status/status.h>
 
@@ -19,7 +18,7 @@ class Admission {
       : max_count_(options.max_in_flight), max_bytes_(options.max_in_flight_bytes) {}
 
   /// Takes a place for a submission, or says why there is none. Overload is ResourceExhausted.
-  absl::Status admit(std::size_t bytes, std::optional<Duration> timeout);
+  absl::Status admit(std::size_t bytes, const core::Timing& timing);
   void release(std::size_t bytes);
   std::size_t in_flight() const;
   void set_throttle(const core::Throttle& throttle);

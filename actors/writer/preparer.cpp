@@ -36,9 +36,10 @@ Preparer::Preparer(const ActorServices& services, const TableOptions& options, c
 
 Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
   Prepared prepared;
+  const std::size_t fragments = head_.state->fragments.size();
   std::uint64_t work = 0;
   for (const Arrival& arrival : batch) {
-    work += core::estimate_work(arrival.transactions, arrival.bytes);
+    work += core::estimate_work(arrival.transactions, arrival.bytes, fragments);
     prepared.outcomes.push_back(arrival.outcome);
   }
 
@@ -46,7 +47,7 @@ Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
   std::vector<Job> jobs;
   const auto begin_all = [&, number = ++batches_] {
     jobs.reserve(batch.size());
-    for (Arrival& arrival : batch) jobs.push_back(job_of(arrival, number));
+    for (Arrival& arrival : batch) jobs.push_back(job_of(arrival, number, fragments));
     for (Job& job : jobs) job.commit.fault = begin(job, states);
   };
   co_await offloader_.run(work, std::ref(begin_all));
@@ -141,15 +142,15 @@ Task<Preparer::States> Preparer::read_states(const std::vector<Arrival>& batch) 
   co_return states;
 }
 
-Preparer::Job Preparer::job_of(Arrival& arrival, std::uint64_t batch) {
+Preparer::Job Preparer::job_of(Arrival& arrival, std::uint64_t batch, std::size_t fragments) {
   auto commit = core::PreparedCommit::of(arrival.outcome->id(), arrival.transactions,
                                          std::move(arrival.digest));
   commit.caller = arrival.caller;
-  commit.deadline = arrival.deadline;
+  commit.deadline = arrival.timing.deadline;
   commit.steps = std::move(arrival.steps);
   commit.batch = batch;
   commit.bytes = arrival.bytes;
-  commit.work = core::estimate_work(arrival.transactions, arrival.bytes);
+  commit.work = core::estimate_work(arrival.transactions, arrival.bytes, fragments);
   commit.expect_version = arrival.expect_version;
   commit.take_over = arrival.take_over;
   return {.transactions = std::move(arrival.transactions), .commit = std::move(commit)};

@@ -40,7 +40,7 @@ class Preparer {
   Task<States> read_states(const std::vector<Arrival>& batch);
   Task<Nothing> check_files(std::vector<Job>& jobs) const;
   bool may_defer_checks(const std::vector<Job>& jobs) const;
-  static Job job_of(Arrival& arrival, std::uint64_t batch);
+  static Job job_of(Arrival& arrival, std::uint64_t batch, std::size_t fragments);
   static absl::Status begin(Job& job, const States& states);
   Task<core::Deletions> read_deletion_files(std::vector<Job>& jobs);
   Task<ReuseHistories> read_reuse_histories(const std::vector<Job>& jobs) const;

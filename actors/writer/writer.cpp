@@ -16,6 +16,7 @@ Writer::Writer(const ActorServices& services, const TableOptions& options, const
               .interval = options.publish_interval,
               .eager_batch = tuning.eager_batch,
               .max_unfinished = options.max_in_flight}),
+      overload_(tuning.least_limit),
       pace_alarm_(services.timers),
       deadline_alarm_(services.timers) {}
 
@@ -24,7 +25,6 @@ void Writer::receive(Submit message) {
     watch_deadline(arrival);
     waiting_.push_back(std::move(arrival));
   }
-  arrivals_since_batch_ += message.arrivals.size();
   pacer_.observe(message.in_flight);
 }
 
@@ -64,7 +64,7 @@ void Writer::watch_deadline(const Arrival& arrival) {
     std::erase_if(waiting_, [](const Arrival& other) { return other.outcome->answered(); });
     sweep_at_ = (2 * deadlines_.size()) + 256;
   }
-  deadlines_.emplace(arrival.deadline, arrival.outcome);
+  deadlines_.emplace(arrival.timing.deadline, arrival.outcome);
 }
 
 void Writer::give_up_until(Instant deadline, std::string_view reason) {
@@ -85,11 +85,11 @@ Task<Nothing> Writer::prepare_batches() {
       pace_alarm_.set(*start);
       break;
     }
-    if (overload_.room() == 0 && waiting_.front().deadline != Instant::max()) break;
+    if (overload_.room() == 0 && overload_.is_limited(waiting_.front().timing)) break;
     shed_hopeless(began);
     std::vector<Arrival> batch = take_batch(began);
     if (batch.empty()) break;
-    const Duration queued = began - batch.front().submitted;
+    const Duration queued = began - batch.front().timing.submitted;
     const auto earlier =
         pacer_.unfinished() == 0 ? Preparer::Earlier::kFinished : Preparer::Earlier::kUnfinished;
     pacer_.started(batch.size(), began);
@@ -105,34 +105,32 @@ Task<Nothing> Writer::prepare_batches() {
 
 void Writer::shed_hopeless(Instant now) {
   const auto is_answered = [](const Arrival& arrival) { return arrival.outcome->answered(); };
-  std::erase_if(waiting_, is_answered);
+  overload_.waited_in_vain(std::erase_if(waiting_, is_answered));
   Instant latest = Instant::min();
-  for (const Arrival& arrival : waiting_) latest = std::max(latest, arrival.deadline);
+  for (const Arrival& arrival : waiting_) latest = std::max(latest, arrival.timing.deadline);
   const Instant cutoff = overload_.cutoff(now, latest);
   for (const Arrival& arrival : waiting_) {
-    if (arrival.deadline >= cutoff) continue;
+    if (arrival.timing.deadline >= cutoff) continue;
     metrics_.count(Counter::kShed);
     arrival.outcome->give_up(core::LoadShedder::kReason);
   }
-  std::erase_if(waiting_, is_answered);
+  overload_.waited_in_vain(std::erase_if(waiting_, is_answered));
 }
 
 std::vector<Arrival> Writer::take_batch(Instant now) {
   std::vector<Arrival> batch;
-  core::OverloadControl::Batch timing;
-  for (; !waiting_.empty(); waiting_.pop_front()) {
+  std::vector<core::Timing> timings;
+  for (std::size_t room = overload_.room(); !waiting_.empty(); waiting_.pop_front()) {
     Arrival& next = waiting_.front();
-    if (next.deadline != Instant::max()) {
-      if (timing.deadlines.size() == overload_.room()) break;
-      timing.deadlines.push_back(next.deadline);
-      timing.timeouts.push_back(next.deadline - next.submitted);
+    if (overload_.is_limited(next.timing)) {
+      if (room == 0) break;
+      --room;
     }
+    timings.push_back(next.timing);
     batch.push_back(std::move(next));
   }
   if (batch.empty()) return batch;
-  timing.size = batch.size();
-  timing.arrivals = std::exchange(arrivals_since_batch_, 0);
-  overload_.started(std::move(timing), now);
+  overload_.started(std::move(timings), now);
   admission_.set_throttle(overload_.throttle());
   return batch;
 }

@@ -54,7 +54,6 @@ class Writer {
   Alarm deadline_alarm_;
 
   std::deque<Arrival> waiting_;
-  std::size_t arrivals_since_batch_ = 0;
   /// Every unanswered submission, by deadline, and some that were answered since the last sweep.
   absl::btree_multimap<Instant, std::weak_ptr<PendingOutcome>> deadlines_;
   std::size_t sweep_at_ = 0;

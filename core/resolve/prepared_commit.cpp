@@ -33,13 +33,19 @@ std::uint64_t PreparedCommit::oldest_read(std::uint64_t head) const {
   return oldest;
 }
 
-std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size_t bytes) {
-  constexpr std::uint64_t kWorkOfWholeTable = std::uint64_t{1} << 32;
-  const bool only_rows = std::ranges::all_of(transactions, [](const Transaction& transaction) {
+std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size_t bytes,
+                            std::size_t fragments) {
+  constexpr std::uint64_t kWorkOfAFragment = 128;
+  std::uint64_t work = bytes;
+  for (const Transaction& transaction : transactions) {
     const pb::Transaction& message = transaction.to_proto();
-    return message.has_append() || message.has_deletion() || message.has_update();
-  });
-  return bytes + (only_rows ? 0 : kWorkOfWholeTable);
+    if (!message.has_append() && !message.has_deletion() && !message.has_update())
+      work += fragments * kWorkOfAFragment;
+    for (const auto& group : message.rewrite().groups()) {
+      for (const pb::DataFragment& old : group.old_fragments()) work += old.physical_rows();
+    }
+  }
+  return work;
 }
 
 bool folds(const Change& change) {

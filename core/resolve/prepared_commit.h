@@ -65,9 +65,10 @@ struct PreparedCommit {
 using PreparedCommitPtr = std::shared_ptr<const PreparedCommit>;
 
 /// A rough measure of the processor time that a submission of so many `bytes` takes in each actor.
-/// An operation other than an Append, a Delete or an Update may visit the whole table however small
-/// it is, so it counts as very large.
-std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size_t bytes);
+/// However small it is, a Rewrite may visit each of its rows, and any operation but an Append, a
+/// Delete or an Update may visit each of the table's `fragments`.
+std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size_t bytes,
+                            std::size_t fragments);
 
 /// Whether the change can share a version with others. That holds for an Append, a Delete, and an
 /// Update that only moves rows, since one Lance transaction can stand for many of these.

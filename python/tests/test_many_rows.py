@@ -93,6 +93,14 @@ def test_bad_rows_are_named(table: tiltyard.Table) -> None:
     assert table.snapshot().version == 1
 
 
+@pytest.mark.parametrize("form", [list, np.array, pa.array])
+@pytest.mark.parametrize("count", [10, 5000])
+def test_a_mask_is_not_taken_for_addresses(table: tiltyard.Table, form: Any, count: int) -> None:
+    with pytest.raises(TypeError, match="bool"):
+        table.commit(deletion(form([row == 7 for row in range(count)])))
+    assert table.snapshot().version == 1
+
+
 def test_a_server_that_ignores_bitmaps_refuses_the_request(server: Server, table: tiltyard.Table) -> None:
     request = request_for(deletion({0: _roaring.encode([1])}, "name"))
     request.transactions[0].ClearField("affected_bitmaps")

@@ -30,12 +30,15 @@ def bitmaps_of(batches: Iterable[Any]) -> dict[int, bytes]:
 
 
 def _as_numpy(addresses: Any) -> Any:
-    # Arrow refuses a negative or fractional number, where numpy would make it another row's address.
-    is_arrow = isinstance(addresses, pa.Array | pa.ChunkedArray)
-    column = addresses.cast(pa.uint64()) if is_arrow else pa.array(addresses, pa.uint64())
+    # Arrow refuses a negative or fractional number, and a boolean in a list, where numpy would make it another
+    # row's address. An array has its type checked, since Arrow would cast a mask or text.
+    is_array = isinstance(addresses, pa.Array | pa.ChunkedArray | np.ndarray)
+    column = pa.chunked_array([addresses]) if is_array else pa.array(addresses, pa.uint64())
+    if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+        raise TypeError(f"affected_rows must hold row addresses, not {column.type}")
     if column.null_count:
         raise ValueError("affected_rows holds a null")
-    return column.to_numpy()
+    return column.cast(pa.uint64()).to_numpy()
 
 
 def _ascending(values: Any) -> Any:

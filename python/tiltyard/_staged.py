@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 import uuid
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass
@@ -121,11 +122,18 @@ def _put_intent(message: StagedTransaction, staged: Staged) -> None:
     message.stable_row_ids = staged.stable_row_ids
 
 
+def _address(value: Any) -> int:
+    # A mask of rows would otherwise pass for the addresses 0 and 1. numpy's bool is no subclass of Python's.
+    if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
+        raise TypeError("affected_rows must hold row addresses, not booleans")
+    return operator.index(value)
+
+
 def _put_affected_rows(message: StagedTransaction, rows: Any) -> None:
     if not isinstance(rows, Mapping):
         rows = rows if isinstance(rows, Sized) else list(rows)
         if len(rows) <= FEW_ROWS:
-            message.affected_rows.extend(rows.to_pylist() if hasattr(rows, "to_pylist") else rows)
+            message.affected_rows.extend(map(_address, rows.to_pylist() if hasattr(rows, "to_pylist") else rows))
             return
         from tiltyard._bitmaps import bitmaps_of
 

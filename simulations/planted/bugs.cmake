@@ -76,6 +76,11 @@ plant(nothing_is_shed useful_work 100 core/publish/load_shedder.cpp
   [[if (!is_wary() ||]]
   [[if (PLANTED || !is_wary() ||]])
 
+plant(the_patient_are_shed needless_refusal 200 core/publish/load_shedder.cpp
+  [[return now + std::min({margin,]]
+  [[if (PLANTED) return latest;
+    return now + std::min({margin,]])
+
 plant(doubt_is_called_failure refused 100 actors/shared/pending_outcome.cpp
   [[if (was == State::kSent) {]]
   [[if (was == State::kSent && PLANTED) return deliver(core::failure(std::string(reason)));

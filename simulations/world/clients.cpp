@@ -101,6 +101,8 @@ void Clients::send(std::vector<JobPtr> jobs, const BatchPtr& batch, Duration max
     std::optional<Duration> timeout;
     if (!world_.faults_stopped && world_.random.chance(world_.scenario.odds.timeout)) {
       timeout = world_.random.up_to(world_.commit_time());
+    } else if (world_.random.chance(0.5)) {
+      timeout = Process::kAmpleTimeout;
     }
     process.submit(jobs, timeout, [=, this, &process](const JobPtr& job, const Outcome& outcome) {
       const bool failed = outcome.status == Outcome::Status::kFailed;

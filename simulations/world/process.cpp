@@ -80,7 +80,7 @@ void Process::submit(const std::vector<JobPtr>& jobs, std::optional<Duration> ti
       require_no_broken_invariant(name_, outcome.message);
       const bool late = timeout && steady() - sent >= *timeout;
       // Only a missed deadline, of an earlier submission, can be a reason to shed this one.
-      const bool shed = timeout && first_deadline_ <= steady() &&
+      const bool shed = timeout && *timeout < kAmpleTimeout && first_deadline_ <= steady() &&
                         outcome.message.starts_with(core::LoadShedder::kReason);
       world_.trace.probe("outcome.overloaded", overloaded && !outcome.committed());
       world_.trace.probe("outcome.timed_out", late && !outcome.committed());

@@ -1,6 +1,7 @@
 // One coordinator from its start to its end: the production pipeline, with its own store and clock.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -19,6 +20,9 @@ class Process final : private io::Clock {
  public:
   enum class State : std::uint8_t { kOpening, kServing, kClosing, kEnded };
   using Answer = std::function<void(const JobPtr&, const Outcome&)>;
+
+  /// No stall comes near this, so a submission with this timeout must never be shed.
+  static constexpr Duration kAmpleTimeout = std::chrono::minutes(5);
 
   /// Opens the table, and ends if it cannot.
   Process(World& world, std::string name);

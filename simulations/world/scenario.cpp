@@ -68,6 +68,7 @@ actors::Tuning draw_tuning(Random& random, Duration latency) {
   shrink(tuning.versions_read_at_once, 1, 3);
   shrink(tuning.archive_records, 1, 10);
   shrink(tuning.eager_batch, 1, 4);
+  shrink(tuning.least_limit, 1, 8);
   shrink(tuning.least_long_work, 1, 4000);
   shrink(tuning.archive.max_segment_bytes, 2000, 20'000);
   shrink(tuning.archive.small_segment_bytes, 100, 4000);

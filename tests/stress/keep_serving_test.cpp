@@ -3,6 +3,7 @@
 #include <chrono>
 #include <future>
 #include <optional>
+#include <string>
 #include <thread>
 
 #include "core/log/segment.h"
@@ -93,9 +94,11 @@ TEST_F(KeepServing, OnlyLongWorkLeavesTheActorsThreads) {
   const Table table = open(coordinator_);
   const auto offloaded = [&table] { return table.statistics().events.at("offloaded"); };
   ASSERT_THAT(table.commit(append(20)), Ends(kCommitted));
+  ASSERT_THAT(table.commit(Transaction::reserve_fragments(2, 1)), Ends(kCommitted));
   EXPECT_EQ(offloaded(), 0);
-  const auto overwrite = Transaction::overwrite(2, tools::row_schema(), {file_of({.id = 21})});
-  ASSERT_THAT(table.commit(overwrite), Ends(kCommitted));
+  ConfigEdits edits;
+  edits.config.entries["large"] = std::string(actors::Tuning().least_long_work, 'x');
+  ASSERT_THAT(table.commit(Transaction::update_config(3, edits)), Ends(kCommitted));
   EXPECT_GT(offloaded(), 0);
 }
 

@@ -244,7 +244,7 @@ bool can_sync_whole_filesystem(const Descriptor& file) {
 
 bool can_watch(const Descriptor& folder) {
   constexpr std::uint32_t kZfsMagic = 0x2FC1'2FC1;
-  // The kernel does not allow an overlay's layers to be changed but through the overlay.
+  // An overlay's layers must be changed only through the overlay, or its contents are undefined.
   return can_sync_whole_filesystem(folder) ||
          is_on_one_of({OVERLAYFS_SUPER_MAGIC, kZfsMagic}, folder);
 }

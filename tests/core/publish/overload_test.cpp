@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <utility>
 #include <vector>
@@ -22,15 +23,16 @@ struct ModelPipeline {
     std::size_t committed = 0;
     for (const Instant end = now + span; now < end;) {
       for (; next_arrival <= now; next_arrival += gap) {
-        credit += control.throttle().share;
+        const Timing timing{next_arrival, next_arrival + timeout};
+        credit += control.throttle().applies_to(timing, SIZE_MAX) ? control.throttle().share : 1;
         if (credit < 1) continue;
         credit -= 1;
-        waiting.push_back(next_arrival + timeout);
-        ++arrivals;
+        waiting.push_back(timing);
       }
-      const Instant cutoff = waiting.empty() ? now : control.cutoff(now, waiting.back());
-      while (!waiting.empty() && (waiting.front() <= now || waiting.front() < cutoff)) {
-        shed += waiting.front() > now ? 1 : 0;
+      const Instant cutoff = waiting.empty() ? now : control.cutoff(now, waiting.back().deadline);
+      while (!waiting.empty() && waiting.front().deadline < std::max(now + 1ns, cutoff)) {
+        shed += waiting.front().deadline > now ? 1 : 0;
+        control.waited_in_vain(1);
         waiting.pop_front();
       }
       if (waiting.empty()) {
@@ -45,10 +47,8 @@ struct ModelPipeline {
   std::size_t run_batch() {
     const std::size_t size = std::min(waiting.size(), control.room());
     const auto end = waiting.begin() + static_cast<std::ptrdiff_t>(size);
-    const Instant earliest = waiting.front();
-    control.started(
-        {size, std::exchange(arrivals, 0), {waiting.begin(), end}, std::vector(size, timeout)},
-        now);
+    const Instant earliest = waiting.front().deadline;
+    control.started({waiting.begin(), end}, now);
     waiting.erase(waiting.begin(), end);
     now += fixed_cost + (member_cost * static_cast<int>(size)) + std::exchange(stall, {});
     control.finished(size, now);
@@ -61,12 +61,11 @@ struct ModelPipeline {
   /// It befalls the next batch.
   Duration stall{0};
 
-  OverloadControl control;
+  OverloadControl control{/*least_limit=*/256};
   Instant now{0};
   Instant next_arrival{0};
-  std::deque<Instant> waiting;
+  std::deque<Timing> waiting;
   double credit = 0;
-  std::size_t arrivals = 0;
   std::size_t shed = 0;
 };
 
@@ -104,6 +103,29 @@ TEST(Overload, BatchesStayLargeWhenMostOfTheTimeoutIsTheStoresLatency) {
   pipeline.run(10s, 1ms);
   // Only those that arrive in the last 30 ms of a batch can make the next, which is 4,200 of these.
   EXPECT_GE(pipeline.run(10s, 1ms), 1'700);
+}
+
+TEST(Overload, AFewThatMissTheirDeadlineLimitNobody) {
+  OverloadControl control(/*least_limit=*/256);
+  const Timing impatient{0ms, 1ms};
+  control.started(std::vector(255, impatient), 0ms);
+  control.finished(255, 5ms);
+  EXPECT_FALSE(control.is_limited(impatient));
+}
+
+TEST(Overload, ACallerWithTimeToSpareIsNeitherLimitedNorThrottled) {
+  ModelPipeline pipeline;
+  pipeline.run(2s, 4us);
+  const Instant now = pipeline.now;
+  const Throttle& throttle = pipeline.control.throttle();
+  ASSERT_TRUE(pipeline.control.is_limited({now, now + 100ms}));
+  ASSERT_TRUE(throttle.applies_to({now, now + 100ms}, SIZE_MAX) && throttle.share < 1);
+  for (const Instant deadline : {now + 1s, Instant::max()}) {
+    EXPECT_FALSE(pipeline.control.is_limited({now, deadline}));
+    EXPECT_FALSE(throttle.applies_to({now, deadline}, SIZE_MAX));
+    EXPECT_LT(pipeline.control.cutoff(now, Instant::max()), deadline);
+  }
+  EXPECT_FALSE(throttle.applies_to({now + 1s, now + 1100ms}, SIZE_MAX)) << "after an idle spell";
 }
 
 TEST(LoadShedder, NeverCutsOffTheLatestDeadline) {
