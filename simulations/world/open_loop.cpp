@@ -71,7 +71,6 @@ Duration measure_round(Loop& loop, Appender& appender) {
 
 /// A lower bound, since versions overlap and most take less than a round.
 std::size_t possible_in_a_round(const Scenario& scenario) {
-  if (scenario.tuning.max_group_bytes != actors::Tuning().max_group_bytes) return 1;
   return std::min({std::size_t{kArrivalsPerRound}, scenario.tuning.max_group_members,
                    std::max<std::size_t>(scenario.options.max_in_flight / 2, 1)});
 }

@@ -107,6 +107,13 @@ Scenario Scenario::draw(Random& random) {
   if (random.chance(0.1)) scenario.options.max_in_flight = random.between(2, 12);
   if (random.chance(0.1)) scenario.options.publish_interval = random.up_to(latency * 30);
   scenario.options.max_yield = latency * random.one_of({0, 8, 100});
+  if (scenario.open_loop) {
+    // The rate that is possible is worked out from lone commits. It would be less with tiny caches
+    // and batches, or with a pause for the leftover attempt of a rival that crashed.
+    scenario.tuning = {.max_group_members = scenario.tuning.max_group_members,
+                       .least_limit = scenario.tuning.least_limit};
+    scenario.options.max_yield = {};
+  }
   return scenario;
 }
 
