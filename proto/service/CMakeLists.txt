@@ -1,17 +1,14 @@
-# The server's messages and stubs, apart from the rest so that the library needs no gRPC.
+# The server's messages, apart from the rest so that the library needs no gRPC.
 # By name, since pkg-config takes over ten seconds to answer all that CMake asks it about gRPC.
 find_library(GRPC_CPP grpc++ REQUIRED)
 find_library(GRPC_CORE grpc REQUIRED)
 find_library(GRPC_RUNTIME gpr REQUIRED)
-find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
-set(generated pb.h pb.cc grpc.pb.h grpc.pb.cc)
+set(generated pb.h pb.cc)
 list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/tiltyard/service.)
 add_custom_command(
   OUTPUT ${generated}
-  COMMAND protobuf::protoc -I. -I.. --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN}
-          --cpp_out=${CMAKE_CURRENT_BINARY_DIR} --grpc_out=${CMAKE_CURRENT_BINARY_DIR}
-          tiltyard/service.proto
+  COMMAND protobuf::protoc -I. -I.. --cpp_out=${CMAKE_CURRENT_BINARY_DIR} tiltyard/service.proto
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS tiltyard/service.proto)
 
