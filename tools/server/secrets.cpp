@@ -1,7 +1,6 @@
 #include "tools/server/secrets.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -9,15 +8,14 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
-#include <iconv.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
 #include "core/base/status.h"
+#include "io/store/saved_text.h"
 #include "tools/common/input_file.h"
 
 namespace tiltyard::server {
@@ -27,32 +25,10 @@ constexpr std::size_t kMaxSecretFileBytes = 1 << 20;
 constexpr std::size_t kMinTokenBytes = 16;
 constexpr std::size_t kMaxTokenBytes = 4096;
 
-absl::StatusOr<std::string> from_utf16(std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    return core::invalid("it is UTF-16, which this system cannot convert: save it as UTF-8");
-  std::string text(2 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv(converter, &in, &unread, &out, &room);
-  iconv_close(converter);
-  if (unread > 0) return core::invalid("it starts as UTF-16 but is not: save it as UTF-8");
-  text.resize(text.size() - room);
-  return text;
-}
-
 /// The file's lines, without blanks at either end.
 absl::StatusOr<std::vector<std::string>> read_lines(const std::string& path) {
   ASSIGN_OR_RETURN(std::string text, tools::read_input_file(path, kMaxSecretFileBytes));
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    ASSIGN_OR_RETURN(text, from_utf16(std::move(text)));
-  }
-  if (absl::StrContains(text, '\0'))
-    return core::invalid("it is binary, or UTF-16 without a byte-order mark: save it as UTF-8");
-  // Files that were joined have a byte-order mark each.
-  absl::StrReplaceAll({{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}}, &text);
+  ASSIGN_OR_RETURN(text, io::decode_saved_text(std::move(text)));
   std::vector<std::string> lines = absl::StrSplit(text, '\n');
   for (std::string& line : lines) absl::StripAsciiWhitespace(&line);
   return lines;

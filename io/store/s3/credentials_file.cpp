@@ -4,20 +4,19 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
-#include <cstdint>
 #include <fstream>
 #include <map>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
-#include <iconv.h>
 
 #include "core/base/status.h"
+#include "io/store/saved_text.h"
 
 namespace tiltyard::io::s3 {
 namespace {
@@ -33,23 +32,6 @@ struct ProfileLine {
 };
 using Profiles = std::map<std::string, std::vector<ProfileLine>>;
 
-absl::StatusOr<std::string> utf16_to_utf8(std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    return core::invalid("it is UTF-16, which this system cannot convert. Save it as UTF-8");
-  std::string text(2 * bytes.size(), '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  if (unread > 0) return core::invalid("it is not valid UTF-16. Save it as UTF-8");
-  text.resize(text.size() - room);
-  return text;
-}
-
-/// The file's text, with no byte-order mark, and with "\n" at the ends of lines.
 absl::StatusOr<std::string> read_credentials_text(const std::string& path) {
   std::ifstream file(path);
   std::string text(kMaxCredentialsFileBytes + 1, '\0');
@@ -57,13 +39,7 @@ absl::StatusOr<std::string> read_credentials_text(const std::string& path) {
   if (text.size() > kMaxCredentialsFileBytes) return core::invalid("it is over 1 MiB");
   if (!file.eof())
     return core::invalid("it cannot be read: %s", std::generic_category().message(errno));
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    ASSIGN_OR_RETURN(text, utf16_to_utf8(text));
-  }
-  if (text.find('\0') != std::string::npos)
-    return core::invalid("it is neither UTF-8 nor UTF-16 with a byte-order mark. Save it as UTF-8");
-  // Files that were joined together have marks in the middle too.
-  return absl::StrReplaceAll(text, {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}});
+  return decode_saved_text(std::move(text));
 }
 
 bool is_comment_or_blank(absl::string_view text) {
