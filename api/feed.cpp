@@ -9,6 +9,7 @@
 #include <memory>
 #include <utility>
 
+#include "api/feed_cache.h"
 #include "api/log_tail.h"
 #include "api/open_table.h"
 #include "core/base/status.h"
@@ -29,6 +30,10 @@ constexpr Duration kLongestFeedWait = std::chrono::years(100);
 /// A listing that races with a commit and a cleanup can miss the latest version. So the table is
 /// believed to be behind its reader only after this many looks.
 constexpr int kLooksBeforeBehind = 4;
+
+/// What a feed reads at once at first. It doubles with each read, so only a feed whose caller keeps
+/// asking reads much.
+constexpr std::size_t kLeastFeedReadBytes = 32 << 10;
 
 /// Moves `log` on to the latest version. That must pass `check`, and be of the table whose version
 /// `seen` the handle has.
@@ -71,6 +76,7 @@ class FeedReader {
 
   FeedReader(const OpenTable& table, std::uint64_t offset)
       : tail_(table.tail),
+        cache_(tail_->cache()),
         files_(table.store, loop_.post()),
         log_(files_),
         cursor_(offset),
@@ -97,6 +103,11 @@ class FeedReader {
   std::uint64_t offset() const { return cursor_.offset(); }
 
  private:
+  struct FrameAhead {
+    std::uint64_t end_offset = 0;
+    std::weak_ptr<const core::Frame> frame;
+  };
+
   static bool is_end(const Next& event) { return event.ok() && !event->has_value(); }
 
   Version head() const { return log_.head().state->version(); }
@@ -158,19 +169,35 @@ class FeedReader {
     last_look_ = tail_->looks_begun();
     absl::Status status = loop_.finish(advance_log(log_, seen_, check));
     has_looked_ = status.ok();
+    log_.deduplicate([this](const auto& held) { return cache_->share(held); });
     return status;
+  }
+
+  /// The frame that holds `offset`, or else the next one. Null at the end of the view.
+  io::Task<absl::StatusOr<core::FramePtr>> frame_at(std::uint64_t offset) {
+    if (!ahead_.empty() && ahead_.front().end_offset <= offset) ahead_.pop_front();
+    if (!ahead_.empty()) {
+      if (const core::FramePtr kept = ahead_.front().frame.lock()) co_return cache_->share(kept);
+      ahead_.clear();
+      // Otherwise many feeds would keep pushing each other's frames out.
+      read_bytes_ = kLeastFeedReadBytes;
+    }
+    CO_ASSIGN_OR_RETURN(auto frames, co_await log_.read(offset, read_bytes_));
+    if (frames.empty()) co_return core::FramePtr();
+    read_bytes_ = std::min(2 * read_bytes_, io::LogView::kBytesReadAtOnce);
+    for (core::FramePtr& frame : frames) {
+      frame = cache_->share(frame);
+      ahead_.push_back({frame->end_offset(), frame});
+    }
+    co_return frames.front();
   }
 
   io::Task<Next> next_in_view() {
     const std::uint64_t offset = cursor_.offset();
-    if (!frames_.empty() && frames_.front()->end_offset() <= offset) frames_.pop_front();
-    if (frames_.empty()) {
-      CO_ASSIGN_OR_RETURN(const auto frames, co_await log_.read(offset));
-      frames_.assign(frames.begin(), frames.end());
-    }
-    if (frames_.empty()) co_return cursor_.take_up_to(log_.head().tip, log_.head().version());
+    CO_ASSIGN_OR_RETURN(const core::FramePtr found, co_await frame_at(offset));
+    if (!found) co_return cursor_.take_up_to(log_.head().tip, log_.head().version());
 
-    const core::Frame& frame = *frames_.front();
+    const core::Frame& frame = *found;
     CO_RETURN_IF_ERROR(cursor_.check_continues(frame));
     if (auto event = cursor_.take_up_to(frame)) co_return event;
     const pb::LogRecord& record = frame.records[offset - frame.first_offset];
@@ -184,11 +211,13 @@ class FeedReader {
   }
 
   std::shared_ptr<LogTail> tail_;
+  std::shared_ptr<FeedCache> cache_;
   io::BlockingLoop loop_;
   io::Files files_;
   io::LogView log_;
   core::FeedCursor cursor_;
-  std::deque<core::FramePtr> frames_;
+  std::deque<FrameAhead> ahead_;
+  std::size_t read_bytes_ = kLeastFeedReadBytes;
   /// Whether its own last look succeeded.
   bool has_looked_ = false;
   /// The view is no older than this look of the tail's.

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <exception>
+#include <stdexcept>
 #include <string>
 #include <system_error>
 #include <utility>
 #include <vector>
 
 #include "core/base/status.h"
-#include "io/async/block_on.h"
 #include "tiltyard/errors.h"
 
 namespace tiltyard::api {
@@ -22,8 +22,8 @@ bool wakes(const LogTail::Look& look, const LogTail::Waiter& waiter) {
 }
 
 struct TailView {
-  explicit TailView(std::shared_ptr<io::Store> store)
-      : files(std::move(store), loop.post()), log(files) {}
+  TailView(std::shared_ptr<io::Store> store, io::BlockingLoop& runner)
+      : loop(runner), files(std::move(store), loop.post()), log(files) {}
 
   absl::Status advance() {
     try {
@@ -37,7 +37,7 @@ struct TailView {
     }
   }
 
-  io::BlockingLoop loop;
+  io::BlockingLoop& loop;
   io::Files files;
   io::LogView log;
   std::shared_ptr<const io::RecentLog> recent = std::make_shared<const io::RecentLog>();
@@ -58,7 +58,16 @@ LogTail::~LogTail() {
     ending_ = true;
   }
   changed_.notify_one();
+  // This unwinds `finish`, which destroys the look's task wherever that is waiting.
+  loop_.post()([] { throw std::runtime_error("the table was closed"); });
   if (thread_.joinable()) thread_.join();
+}
+
+std::shared_ptr<FeedCache> LogTail::cache() {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<FeedCache> cache = cache_.lock();
+  if (!cache) cache_ = cache = std::make_shared<FeedCache>();
+  return cache;
 }
 
 std::uint64_t LogTail::looks_begun() const {
@@ -106,7 +115,7 @@ void LogTail::hurry() {
 }
 
 void LogTail::run() {
-  std::optional<TailView> view(store_);
+  std::optional<TailView> view(std::in_place, store_, loop_);
   Duration pause = pace_.shortest;
   Clock::time_point last_end = Clock::now() - pause;
   while (const std::optional<std::uint64_t> number = begin_look(last_end, pause)) {
@@ -115,7 +124,7 @@ void LogTail::run() {
     pause = view->recent == before ? std::min(2 * pause, pace_.longest) : pace_.shortest;
     end_look({*number, status.ok() ? view->recent : nullptr});
     // Each feed finds out for itself what went wrong, and a later one may be of a new table.
-    if (is_table_replaced(status) || absl::IsInternal(status)) view.emplace(store_);
+    if (is_table_replaced(status) || absl::IsInternal(status)) view.emplace(store_, loop_);
     last_end = Clock::now();
   }
 }

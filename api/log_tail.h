@@ -14,6 +14,8 @@
 #include <absl/status/status.h>
 
 #include "actors/shared/visible_head.h"
+#include "api/feed_cache.h"
+#include "io/async/block_on.h"
 #include "io/store/store.h"
 #include "io/table/log_view.h"
 #include "tiltyard/options.h"
@@ -53,7 +55,11 @@ class LogTail {
   LogTail(LogTail&&) = delete;
   LogTail& operator=(const LogTail&) = delete;
   LogTail& operator=(LogTail&&) = delete;
+  /// It abandons a look that is waiting for the store.
   ~LogTail();
+
+  /// The one that the table's feeds share. It lasts only while they hold it.
+  std::shared_ptr<FeedCache> cache();
 
   std::uint64_t looks_begun() const;
   Look last_look() const;
@@ -74,12 +80,14 @@ class LogTail {
   const std::shared_ptr<io::Store> store_;
   const std::shared_ptr<actors::VisibleHead> head_;
   const Pace pace_;
+  io::BlockingLoop loop_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::map<const void*, Waiter> waiters_;
   std::uint64_t looks_begun_ = 0;
   Look last_look_;
+  std::weak_ptr<FeedCache> cache_;
   bool hurried_ = false;
   bool running_ = false;
   bool ending_ = false;

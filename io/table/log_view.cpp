@@ -9,7 +9,6 @@
 namespace tiltyard::io {
 namespace {
 
-constexpr std::size_t kLogBytesReadAtOnce = core::kMiB;
 /// What a `RecentLog` keeps. A reader that is further behind than this goes to the store.
 constexpr std::size_t kMaxRecentBytes = 4 * core::kMiB;
 constexpr std::size_t kMaxRecentFrames = 1024;
@@ -92,10 +91,11 @@ Task<absl::StatusOr<std::pair<core::HeadScan, std::string>>> LogView::scan() {
   co_return std::pair(*std::move(scanned.scan), std::move(scanned.identity));
 }
 
-Task<absl::StatusOr<std::vector<core::FramePtr>>> LogView::read_archive(std::uint64_t offset) {
+Task<absl::StatusOr<std::vector<core::FramePtr>>> LogView::read_archive(std::uint64_t offset,
+                                                                        std::size_t max_bytes) {
   const OffsetRange wanted{offset, offset + 1};
   if (archive_holds(wanted)) {
-    auto frames = co_await archive_.read(offset, kLogBytesReadAtOnce);
+    auto frames = co_await archive_.read(offset, max_bytes);
     if (!absl::IsDataLoss(frames.status())) co_return frames;
   }
   // Since the last listing a coordinator may have filled a gap, or a repair may have made one. And
@@ -103,13 +103,14 @@ Task<absl::StatusOr<std::vector<core::FramePtr>>> LogView::read_archive(std::uin
   CO_RETURN_IF_ERROR(co_await archive_.refresh());
   const auto same_table = co_await scan();
   CO_RETURN_IF_ERROR(same_table.status());
-  co_return co_await archive_.read(offset, kLogBytesReadAtOnce);
+  co_return co_await archive_.read(offset, max_bytes);
 }
 
-Task<absl::StatusOr<std::vector<core::FramePtr>>> LogView::read(std::uint64_t offset) {
+Task<absl::StatusOr<std::vector<core::FramePtr>>> LogView::read(std::uint64_t offset,
+                                                                std::size_t max_bytes) {
   std::vector<core::FramePtr> frames;
   if (offset < archived_end()) {
-    CO_ASSIGN_OR_RETURN(const auto archived, co_await read_archive(offset));
+    CO_ASSIGN_OR_RETURN(const auto archived, co_await read_archive(offset, max_bytes));
     for (const core::FramePtr& frame : archived) {
       if (frame->first_offset >= archived_end()) break;
       if (!frames.empty() && frame->first_offset != frames.back()->end_offset()) break;

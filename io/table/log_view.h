@@ -1,6 +1,7 @@
 // A table's whole log, for reading: the archive, and then the frames that only manifests hold.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "core/base/limits.h"
 #include "core/publish/known_head.h"
 #include "io/table/archive/archive.h"
 
@@ -30,6 +32,8 @@ struct RecentLog {
 /// It runs one call at a time, and writes nothing. `files` must outlive it.
 class LogView {
  public:
+  static constexpr std::size_t kBytesReadAtOnce = core::kMiB;
+
   explicit LogView(const Files& files) : files_(&files), archive_(files) {}
 
   /// Moves on to the latest version, and lets go of the frames up to the old head. After an error
@@ -42,6 +46,14 @@ class LogView {
   /// amount, and nothing from before a frame that it cannot read.
   Task<RecentLog> extend(RecentLog recent);
 
+  /// Replaces each state and frame that it holds with the equal one that `share` returns for it.
+  template <class Share>
+  void deduplicate(const Share& share) {
+    known_.head.state = share(known_.head.state);
+    known_.last_durable = share(known_.last_durable);
+    for (core::FramePtr& frame : unarchived_) frame = share(frame);
+  }
+
   const core::Head& head() const { return known_.head; }
   /// Whether frames may be missing from the end of the log without a gap to show it. That happens
   /// when another writer has rolled the marker back, and cleanup has removed the version before.
@@ -49,7 +61,8 @@ class LogView {
 
   /// Reads some consecutive frames, starting with the one that holds `offset`, or with the next one
   /// if `offset` is in a gap. The result is empty if the log has no more, as of `head()`.
-  Task<absl::StatusOr<std::vector<core::FramePtr>>> read(std::uint64_t offset);
+  Task<absl::StatusOr<std::vector<core::FramePtr>>> read(std::uint64_t offset,
+                                                         std::size_t max_bytes = kBytesReadAtOnce);
   /// Returns the uuid's record, if it has one. The error is Unknown if it is not found, but may
   /// have been in a frame that is lost.
   Task<absl::StatusOr<std::optional<LoggedRecord>>> find(std::string uuid);
@@ -57,7 +70,8 @@ class LogView {
  private:
   /// What has happened since `head()`, and the table's identity. It fails as `advance` does.
   Task<absl::StatusOr<std::pair<core::HeadScan, std::string>>> scan();
-  Task<absl::StatusOr<std::vector<core::FramePtr>>> read_archive(std::uint64_t offset);
+  Task<absl::StatusOr<std::vector<core::FramePtr>>> read_archive(std::uint64_t offset,
+                                                                 std::size_t max_bytes);
   /// Where the frames that are expected in the archive end.
   std::uint64_t archived_end() const;
   bool archive_holds(OffsetRange offsets) const;

@@ -2,11 +2,13 @@
 #include <deque>
 #include <future>
 #include <latch>
+#include <mutex>
 #include <thread>
 
 #include "api/log_tail.h"
 #include "io/store/storage.h"
 #include "tests/api/log/logged_table.h"
+#include "tests/support/faulty_store.h"
 
 namespace tiltyard::testing {
 namespace {
@@ -253,6 +255,45 @@ TEST_F(Followers, AreWokenByACommitWithoutPolling) {
   ASSERT_EQ(wake.wait_for(kFollowerPatience), std::future_status::ready);
   EXPECT_EQ(tail.last_look().log->version(), table().version());
   EXPECT_EQ(tail.looks_begun(), 31);
+}
+
+TEST_F(Followers, LeaveATailThatEndsWithoutWaitingForTheStore) {
+  io::Storage storage(1);
+  const auto store = std::make_shared<FaultyStore>(storage.open(path_, {}).value());
+  std::promise<void> asked;
+  std::once_flag once;
+  store->set_script([&](const StoreCall& /*call*/) {
+    std::call_once(once, [&asked] { asked.set_value(); });
+    return Fault{.held = true};
+  });
+  auto tail = std::make_unique<api::LogTail>(store, std::make_shared<actors::VisibleHead>(),
+                                             api::LogTail::Pace{});
+  ASSERT_TRUE(tail->wait(&tail, {.wake = [] {}}).ok());
+  asked.get_future().wait();
+
+  const std::future<void> ended = std::async(std::launch::async, [&tail] { tail.reset(); });
+  EXPECT_EQ(ended.wait_for(kFollowerPatience), std::future_status::ready);
+  store->set_script(nullptr);
+  store->release();
+}
+
+TEST_F(Followers, ThatPushEachOthersFramesOutOfTheCacheMissNothing) {
+  constexpr std::uint64_t kCommits = 150;
+  for (std::uint64_t offset = 1; offset <= kCommits; ++offset)
+    commit(Transaction::append(1, {}).set_property("padding", std::string(50'000, 'p')));
+  stop();
+  std::vector<Feed> feeds;
+  for (std::uint64_t offset = 1; offset <= kCommits; offset += 20)
+    feeds.push_back(table().feed(offset));
+  while (!feeds.empty()) {
+    for (Feed& feed : feeds) {
+      const std::uint64_t offset = feed.offset();
+      const LogEntry entry = next_entry(feed);
+      ASSERT_EQ(entry.offset, offset);
+      ASSERT_EQ(entry.version, offset + 1);
+    }
+    std::erase_if(feeds, [](const Feed& feed) { return feed.offset() > kCommits; });
+  }
 }
 
 TEST_F(Followers, SeeWhatOtherProcessesCommittedBeforeTheyGiveUp) {
