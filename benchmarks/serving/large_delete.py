@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import lance
 import numpy as np
 import pyarrow as pa
+from server import serving
 
-PROJECT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(PROJECT / "python"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
+import tiltyard
 
-import tiltyard  # noqa: E402
-
-PROGRAM = os.environ.get("TILTYARD", PROJECT / "build/bin/tiltyard")
 ROWS = 36_000_000
 ROUNDS = 3
 #: What is deleted, its filter, and whether the table has stable row ids.
@@ -31,18 +25,6 @@ CASES = [
     ("35 million scattered rows", "id % 36 != 0", False),
     ("35 million scattered rows with stable ids", "id % 36 != 0", True),
 ]
-
-
-@contextmanager
-def serving(root: Path) -> Iterator[tiltyard.Client]:
-    command = [PROGRAM, "serve", "--root", root, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stderr
-            found = next(filter(None, (re.search(r" serves .* on (\S+)", line) for line in server.stderr)))
-            yield tiltyard.Client(found[1])
-        finally:
-            server.terminate()
 
 
 def time_delete(original: Path, copy: Path, delete: Callable[[Path, str], object], where: str) -> tuple[float, int]:
@@ -54,8 +36,8 @@ def time_delete(original: Path, copy: Path, delete: Callable[[Path, str], object
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as client:
-        root = Path(folder)
+    with serving() as server:
+        client, root = tiltyard.Client(server.address), server.root
         for stable in (False, True):
             lance.write_dataset(pa.table({"id": np.arange(ROWS)}), root / str(stable), enable_stable_row_ids=stable)
         os.sync()  # The first commit would otherwise wait for the data to reach the disk.

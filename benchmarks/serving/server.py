@@ -37,6 +37,7 @@ os.environ["no_proxy"] = "*"
 class Server(NamedTuple):
     address: str
     pid: int
+    root: Path
     table: tiltyard.Table
 
     def status(self, name: str) -> int:
@@ -61,7 +62,7 @@ def serving(limit: str = "--core=0") -> Iterator[Server]:
                     time.sleep(0.02)
                 table = tiltyard.Client(found[1].decode(), timeout=3).table("t.lance")
                 table.commit(lance.LanceOperation.Overwrite(pa.schema([("id", pa.int64())]), []), 0)
-                yield Server(found[1].decode(), process.pid, table)
+                yield Server(found[1].decode(), process.pid, Path(root), table)
             finally:
                 process.kill()
 
