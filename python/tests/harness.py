@@ -28,6 +28,7 @@ PEERS = Path(os.environ.get("TILTYARD_PEERS", PROJECT / "build/peers")).resolve(
 PATIENCE_S = 300
 #: The option that `Server.metrics` needs. It is not the default, since it makes stopping take two seconds.
 METRICS = "--metrics=127.0.0.1:0"
+MIB = 1 << 20
 #: What `health` gives.
 SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 
@@ -101,6 +102,9 @@ class Server:
         assert found
         return int(found[1])
 
+    def peak_mib(self) -> int:
+        return self.counter("status", "VmHWM") // 1024
+
     def await_in_flight(self, count: int) -> None:
         eventually(lambda: self.metrics().get('tiltyard_in_flight{table="t.lance"}') == count)
 
@@ -126,6 +130,15 @@ def request_for(work: Any, table: str = "t.lance") -> service_pb2.CommitRequest:
     request = service_pb2.CommitRequest(table=table)
     tiltyard._staged.put_staged(request.transactions.add(), work)
     return request
+
+
+def with_property(size: int, table: str = "t.lance") -> bytes:
+    """A request of about this size, which appends nothing."""
+    return request_for(tiltyard.Staged([], 1, properties={"large": "x" * size}), table).SerializeToString()
+
+
+def commit(channel: grpc.Channel, request: bytes) -> service_pb2.Outcome:
+    return service_pb2.Outcome.FromString(raw_method(channel, "Commit")(request, timeout=PATIENCE_S))
 
 
 def rows(ids: Iterable[int], value: int = 0) -> pa.Table:

@@ -10,12 +10,10 @@ import grpc
 import lance
 import pytest
 
-import tiltyard
-from harness import METRICS, PATIENCE_S, Server, eventually, health, one_attempt, raw_method, request_for, rows
+from harness import METRICS, MIB, PATIENCE_S, Server, commit, eventually, health, one_attempt, raw_method, rows, with_property
 from tiltyard.service_pb2 import Outcome
 
 Serve = Callable[..., Server]
-MIB = 1 << 20
 TABLE = b"\x0a\x07t.lance"
 MEMORY = "tiltyard_request_memory_bytes"
 
@@ -36,25 +34,13 @@ def empty(field: int) -> bytes:
     return nested(b"", field) * MIB
 
 
-def commit(channel: grpc.Channel, request: bytes, **options: object) -> Outcome:
-    return Outcome.FromString(raw_method(channel, "Commit")(request, timeout=PATIENCE_S, **options))
-
-
-def with_property(size: int) -> bytes:
-    return request_for(tiltyard.Staged([], 1, properties={"large": "x" * size})).SerializeToString()
-
-
-def peak_mib(server: Server) -> int:
-    return server.counter("status", "VmHWM") // 1024
-
-
 def test_a_request_of_empty_transactions_is_refused_under_a_cap(serve: Serve) -> None:
     server = serve(limit=f"--data={4096 * MIB}")
     server.table().append(rows([0]))
     with grpc.insecure_channel(server.address) as channel:
         outcome = commit(channel, TABLE + empty(2) * 32)
     assert (outcome.status, "--max-request-memory" in outcome.message) == (Outcome.INVALID, True)
-    assert peak_mib(server) < 512
+    assert server.peak_mib() < 512
     assert server.table().append(rows([1])).version == 2
 
 
@@ -81,7 +67,7 @@ def test_whatever_grows_when_it_is_parsed_is_refused_first(serve: Serve) -> None
     }
     server = serve("--max-request-memory=64")
     server.table().append(rows([0]))
-    before = peak_mib(server)
+    before = server.peak_mib()
     with grpc.insecure_channel(server.address) as channel:
         for name, request in requests.items():
             outcome = commit(channel, TABLE + request)
@@ -89,21 +75,21 @@ def test_whatever_grows_when_it_is_parsed_is_refused_first(serve: Serve) -> None
         for method in ("GetSnapshot", "Find", "TakeOver", "DropTable"):
             with pytest.raises(grpc.RpcError, match="max-request-memory"):
                 raw_method(channel, method)(TABLE + empty(15))
-    assert peak_mib(server) - before < 64
+    assert server.peak_mib() - before < 64
 
 
 @pytest.mark.parametrize("compression", [grpc.Compression.Gzip, grpc.Compression.Deflate])
 def test_a_compressed_request_is_inflated_within_the_limits(serve: Serve, compression: grpc.Compression) -> None:
     server = serve("--max-message=4")
     server.table().append(rows([0]))
-    before = peak_mib(server)
+    before = server.peak_mib()
     with grpc.insecure_channel(server.address, compression=compression) as channel:
         assert commit(channel, with_property(100_000)).version == 2
         outcome = commit(channel, TABLE + nested(bytes(128 * MIB), 3))
         assert (outcome.status, "larger than max" in outcome.message) == (Outcome.INVALID, True)
         with pytest.raises(grpc.RpcError, match="NOT_FOUND"):
             health(channel, b"x" * 100)
-    assert peak_mib(server) - before < 64
+    assert server.peak_mib() - before < 64
 
 
 def test_bytes_that_are_no_request_are_invalid(server: Server) -> None:
@@ -145,6 +131,6 @@ def test_requests_that_arrive_together_are_bounded_and_give_all_back(serve: Serv
         for call in calls:
             if call.code() != grpc.StatusCode.RESOURCE_EXHAUSTED:
                 assert Outcome.FromString(call.result()).status in (Outcome.INVALID, Outcome.FAILED)
-    assert peak_mib(server) < 48 * 16 / 2
+    assert server.peak_mib() < 48 * 16 / 2
     assert server.table().append(rows([1])).version == 2
     eventually(lambda: server.metrics()[MEMORY] == 0)

@@ -25,12 +25,11 @@ from harness import (
     health,
     ids_in,
     one_attempt,
-    raw_method,
     request_for,
     rows,
     staged_append,
 )
-from tiltyard.service_pb2 import Outcome, TakeOverRequest
+from tiltyard.service_pb2 import Outcome
 
 Serve = Callable[..., Server]
 Op = lance.LanceOperation
@@ -120,19 +119,6 @@ def test_feeds_are_limited_and_take_no_call(serve: Serve) -> None:
             list(table.feed())
     del feed
     assert len(entries(table)) == 3
-
-
-def test_calls_that_block_are_limited_and_hold_up_no_commit(serve: Serve) -> None:
-    server, _ = held(serve, "--max-calls=100", "--grace=0")
-    other = server.table("other.lance")
-    with grpc.insecure_channel(server.address) as channel:
-        request = TakeOverRequest(table="t.lance").SerializeToString()
-        calls = [raw_method(channel, "TakeOver").future(request) for _ in range(101)]
-        (refused,) = eventually(lambda: [call for call in calls if call.done()])
-        assert "limit of 100 calls" in refused.details()
-        with one_attempt():
-            assert other.commit(Op.Overwrite(rows([]).schema, []), 0).version == 1
-        assert sum(call.done() for call in calls) == 1
 
 
 def test_submissions_in_flight_are_limited(serve: Serve) -> None:

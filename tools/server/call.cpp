@@ -3,6 +3,12 @@
 #include <utility>
 
 namespace tiltyard::server {
+namespace {
+
+/// What a reply takes beside its bytes: its buffer, and the coroutine that holds it in a stream.
+constexpr std::size_t kReplyOverheadBytes = 1024;
+
+}  // namespace
 
 io::Task<bool> Call::arrive(grpc::AsyncGenericService& service) {
   Signal arrived;
@@ -35,6 +41,12 @@ io::Task<std::optional<grpc::ByteBuffer>> Call::read() {
   co_return bytes;
 }
 
+Reply Call::encode(const google::protobuf::Message& message) {
+  const grpc::Slice slice(message.SerializeAsString());
+  return {grpc::ByteBuffer(&slice, 1),
+          UnsentReplies::Charge(unsent_, kReplyOverheadBytes + slice.size())};
+}
+
 io::Task<io::Nothing> Call::write(Reply reply, bool more_follow) {
   const SilentCalls::Wait wait(silent_calls_, context_);
   Signal done;
@@ -53,6 +65,7 @@ std::function<void()> Call::waker() const {
 io::Task<io::Nothing> Call::watch_for_end() {
   co_await ended_.wait();
   cancelled_ = context_.IsCancelled();
+  if (is_abandoned() && give_up_) std::exchange(give_up_, nullptr)();
   woken_->set();
   co_return io::Nothing{};
 }

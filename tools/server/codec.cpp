@@ -1,5 +1,7 @@
 #include "tools/server/codec.h"
 
+#include <algorithm>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -17,9 +19,6 @@ namespace {
 
 /// What any request takes: its call, its coroutines and its place in the queues.
 constexpr std::size_t kRequestOverheadBytes = 4096;
-constexpr std::size_t kReplyOverheadBytes = 1024;
-/// A call holds few replies at a time, so the limits on calls bound those up to this size.
-constexpr std::size_t kSmallReplyBytes = 64 << 10;
 /// Bytes are held as they came and in one piece, and take no less once parsed.
 constexpr std::size_t kLeastBytesPerByte = 3;
 /// Requests past this size have threads of their own, since one can take seconds.
@@ -31,42 +30,43 @@ bool is_compressed(std::string_view bytes) {
   return bytes.starts_with("\x1F\x8B") || bytes.starts_with('\x78');
 }
 
-grpc::ByteBuffer bytes_of(const google::protobuf::Message& message) {
-  const grpc::Slice slice(message.SerializeAsString());
-  return {&slice, 1};
-}
+/// The most that one request, or all the large ones together, may take.
+std::size_t large_limit(const Quota& budget) { return budget.limit() / 8 * 7; }
 
 }  // namespace
 
 Codec::Codec(std::size_t max_message_bytes, Quota& memory)
     : max_message_bytes_(max_message_bytes),
       memory_(memory),
-      large_limit_(memory.limit() / 8 * 7),
-      workers_(/*threads=*/4, /*threads_per_lane=*/2) {}
+      workers_("tiltyard-decode", /*threads=*/4, /*threads_per_lane=*/2) {}
 
-io::Task<absl::Status> Codec::decode(const Call& call, grpc::ByteBuffer& bytes, Turn turn,
+io::Task<absl::Status> Codec::decode(Call& call, grpc::ByteBuffer& bytes, Turn turn,
                                      google::protobuf::Message& request, Quota::Share& memory) {
   const absl::Cleanup empty = [&bytes] { bytes.Clear(); };
   CO_RETURN_IF_ERROR(
       reserve(memory, kRequestOverheadBytes + kLeastBytesPerByte * bytes.Length(), turn));
   grpc::Slice slice;
-  std::string inflated;
+  std::optional<std::string> inflated;
   std::string_view wire;
-  const auto flatten = [&] {
+  const auto flatten = [&]() -> absl::Status {
     if (bytes.Length() > 0 && !bytes.DumpToSingleSlice(&slice).ok())
       return absl::InternalError("gRPC gave no request");
     bytes.Clear();
     wire = {reinterpret_cast<const char*>(slice.begin()), slice.size()};
-    // So that inflating, which may take long, does not count as a small request's work.
-    return is_compressed(wire) ? reserve(memory, kSmallRequestBytes + 1, turn) : absl::OkStatus();
+    if (!is_compressed(wire)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(inflated, inflate(wire, kSmallRequestBytes, turn, memory));
+    // Inflating the rest may take long, so it must not count as a small request's work.
+    return inflated ? absl::OkStatus() : reserve(memory, kSmallRequestBytes + 1, turn);
   };
   std::size_t size = 0;
   const auto measure = [&]() -> absl::Status {
-    if (is_compressed(wire)) {
-      ASSIGN_OR_RETURN(inflated, inflate(wire, turn, memory));
-      wire = inflated;
+    if (is_compressed(wire) && !inflated) {
+      ASSIGN_OR_RETURN(inflated,
+                       inflate(wire, std::numeric_limits<std::size_t>::max(), turn, memory));
     }
-    size = kRequestOverheadBytes + decoded_size(wire, *request.GetDescriptor(), large_limit_);
+    if (inflated) wire = *inflated;
+    size = kRequestOverheadBytes +
+           decoded_size(wire, *request.GetDescriptor(), large_limit(memory.quota()));
     return reserve(memory, size, turn);
   };
   const auto parse = [&] {
@@ -80,47 +80,47 @@ io::Task<absl::Status> Codec::decode(const Call& call, grpc::ByteBuffer& bytes, 
   co_return absl::OkStatus();
 }
 
-io::Task<absl::Status> Codec::receive(Call& call, google::protobuf::Message& request,
-                                      Quota::Share& memory) {
-  std::optional<grpc::ByteBuffer> bytes = co_await call.read();
-  if (!bytes) co_return core::invalid("the call has no request");
-  co_return co_await decode(call, *bytes, Turn::kFirst, request, memory);
+bool Codec::keep_undecoded(const grpc::ByteBuffer& bytes, Quota::Share& memory) {
+  memory.shrink_to(bytes.Length());
+  return reserve(memory, bytes.Length(), Turn::kQueued).ok();
 }
 
-absl::StatusOr<Reply> Codec::encode(const google::protobuf::Message& reply) {
-  Quota::Share memory(memory_);
-  const std::size_t size = reply.ByteSizeLong();
-  if (size > kSmallReplyBytes) RETURN_IF_ERROR(reserve(memory, size, Turn::kQueued));
-  return Reply{bytes_of(reply), std::move(memory)};
-}
-
-Reply Codec::encode(const google::protobuf::Message& reply, Quota::Share memory) {
-  const grpc::ByteBuffer bytes = bytes_of(reply);
-  memory.shrink_to(kReplyOverheadBytes + bytes.Length());
-  return {bytes, std::move(memory)};
+absl::StatusOr<TableShares::Share> Codec::charge_table(const std::string& table,
+                                                       const Quota::Share& memory, Turn turn) {
+  const bool small = is_small(memory.size(), turn);
+  const std::size_t ceiling = small ? memory_.limit() : large_limit(memory_);
+  const std::size_t free = ceiling - std::min(ceiling, memory_.used());
+  TableShares& shares = small ? small_shares_ : large_shares_;
+  if (TableShares::Share share = shares.take(table, memory.size(), free)) return share;
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("overload: the table's requests hold its whole share of "
+                      "--max-request-memory, which is %d MiB",
+                      memory_.limit() / core::kMiB));
 }
 
 std::string Codec::lane_for(const Quota::Share& memory) {
   return memory.size() > kHugeRequestBytes ? "huge" : "large";
 }
 
-absl::Status Codec::reserve(Quota::Share& memory, std::size_t size, Turn turn) const {
-  if (size > large_limit_) {
+absl::Status Codec::reserve(Quota::Share& memory, std::size_t size, Turn turn) {
+  const Quota& budget = memory.quota();
+  if (size > large_limit(budget)) {
     return core::invalid(
         "the message would take more than the %d MiB of memory that one may: send less at a time, "
         "or raise the server's --max-request-memory",
-        large_limit_ / core::kMiB);
+        large_limit(budget) / core::kMiB);
   }
-  const bool is_small = size <= kSmallRequestBytes && turn == Turn::kFirst;
-  if (memory.grow_to(size, is_small ? memory_.limit() : large_limit_)) return absl::OkStatus();
+  if (memory.grow_to(size, is_small(size, turn) ? budget.limit() : large_limit(budget)))
+    return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrFormat(
       "overload: requests hold %d MiB of memory, where --max-request-memory is %d, and this needs "
       "%d KiB",
-      memory_.used() / core::kMiB, memory_.limit() / core::kMiB, size >> 10));
+      budget.used() / core::kMiB, budget.limit() / core::kMiB, size >> 10));
 }
 
-absl::StatusOr<std::string> Codec::inflate(std::string_view compressed, Turn turn,
-                                           Quota::Share& memory) const {
+absl::StatusOr<std::optional<std::string>> Codec::inflate(std::string_view compressed,
+                                                          std::size_t max_memory, Turn turn,
+                                                          Quota::Share& memory) const {
   google::protobuf::io::ArrayInputStream source(compressed.data(),
                                                 static_cast<int>(compressed.size()));
   google::protobuf::io::GzipInputStream stream(&source);
@@ -132,7 +132,9 @@ absl::StatusOr<std::string> Codec::inflate(std::string_view compressed, Turn tur
       return core::invalid("once inflated, the request is larger than max (%d bytes)",
                            max_message_bytes_);
     }
-    RETURN_IF_ERROR(reserve(memory, compressed.size() + kLeastBytesPerByte * size, turn));
+    const std::size_t needed = compressed.size() + kLeastBytesPerByte * size;
+    if (needed > max_memory) return std::nullopt;
+    RETURN_IF_ERROR(reserve(memory, needed, turn));
     inflated.append(static_cast<const char*>(chunk), length);
   }
   // A request that was cut short could parse as one that does less.

@@ -1,8 +1,9 @@
-// Turns requests' bytes into messages, and replies into bytes, within one budget of memory.
+// Turns requests' bytes into messages, within one budget of memory.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,13 +12,15 @@
 
 #include "tools/server/call.h"
 #include "tools/server/quota.h"
+#include "tools/server/table_shares.h"
 #include "tools/server/workers.h"
 
 namespace tiltyard::server {
 
 /// What needs more memory than the budget will ever give is InvalidArgument, and what needs more
 /// than is free now is ResourceExhausted. An eighth of the budget is kept for small requests, so
-/// that large ones cannot shut them out. Safe on any thread.
+/// that large ones cannot shut them out, and no table may take all of either part. Safe on any
+/// thread.
 class Codec {
  public:
   /// A request that is queued behind others of its stream has no claim on that eighth.
@@ -30,37 +33,41 @@ class Codec {
 
   /// Parses `bytes`, which may be compressed, and empties them. Before that it grows `memory` to
   /// all that the request will take, so keep that until the request has been answered.
-  io::Task<absl::Status> decode(const Call& call, grpc::ByteBuffer& bytes, Turn turn,
+  io::Task<absl::Status> decode(Call& call, grpc::ByteBuffer& bytes, Turn turn,
                                 google::protobuf::Message& request, Quota::Share& memory);
-  /// Reads a call's only request, and decodes it.
-  io::Task<absl::Status> receive(Call& call, google::protobuf::Message& request,
-                                 Quota::Share& memory);
+  /// Makes `memory` just what `bytes` take while they wait to be decoded. False if there is no
+  /// room.
+  static bool keep_undecoded(const grpc::ByteBuffer& bytes, Quota::Share& memory);
+  /// Counts a decoded request's memory against its table. Keep the share as long as the memory.
+  absl::StatusOr<TableShares::Share> charge_table(const std::string& table,
+                                                  const Quota::Share& memory, Turn turn);
 
   /// Runs `work` on a request that holds `memory`: at once if that is little, or else off the loop.
   template <class Work>
-  io::Task<absl::Status> process(const Call& call, const Quota::Share& memory, const Work& work) {
+  io::Task<absl::Status> process(Call& call, const Quota::Share& memory, const Work& work) {
     if (memory.size() <= kSmallRequestBytes) co_return work();
-    const auto result = workers_.run(lane_for(memory), call.post(), work);
+    const auto result = workers_.run(lane_for(memory), call, work);
     co_return co_await result;
   }
-
-  /// It takes memory from the budget if the reply is large.
-  absl::StatusOr<Reply> encode(const google::protobuf::Message& reply);
-  /// For a reply that must not be refused. It keeps what it needs of its request's memory.
-  static Reply encode(const google::protobuf::Message& reply, Quota::Share memory);
 
  private:
   static constexpr std::size_t kSmallRequestBytes = 256 << 10;
 
   static std::string lane_for(const Quota::Share& memory);
-  absl::Status reserve(Quota::Share& memory, std::size_t size, Turn turn) const;
-  absl::StatusOr<std::string> inflate(std::string_view compressed, Turn turn,
-                                      Quota::Share& memory) const;
+  static bool is_small(std::size_t size, Turn turn) {
+    return size <= kSmallRequestBytes && turn == Turn::kFirst;
+  }
+  static absl::Status reserve(Quota::Share& memory, std::size_t size, Turn turn);
+  /// Nothing if that would take more than `max_memory`.
+  absl::StatusOr<std::optional<std::string>> inflate(std::string_view compressed,
+                                                     std::size_t max_memory, Turn turn,
+                                                     Quota::Share& memory) const;
 
   const std::size_t max_message_bytes_;
   Quota& memory_;
-  /// The most that one request, or all the large ones together, may take.
-  const std::size_t large_limit_;
+  /// Apart, so that a table's large requests cannot shut out its own small ones.
+  TableShares small_shares_;
+  TableShares large_shares_;
   Workers workers_;
 };
 

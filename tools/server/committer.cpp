@@ -77,6 +77,7 @@ struct Committer::Commit {
 
   std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
   Quota::Share memory;
+  TableShares::Share memory_of_table;
   TablePin pin;
   /// Set if the commit may create its table.
   Creations::Claim creation;
@@ -84,16 +85,27 @@ struct Committer::Commit {
 };
 
 io::Task<absl::Status> Committer::commit(Call& call) {
+  return answer_one(call, &Committer::submit);
+}
+
+io::Task<absl::Status> Committer::reserve_fragments(Call& call) {
+  return answer_one(call, &Committer::submit_reservation);
+}
+
+io::Task<absl::Status> Committer::answer_one(Call& call, Submit submit_request) {
+  call.outlive_client();
   std::optional<grpc::ByteBuffer> bytes = co_await call.read();
   if (!bytes) co_return core::invalid("the call has no request");
   auto commit = std::make_unique<Commit>(codec_);
-  const absl::Status submitted = co_await submit(call, *bytes, Codec::Turn::kFirst, *commit);
+  const auto submitting = (this->*submit_request)(call, *bytes, Codec::Turn::kFirst, *commit);
+  const absl::Status submitted = co_await submitting;
   const auto reply = conclude(call, std::move(commit), submitted);
   call.answer(co_await reply);
   co_return absl::OkStatus();
 }
 
 io::Task<absl::Status> Committer::commit_stream(Call& call) {
+  call.outlive_client();
   StreamReplies replies;
   const auto writer = write_replies(call, replies);
   while (health_.check_not_draining().ok()) {
@@ -101,13 +113,20 @@ io::Task<absl::Status> Committer::commit_stream(Call& call) {
     std::optional<grpc::ByteBuffer> bytes = co_await call.read();
     if (!bytes) break;
     const auto turn = replies.queue.empty() ? Codec::Turn::kFirst : Codec::Turn::kQueued;
+    // Decoding empties the bytes. A copy shares their buffers.
+    grpc::ByteBuffer spare = turn == Codec::Turn::kQueued ? *bytes : grpc::ByteBuffer();
     auto commit = std::make_unique<Commit>(codec_);
-    const absl::Status submitted = co_await submit(call, *bytes, turn, *commit);
-    const bool holds_memory = commit->memory.size() > 0;
+    absl::Status submitted = co_await submit(call, *bytes, turn, *commit);
+    if (turn == Codec::Turn::kQueued && absl::IsResourceExhausted(submitted) &&
+        Codec::keep_undecoded(spare, commit->memory)) {
+      // The stream's own requests may be what is in the way. If this one were refused, later ones
+      // would pass it while the client sends it again.
+      commit->memory_of_table = nullptr;
+      while (!replies.queue.empty()) co_await replies.removed.wait();
+      submitted = co_await submit(call, spare, Codec::Turn::kFirst, *commit);
+    }
     replies.queue.push_back(conclude(call, std::move(commit), submitted));
     replies.added.set();
-    // The budget had no room even for the refusal, so no more of those may pile up.
-    while (!holds_memory && !replies.queue.empty()) co_await replies.removed.wait();
   }
   replies.is_complete = true;
   replies.added.set();
@@ -115,20 +134,19 @@ io::Task<absl::Status> Committer::commit_stream(Call& call) {
   co_return health_.check_not_draining();
 }
 
-io::Task<absl::Status> Committer::reserve_fragments(Call& call) {
-  std::optional<grpc::ByteBuffer> bytes = co_await call.read();
-  if (!bytes) co_return core::invalid("the call has no request");
-  auto commit = std::make_unique<Commit>(codec_);
-  const absl::Status submitted = co_await submit_reservation(call, *bytes, *commit);
-  const auto reply = conclude(call, std::move(commit), submitted);
-  call.answer(co_await reply);
+template <class Request>
+io::Task<absl::Status> Committer::decode(Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
+                                         Request& request, Commit& commit) {
+  CO_RETURN_IF_ERROR(co_await codec_.decode(call, bytes, turn, request, commit.memory));
+  CO_ASSIGN_OR_RETURN(commit.memory_of_table,
+                      codec_.charge_table(request.table(), commit.memory, turn));
   co_return absl::OkStatus();
 }
 
-io::Task<absl::Status> Committer::submit(const Call& call, grpc::ByteBuffer& bytes,
-                                         Codec::Turn turn, Commit& commit) {
+io::Task<absl::Status> Committer::submit(Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
+                                         Commit& commit) {
   v1::CommitRequest decoded;
-  absl::Status status = co_await codec_.decode(call, bytes, turn, decoded, commit.memory);
+  absl::Status status = co_await decode(call, bytes, turn, decoded, commit);
   if (status.ok() && decoded.transactions().empty())
     status = core::invalid("the request has no transaction");
   if (status.ok()) status = co_await open_for_commit(call, decoded.table(), commit);
@@ -149,11 +167,10 @@ io::Task<absl::Status> Committer::submit(const Call& call, grpc::ByteBuffer& byt
   co_return co_await codec_.process(call, commit.memory, work);
 }
 
-io::Task<absl::Status> Committer::submit_reservation(const Call& call, grpc::ByteBuffer& bytes,
-                                                     Commit& commit) {
+io::Task<absl::Status> Committer::submit_reservation(Call& call, grpc::ByteBuffer& bytes,
+                                                     Codec::Turn turn, Commit& commit) {
   v1::ReserveRequest request;
-  CO_RETURN_IF_ERROR(
-      co_await codec_.decode(call, bytes, Codec::Turn::kFirst, request, commit.memory));
+  CO_RETURN_IF_ERROR(co_await decode(call, bytes, turn, request, commit));
   CO_ASSIGN_OR_RETURN(commit.pin, co_await tables_.open(call, request.table()));
   CO_RETURN_IF_ERROR(co_await Tables::refresh(call, commit.pin));
   const Table& table = commit.pin->table;
@@ -164,7 +181,7 @@ io::Task<absl::Status> Committer::submit_reservation(const Call& call, grpc::Byt
   co_return absl::OkStatus();
 }
 
-io::Task<absl::Status> Committer::open_for_commit(const Call& call, const std::string& name,
+io::Task<absl::Status> Committer::open_for_commit(Call& call, const std::string& name,
                                                   Commit& commit) {
   CO_ASSIGN_OR_RETURN(commit.pin, co_await tables_.open(call, name));
   if (commit.pin->table.version().number > 0) co_return absl::OkStatus();
@@ -176,7 +193,7 @@ io::Task<absl::Status> Committer::open_for_commit(const Call& call, const std::s
   co_return absl::OkStatus();
 }
 
-io::Task<Reply> Committer::conclude(const Call& call, std::unique_ptr<Commit> commit,
+io::Task<Reply> Committer::conclude(Call& call, std::unique_ptr<Commit> commit,
                                     absl::Status submitted) {
   // A parameter would last until the reply is taken, which a client that does not read can put off.
   const std::unique_ptr<Commit> held = std::move(commit);
@@ -202,7 +219,7 @@ io::Task<Reply> Committer::conclude(const Call& call, std::unique_ptr<Commit> co
     // A closed coordinator calls its refusals final, but the client can retry with the next server.
     outcome.retryable = outcome.status == Outcome::Status::kFailed && absl::IsCancelled(refreshed);
   }
-  co_return Codec::encode(to_message(outcome), std::move(held->memory));
+  co_return call.encode(to_message(outcome));
 }
 
 }  // namespace tiltyard::server

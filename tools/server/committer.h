@@ -28,17 +28,23 @@ class Committer {
 
  private:
   struct Commit;
+  using Submit = io::Task<absl::Status> (Committer::*)(Call&, grpc::ByteBuffer&, Codec::Turn,
+                                                       Commit&);
 
+  /// Serves a call that has one request.
+  io::Task<absl::Status> answer_one(Call& call, Submit submit_request);
   /// Both end once the request is with the pipeline, so requests keep their order. An error means
   /// that it was not submitted.
-  io::Task<absl::Status> submit(const Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
+  io::Task<absl::Status> submit(Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
                                 Commit& commit);
-  io::Task<absl::Status> submit_reservation(const Call& call, grpc::ByteBuffer& bytes,
+  io::Task<absl::Status> submit_reservation(Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
                                             Commit& commit);
-  io::Task<absl::Status> open_for_commit(const Call& call, const std::string& name, Commit& commit);
+  template <class Request>
+  io::Task<absl::Status> decode(Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
+                                Request& request, Commit& commit);
+  io::Task<absl::Status> open_for_commit(Call& call, const std::string& name, Commit& commit);
   /// Waits for the outcome, or makes one of the error of `submitted`.
-  io::Task<Reply> conclude(const Call& call, std::unique_ptr<Commit> commit,
-                           absl::Status submitted);
+  io::Task<Reply> conclude(Call& call, std::unique_ptr<Commit> commit, absl::Status submitted);
 
   Tables& tables_;
   Codec& codec_;

@@ -56,19 +56,26 @@ struct Cost {
 /// Adds what a descriptor does not say: what the server and the library make of a field.
 void add_later_uses(const protobuf::FieldDescriptor& field, Cost& cost) {
   const protobuf::Descriptor* owner = field.containing_type();
-  const std::string& name = field.name();
+  const auto is = [&](const protobuf::Descriptor* type, int number) {
+    return owner == type && field.number() == number;
+  };
   if (field.message_type() == v1::StagedTransaction::descriptor()) cost.each += sizeof(Transaction);
   if (owner == v1::KeyColumn::descriptor() && field.is_repeated())
     cost.each += sizeof(std::vector<InsertedKeys::Part>) + 2 * sizeof(InsertedKeys::Part);
   if (field.type() != protobuf::FieldDescriptor::TYPE_BYTES) return;
 
-  if (name == "inline_row_ids") cost.types = {pb::RowIdSequence::descriptor()};
-  if (name == "inline_created_at_versions" || name == "inline_last_updated_at_versions")
+  if (is(pb::DataFragment::descriptor(), pb::DataFragment::kInlineRowIdsFieldNumber))
+    cost.types = {pb::RowIdSequence::descriptor()};
+  if (is(pb::DataFragment::descriptor(), pb::DataFragment::kInlineCreatedAtVersionsFieldNumber) ||
+      is(pb::DataFragment::descriptor(), pb::DataFragment::kInlineLastUpdatedAtVersionsFieldNumber))
     cost.types = {pb::RowVersionSequence::descriptor()};
   if (owner == pb::TypedBytes::descriptor())
     cost.types = {pb::ReuseDetails::descriptor(), pb::MemWalDetails::descriptor()};
-  if (name == "inline_history") cost.types = {pb::ReuseHistory::descriptor()};
-  if (name == "survivors") cost.listing = Listing::kBitmaps;
+  if (is(pb::ReuseDetails::descriptor(), pb::ReuseDetails::kInlineHistoryFieldNumber))
+    cost.types = {pb::ReuseHistory::descriptor()};
+  if (is(pb::ReuseGroup::descriptor(), pb::ReuseGroup::kSurvivorsFieldNumber) ||
+      is(pb::OrderedCompaction::descriptor(), pb::OrderedCompaction::kSurvivorsFieldNumber))
+    cost.listing = Listing::kBitmaps;
   if (owner == pb::U64Segment::RangeWithBitmap::descriptor()) cost.listing = Listing::kRowBits;
   if (owner == pb::U64Array::Offsets::descriptor()) cost.listing = Listing::kRowOffsets;
 }

@@ -15,7 +15,7 @@ constexpr std::size_t kFeedBatchBytes = 32 << 10;
 
 io::Task<absl::Status> FeedSender::send(const TablePin& pin) {
   const Health::Subscription subscription(health_, call_);
-  Feed feed = pin->table.feed(request_.from_offset());
+  Feed feed = pin->table.feed(request_.from_offset);
   // Feeds that catch up must not keep the table's other calls waiting. No table has this name.
   const std::string lane = "feeds of " + pin->name;
   const auto read = [&] { return read_batch(feed); };
@@ -31,7 +31,7 @@ io::Task<absl::Status> FeedSender::send(const TablePin& pin) {
     batch_.clear();
     CO_RETURN_IF_ERROR(is_at_end.status());
     if (!*is_at_end) continue;
-    if (!request_.follow()) break;
+    if (!request_.follow) break;
     if (std::exchange(has_caught_up_, true)) {
       co_await call_.sleep();
       continue;
@@ -39,7 +39,7 @@ io::Task<absl::Status> FeedSender::send(const TablePin& pin) {
     v1::FeedEvent caught_up;
     caught_up.set_next_offset(feed.offset());
     has_sent_events_ = true;
-    const auto written = call_.write(Codec::encode(caught_up, codec_.no_memory()));
+    const auto written = call_.write(call_.encode(caught_up));
     co_await written;
   }
   co_return absl::OkStatus();
@@ -51,9 +51,8 @@ absl::StatusOr<bool> FeedSender::read_batch(Feed& feed) {
     ASSIGN_OR_RETURN(auto event, has_caught_up_ ? feed.next_or_notify(call_.waker()) : feed.next());
     if (!event) return true;
     ASSIGN_OR_RETURN(const auto message,
-                     to_message(*std::move(event), feed.offset(), request_.bitmaps()));
-    ASSIGN_OR_RETURN(Reply reply, codec_.encode(message));
-    batch_.push_back(std::move(reply));
+                     to_message(*std::move(event), feed.offset(), request_.bitmaps));
+    batch_.push_back(call_.encode(message));
   }
   return false;
 }

@@ -1,14 +1,13 @@
 // Sends a table's change feed to one call.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "tiltyard/feed.h"
-#include "tiltyard/service.pb.h"
 #include "tools/server/call.h"
-#include "tools/server/codec.h"
 #include "tools/server/health.h"
 #include "tools/server/tables.h"
 
@@ -17,9 +16,15 @@ namespace tiltyard::server {
 /// It has a thread only while it reads events. At the end of the log the call sleeps.
 class FeedSender {
  public:
-  FeedSender(Call& call, const v1::FeedRequest& request, Tables& tables, Codec& codec,
-             Health& health)
-      : call_(call), request_(request), tables_(tables), codec_(codec), health_(health) {}
+  /// As in `v1::FeedRequest`.
+  struct Request {
+    std::uint64_t from_offset = 0;
+    bool follow = false;
+    bool bitmaps = false;
+  };
+
+  FeedSender(Call& call, Request request, Tables& tables, Health& health)
+      : call_(call), request_(request), tables_(tables), health_(health) {}
 
   io::Task<absl::Status> send(const TablePin& pin);
   bool has_sent_events() const { return has_sent_events_; }
@@ -29,9 +34,8 @@ class FeedSender {
   absl::StatusOr<bool> read_batch(Feed& feed);
 
   Call& call_;
-  const v1::FeedRequest& request_;
+  const Request request_;
   Tables& tables_;
-  Codec& codec_;
   Health& health_;
   std::vector<Reply> batch_;
   bool has_caught_up_ = false;

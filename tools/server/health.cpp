@@ -17,8 +17,15 @@ constexpr int kServing = 1;
 constexpr int kNotServing = 2;
 constexpr int kServiceUnknown = 3;
 
-/// Health needs no token, so its requests get next to none of the budget.
+/// Health must answer when the budget is full, so each request has a small one of its own.
 constexpr std::size_t kMaxHealthRequestBytes = 512;
+constexpr std::size_t kHealthBudgetBytes = 64 << 10;
+
+HealthReply reply_with(int status) {
+  HealthReply reply;
+  reply.set_value(status);
+  return reply;
+}
 
 }  // namespace
 
@@ -50,7 +57,7 @@ io::Task<absl::Status> Health::check(Call& call) {
   CO_ASSIGN_OR_RETURN(const std::string service, co_await receive_service_name(call));
   const int status = status_of(service);
   if (status == kServiceUnknown) co_return absl::NotFoundError("there is no such service");
-  call.answer(reply_with(status));
+  call.answer(call.encode(reply_with(status)));
   co_return absl::OkStatus();
 }
 
@@ -61,7 +68,7 @@ io::Task<absl::Status> Health::watch(Call& call) {
     const absl::Status draining = check_not_draining();
     const int status = status_of(service);
     if (std::exchange(sent, status) != status) {
-      const auto written = call.write(reply_with(status));
+      const auto written = call.write(call.encode(reply_with(status)));
       co_await written;
     }
     CO_RETURN_IF_ERROR(draining);
@@ -75,7 +82,8 @@ io::Task<absl::StatusOr<std::string>> Health::receive_service_name(Call& call) {
   if (!bytes || bytes->Length() > kMaxHealthRequestBytes)
     co_return core::invalid("expected a request of at most %d bytes", kMaxHealthRequestBytes);
   HealthRequest request;
-  Quota::Share memory = codec_.no_memory();
+  Quota budget(kHealthBudgetBytes);
+  Quota::Share memory(budget);
   CO_RETURN_IF_ERROR(co_await codec_.decode(call, *bytes, Codec::Turn::kFirst, request, memory));
   co_return request.value().substr(0, kMaxHealthRequestBytes);
 }
@@ -83,12 +91,6 @@ io::Task<absl::StatusOr<std::string>> Health::receive_service_name(Call& call) {
 int Health::status_of(const std::string& service) const {
   if (!service.empty() && service != "tiltyard.v1.Coordinator") return kServiceUnknown;
   return has_room_ && !draining_ ? kServing : kNotServing;
-}
-
-Reply Health::reply_with(int status) {
-  HealthReply reply;
-  reply.set_value(status);
-  return Codec::encode(reply, codec_.no_memory());
 }
 
 void Health::wake_subscribers() {

@@ -47,7 +47,6 @@ class Health {
  private:
   io::Task<absl::StatusOr<std::string>> receive_service_name(Call& call);
   int status_of(const std::string& service) const;
-  Reply reply_with(int status);
   void wake_subscribers();
 
   Codec& codec_;

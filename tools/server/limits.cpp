@@ -74,6 +74,7 @@ absl::StatusOr<Limits> Limits::for_this_process(const Options& options) {
                              ? *options.max_request_memory_mib * core::kMiB
                              : usable_memory() / 3;
   limits.transport_bytes = std::max(limits.request_bytes / 2, kLeastTransportBytes);
+  limits.reply_bytes = limits.request_bytes / 4;
   limits.silent_calls = limits.transport_bytes / kBytesPerSilentCall;
   return limits;
 }

@@ -20,6 +20,8 @@ struct Limits {
   /// For requests that have arrived, and for gRPC's buffers, which hold those that are arriving.
   std::size_t request_bytes = 0;
   std::size_t transport_bytes = 0;
+  /// For replies that their clients have not yet taken.
+  std::size_t reply_bytes = 0;
 };
 
 }  // namespace tiltyard::server

@@ -96,7 +96,7 @@ std::vector<prometheus::MetricFamily> Metrics::Collect() const {
   gauges(current, "tiltyard_open_tables", "Tables held open")
       .Add({})
       .Set(static_cast<double>(tables.size()));
-  gauges(current, "tiltyard_request_memory_bytes", "Memory set aside for requests and replies")
+  gauges(current, "tiltyard_request_memory_bytes", "Memory set aside for requests")
       .Add({})
       .Set(static_cast<double>(request_memory_.used()));
   for (const auto& [name, statistics] : tables) report_table(current, name, statistics);

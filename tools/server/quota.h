@@ -22,6 +22,7 @@ class Quota {
     ~Share() { shrink_to(0); }
 
     std::size_t size() const { return size_; }
+    const Quota& quota() const { return *quota_; }
 
     /// Makes it at least `size`, unless that would take the quota's use past `ceiling`.
     bool grow_to(std::size_t size, std::size_t ceiling) {

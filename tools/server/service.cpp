@@ -7,7 +7,6 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/status.h"
-#include "tools/server/feed_sender.h"
 #include "tools/server/messages.h"
 
 namespace tiltyard::server {
@@ -28,7 +27,7 @@ void Service::serve_on(EventLoop& loop) {
 }
 
 io::Task<io::Nothing> Service::serve_next(EventLoop& loop) {
-  Call call(loop, silent_calls_, ++calls_taken_);
+  Call call(loop, silent_calls_, unsent_replies_, ++calls_taken_);
   const bool arrived = co_await call.arrive(grpc_service_);
   if (!arrived) co_return io::Nothing{};
   loop.keep(serve_next(loop));
@@ -74,19 +73,37 @@ io::Task<absl::Status> Service::dispatch_to_coordinator(Call& call, std::string_
 }
 
 template <class Request>
+io::Task<absl::StatusOr<Service::Held>> Service::receive(Call& call, Request& request) {
+  std::optional<grpc::ByteBuffer> bytes = co_await call.read();
+  if (!bytes) co_return core::invalid("the call has no request");
+  Held memory{codec_.no_memory(), nullptr};
+  CO_RETURN_IF_ERROR(
+      co_await codec_.decode(call, *bytes, Codec::Turn::kFirst, request, memory.share));
+  CO_ASSIGN_OR_RETURN(memory.of_table,
+                      codec_.charge_table(request.table(), memory.share, Codec::Turn::kFirst));
+  co_return memory;
+}
+
+absl::StatusOr<Service::Held> Service::take_call_place(const std::string& table) {
+  ASSIGN_OR_RETURN(Quota::Share place, take_place(calls_, "calls"));
+  TableShares::Share of_table = call_shares_.take(table, 1, calls_.limit() - calls_.used());
+  if (of_table) return Held{std::move(place), std::move(of_table)};
+  return absl::ResourceExhaustedError(absl::StrFormat(
+      "the table has its whole share of the server's limit of %d calls", calls_.limit()));
+}
+
+template <class Request>
 io::Task<absl::Status> Service::on_table(Call& call, Handler<Request> handler) {
   Request request;
-  Quota::Share memory = codec_.no_memory();
-  CO_RETURN_IF_ERROR(co_await codec_.receive(call, request, memory));
-  CO_ASSIGN_OR_RETURN(const auto place, take_place(calls_, "calls"));
+  CO_ASSIGN_OR_RETURN(const Held memory, co_await receive(call, request));
+  CO_ASSIGN_OR_RETURN(const Held place, take_call_place(request.table()));
   CO_ASSIGN_OR_RETURN(const TablePin pin, co_await tables_.open(call, request.table()));
   const auto handled = (this->*handler)(call, request, pin);
   const absl::Status status = co_await handled;
   co_return co_await explain(call, pin, status);
 }
 
-io::Task<absl::Status> Service::explain(const Call& call, const TablePin& pin,
-                                        absl::Status status) {
+io::Task<absl::Status> Service::explain(Call& call, const TablePin& pin, absl::Status status) {
   if (status.ok()) co_return status;
   const absl::Status refreshed = co_await Tables::refresh(call, pin);
   const bool was_dropped = co_await tables_.close_if_dropped(call, pin, refreshed);
@@ -97,10 +114,9 @@ io::Task<absl::Status> Service::explain(const Call& call, const TablePin& pin,
 template <class Make>
 io::Task<absl::Status> Service::answer_with(Call& call, const TablePin& pin, const Make& make) {
   const auto work = [&]() -> absl::Status {
-    if (call.is_cancelled()) return absl::CancelledError("the caller has gone");
+    if (call.is_cancelled()) return caller_has_gone();
     ASSIGN_OR_RETURN(const auto message, make());
-    ASSIGN_OR_RETURN(Reply reply, codec_.encode(message));
-    call.answer(std::move(reply));
+    call.answer(call.encode(message));
     return absl::OkStatus();
   };
   co_return co_await tables_.run(call, pin->name, work);
@@ -125,8 +141,7 @@ io::Task<absl::Status> Service::get_snapshot(Call& call, const v1::SnapshotReque
     co_return co_await answer_with(call, pin, make);
   // Clients ask for this before each commit, so it must not queue behind slow work.
   CO_ASSIGN_OR_RETURN(const v1::Snapshot message, make());
-  CO_ASSIGN_OR_RETURN(Reply reply, codec_.encode(message));
-  call.answer(std::move(reply));
+  call.answer(call.encode(message));
   co_return absl::OkStatus();
 }
 
@@ -160,35 +175,33 @@ io::Task<absl::Status> Service::take_over(Call& call, const v1::TakeOverRequest&
 
 io::Task<absl::Status> Service::drop_table(Call& call) {
   v1::DropTableRequest request;
-  Quota::Share memory = codec_.no_memory();
-  CO_RETURN_IF_ERROR(co_await codec_.receive(call, request, memory));
-  CO_ASSIGN_OR_RETURN(const auto place, take_place(calls_, "calls"));
+  CO_ASSIGN_OR_RETURN(const Held memory, co_await receive(call, request));
+  CO_ASSIGN_OR_RETURN(const Held place, take_call_place(request.table()));
   CO_RETURN_IF_ERROR(co_await tables_.drop(call, request.table()));
-  call.answer(Codec::encode(v1::DropTableReply(), std::move(memory)));
+  call.answer(call.encode(v1::DropTableReply()));
   co_return absl::OkStatus();
 }
 
-io::Task<absl::Status> Service::read_feed(Call& call) {
+io::Task<absl::StatusOr<TablePin>> Service::open_feed(Call& call, FeedSender::Request& wanted) {
   v1::FeedRequest request;
-  Quota::Share memory = codec_.no_memory();
-  CO_RETURN_IF_ERROR(co_await codec_.receive(call, request, memory));
-  CO_ASSIGN_OR_RETURN(const auto place, take_place(feeds_, "feeds"));
-  const std::string name = request.table().substr(0, kMaxNameBytes);
-  const absl::StatusOr<TablePin> pin = co_await tables_.open(call, request.table());
-  if (!pin.ok()) co_return core::about(name, pin.status());
-  // A feed lasts, so it keeps no memory that commits could use. Only a copy has no spare capacity.
-  request.clear_table();
-  request.DiscardUnknownFields();
-  request = v1::FeedRequest(request);
-  memory.shrink_to(0);
+  CO_ASSIGN_OR_RETURN(const Held memory, co_await receive(call, request));
+  wanted = {request.from_offset(), request.follow(), request.bitmaps()};
+  absl::StatusOr<TablePin> pin = co_await tables_.open(call, request.table());
+  if (!pin.ok()) co_return core::about(request.table().substr(0, kMaxNameBytes), pin.status());
+  co_return pin;
+}
 
-  FeedSender sender(call, request, tables_, codec_, health_);
-  const absl::Status ended = co_await sender.send(*pin);
-  const absl::Status status = co_await explain(call, *pin, ended);
+io::Task<absl::Status> Service::read_feed(Call& call) {
+  FeedSender::Request request;
+  CO_ASSIGN_OR_RETURN(const TablePin pin, co_await open_feed(call, request));
+  CO_ASSIGN_OR_RETURN(const auto place, take_place(feeds_, "feeds"));
+  FeedSender sender(call, request, tables_, health_);
+  const absl::Status ended = co_await sender.send(pin);
+  const absl::Status status = co_await explain(call, pin, ended);
   // A client that is told to ask again goes on from its last offset. Once it has had an event, that
   // would splice another table's log onto this one's.
   const bool is_final = sender.has_sent_events() && is_table_replaced(ended);
-  co_return core::about(name, is_final ? ended : status);
+  co_return core::about(pin->name, is_final ? ended : status);
 }
 
 }  // namespace tiltyard::server

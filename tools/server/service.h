@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include <absl/status/statusor.h>
@@ -12,10 +13,12 @@
 #include "tools/server/call.h"
 #include "tools/server/codec.h"
 #include "tools/server/committer.h"
+#include "tools/server/feed_sender.h"
 #include "tools/server/health.h"
 #include "tools/server/limits.h"
 #include "tools/server/metrics.h"
 #include "tools/server/quota.h"
+#include "tools/server/table_shares.h"
 #include "tools/server/tables.h"
 
 namespace tiltyard::server {
@@ -34,7 +37,8 @@ class Service {
         calls_(options.max_calls),
         feeds_(options.max_feeds),
         health_watches_(options.max_feeds),
-        silent_calls_(limits.silent_calls) {}
+        silent_calls_(limits.silent_calls),
+        unsent_replies_(limits.reply_bytes) {}
 
   /// Register this with the server.
   grpc::AsyncGenericService& grpc_service() { return grpc_service_; }
@@ -45,16 +49,28 @@ class Service {
   template <class Request>
   using Handler = io::Task<absl::Status> (Service::*)(Call&, const Request&, const TablePin&);
 
+  /// A part of a quota, which also counts against a table.
+  struct Held {
+    Quota::Share share;
+    TableShares::Share of_table;
+  };
+
   io::Task<io::Nothing> serve_next(EventLoop& loop);
   io::Task<absl::Status> dispatch(Call& call);
   io::Task<absl::Status> dispatch_to_coordinator(Call& call, std::string_view method);
 
+  /// Reads a call's only request, and decodes it. Keep the memory for as long as the request.
+  template <class Request>
+  io::Task<absl::StatusOr<Held>> receive(Call& call, Request& request);
+  absl::StatusOr<Held> take_call_place(const std::string& table);
+  /// Receives a feed's request and opens its table. A feed lasts, so it keeps none of the budget.
+  io::Task<absl::StatusOr<TablePin>> open_feed(Call& call, FeedSender::Request& wanted);
   /// Receives a request, and runs `handler` on its table, within the limit on calls.
   template <class Request>
   io::Task<absl::Status> on_table(Call& call, Handler<Request> handler);
   /// What to report of a call on a table that ended with `status`. If it failed because the table
   /// was dropped or replaced, the table is closed, so that the next call opens it afresh.
-  io::Task<absl::Status> explain(const Call& call, const TablePin& pin, absl::Status status);
+  io::Task<absl::Status> explain(Call& call, const TablePin& pin, absl::Status status);
   /// Answers with the message that `make` returns, which may block.
   template <class Make>
   io::Task<absl::Status> answer_with(Call& call, const TablePin& pin, const Make& make);
@@ -74,10 +90,12 @@ class Service {
   Metrics& metrics_;
   Committer committer_;
   Quota calls_;
+  TableShares call_shares_;
   Quota feeds_;
   /// Apart from the feeds, since they need no token.
   Quota health_watches_;
   SilentCalls silent_calls_;
+  UnsentReplies unsent_replies_;
   std::atomic<std::uint64_t> calls_taken_ = 0;
   grpc::AsyncGenericService grpc_service_;
 };

@@ -31,7 +31,7 @@ absl::StatusOr<TablePin> TableCache::open(const std::string& name) {
     slots_.erase(slot);
     return table.status();
   }
-  slot->second = {std::make_shared<CachedTable>(name, location, *table), ++uses_};
+  slot->second = {make_pin(name, location, *table), ++uses_};
   return slot->second.pin;
 }
 
@@ -72,6 +72,16 @@ std::map<std::string, Statistics> TableCache::statistics() const {
     if (slot.pin) all[name] = slot.pin->table.statistics();
   }
   return all;
+}
+
+TablePin TableCache::make_pin(const std::string& name, const std::string& location,
+                              const Table& table) {
+  const auto destroy = [this](CachedTable* unused) {
+    destroyer_.run([unused](io::ThreadPool::Dispatch /*dispatch*/) {
+      std::default_delete<CachedTable>()(unused);
+    });
+  };
+  return {std::make_unique<CachedTable>(name, location, table).release(), destroy};
 }
 
 TablePin TableCache::find(const std::string& name, Lock& lock) {

@@ -14,6 +14,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include "io/store/thread_pool.h"
 #include "tiltyard/coordinator.h"
 #include "tools/server/root.h"
 
@@ -29,9 +30,13 @@ struct CachedTable {
   /// Set once the server has taken the table over, and from then on it is never evicted. Closing
   /// the table would forget its epoch, so a server that had been fenced could commit again.
   std::atomic<bool> stays_open = false;
+  /// How many refreshes are under way.
+  const std::shared_ptr<std::atomic<std::size_t>> refreshes =
+      std::make_shared<std::atomic<std::size_t>>(0);
 };
 
-/// A table is not evicted while anyone outside the cache holds one of these.
+/// A table is not evicted while anyone outside the cache holds one of these. Releasing one never
+/// blocks. The cache must outlive them.
 using TablePin = std::shared_ptr<CachedTable>;
 
 /// The coordinator already gives every caller the one pipeline of a table, but it keeps that open
@@ -48,7 +53,8 @@ class TableCache {
   /// Returns the table, opening it if need be. At the limit it first evicts the idle table that was
   /// used longest ago, and fails with ResourceExhausted if none is idle.
   absl::StatusOr<TablePin> open(const std::string& name);
-  /// Returns the table if it is open, and otherwise null. Unlike the other calls, it never waits.
+  /// Returns the table if it is open, and otherwise null. It waits only for the lock, under which
+  /// no table is opened, closed or destroyed.
   TablePin find_open(const std::string& name);
   /// Closes the table unless that has been done, so that the next `open` starts afresh.
   void close(const TablePin& pin);
@@ -68,6 +74,7 @@ class TableCache {
   };
   using Lock = std::unique_lock<std::mutex>;
 
+  TablePin make_pin(const std::string& name, const std::string& location, const Table& table);
   /// Returns the table and marks it as used, or null if it is not in the cache. It waits while the
   /// table is being opened or closed.
   TablePin find(const std::string& name, Lock& lock);
@@ -79,6 +86,9 @@ class TableCache {
   const Root root_;
   const TableOptions options_;
   const std::size_t limit_;
+  /// Destroying a table joins a thread and frees its manifest. The last pin may go on an event loop
+  /// or under the lock, so that is done here.
+  io::ThreadPool destroyer_{"tiltyard-close", 1, 4};
 
   mutable std::mutex mutex_;
   std::map<std::string, Slot> slots_;

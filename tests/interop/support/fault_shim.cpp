@@ -5,6 +5,7 @@
 //   FAULT_PATH   counts only the calls whose path has this in it
 //   FAULT_FIRST, FAULT_LAST  which of the counted calls fail, from 1
 //   FAULT_ERRNO  how they fail; 0 kills the process instead
+//   STALL_WHILE  a file; while it exists, the counted calls wait
 //   MOVE_FROM, MOVE_TO  a folder to rename, as soon as a manifest has been linked
 //   FAKE_FILESYSTEM  the magic number that every filesystem is to have
 //   FAKE_MEMINFO  a file to read in place of /proc/meminfo
@@ -49,6 +50,8 @@ bool strikes(const char* kind, int descriptor, const char* name = "") {
   const auto path = report(kind, descriptor, name);
   if (std::strstr(setting("FAULT_KINDS"), kind) == nullptr) return false;
   if (std::strstr(path.data(), setting("FAULT_PATH")) == nullptr) return false;
+  if (access(setting("STALL_WHILE"), F_OK) == 0) dprintf(STDERR_FILENO, "shim: stalled\n");
+  while (access(setting("STALL_WHILE"), F_OK) == 0) usleep(10'000);
   static std::atomic<int> calls = 0;
   const int call = ++calls;
   if (call < number("FAULT_FIRST") || call > number("FAULT_LAST")) return false;
