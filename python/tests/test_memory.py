@@ -10,7 +10,19 @@ import grpc
 import lance
 import pytest
 
-from harness import METRICS, MIB, PATIENCE_S, Server, commit, eventually, health, one_attempt, raw_method, rows, with_property
+from harness import (
+    METRICS,
+    MIB,
+    PATIENCE_S,
+    Server,
+    commit,
+    eventually,
+    health,
+    one_attempt,
+    raw_method,
+    rows,
+    with_property,
+)
 from tiltyard.service_pb2 import Outcome
 
 Serve = Callable[..., Server]
