@@ -87,7 +87,7 @@ TEST(CombinedIndexSet, IndicesAndWritesGrowWithTheLogarithmOfTheLog) {
 }
 
 TEST(CombinedIndexSet, ARepairedSegmentCostsOnlyItsOwnIndex) {
-  std::vector<SegmentName> names = full_segments(8 * (8 + 4 + 2), 250'000);
+  std::vector<SegmentName> names = full_segments(std::uint64_t{8} * (8 + 4 + 2), 250'000);
   int written = 0;
   const CombinedIndexSet before = combine_all(names, {}, written);
   ++names[70].checksum;
