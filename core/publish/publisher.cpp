@@ -16,8 +16,8 @@ namespace {
 absl::Status unreadable_head(std::uint64_t version, const std::string& path) {
   return incompatible(
       "version %d names %s, which is missing, so Lance cannot read the table. Put the file back, "
-      "or "
-      "restore or overwrite the table. If it was being removed, finish that with `tiltyard drop`",
+      "or restore or overwrite the table. If it was being removed, finish that with "
+      "`tiltyard drop`",
       version, path);
 }
 
