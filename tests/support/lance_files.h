@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -92,8 +93,8 @@ struct ArrowFile {
   std::optional<std::uint64_t> stated_bytes;
 
   std::string value_buffer() const {
-    std::string raw;
-    for (const std::uint32_t value : values) raw += packed(value);
+    std::string raw(values.size() * sizeof(std::uint32_t), '\0');
+    if (!values.empty()) std::memcpy(raw.data(), values.data(), raw.size());
     if (body == Body::kPlain) return raw;
     if (body == Body::kStoredRaw) return packed<std::int64_t>(-1) + raw;
     std::string frame(ZSTD_compressBound(raw.size()), '\0');
