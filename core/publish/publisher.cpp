@@ -15,7 +15,7 @@ namespace {
 
 absl::Status unreadable_head(std::uint64_t version, const std::string& path) {
   return incompatible(
-      "version %d names %s, which is missing, so Lance cannot read the table. Put the file back, "
+      "version %d names %s, which is missing, so Lance cannot read the table. Put that file back, "
       "or restore or overwrite the table. If the table was being removed, finish that with "
       "`tiltyard drop`",
       version, path);
