@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <fstream>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <system_error>
 #include <variant>
@@ -16,6 +15,7 @@
 
 #include "core/format/paths.h"
 #include "core/table/manifest_file.h"
+#include "tests/support/file_contents.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temporary_folder.h"
 #include "tiltyard/coordinator.h"
@@ -32,12 +32,6 @@ struct Process {
   Coordinator coordinator;
   Table table;
 };
-
-inline std::string contents_of(const std::string& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
 
 inline void overwrite(const std::string& path, const std::string& bytes) {
   std::ofstream(path, std::ios::binary) << bytes;

@@ -2,9 +2,7 @@
 //
 // Commits a Rewrite as a job that defers remapping would: it reserves fragment ids, and hands over
 // a reuse entry beside the transaction. Neither of the Lance packages that the tests use can.
-#include <fstream>
 #include <iostream>
-#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +12,7 @@
 #include "core/index/deferral.h"
 #include "core/index/reuse_history.h"
 #include "core/index/system_entries.h"
+#include "tests/support/file_contents.h"
 #include "tiltyard/coordinator.h"
 
 namespace tiltyard::core {
@@ -63,9 +62,7 @@ absl::Status commit_deferred(const Table& table, pb::Transaction message, bool t
 
 absl::Status run_deferred_remap(const std::vector<std::string>& arguments) {
   if (arguments.size() != 3) return invalid("usage: TABLE REWRITE.txn legacy|tagged");
-  std::ifstream file(arguments[1], std::ios::binary);
-  ASSIGN_OR_RETURN(const Transaction staged,
-                   Transaction::parse(std::string(std::istreambuf_iterator<char>(file), {})));
+  ASSIGN_OR_RETURN(const Transaction staged, Transaction::parse(contents_of(arguments[1])));
   if (staged.to_proto().rewrite().groups_size() != 1) return invalid("it must have one group");
   ASSIGN_OR_RETURN(Coordinator coordinator, Coordinator::start({}));
   ASSIGN_OR_RETURN(const Table table, coordinator.open(arguments[0]));

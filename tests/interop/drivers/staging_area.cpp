@@ -4,7 +4,6 @@
 //   append ID...   update VALUE ROW...   delete ROW...   file TRANSACTION_FILE
 //   count   manifest   detach   commit   unused
 #include <cstdint>
-#include <fstream>
 #include <iostream>
 #include <sstream>
 #include <string>
@@ -14,6 +13,7 @@
 #include <absl/strings/str_join.h>
 
 #include "core/base/status.h"
+#include "tests/support/file_contents.h"
 #include "tiltyard/coordinator.h"
 #include "tiltyard/staging.h"
 #include "tools/rows/row_store.h"
@@ -26,9 +26,7 @@ absl::StatusOr<Transaction> read_transaction(const std::string& verb, std::istre
   if (verb == "file") {
     std::string path;
     std::getline(words >> std::ws, path);
-    std::ostringstream bytes;
-    bytes << std::ifstream(path, std::ios::binary).rdbuf();
-    return Transaction::parse(bytes.str());
+    return Transaction::parse(contents_of(path));
   }
   std::vector<Row> rows;
   Row row;
