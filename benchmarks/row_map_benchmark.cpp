@@ -41,7 +41,7 @@ struct Compaction {
   }
 
   pb::RewriteGroup group;
-  Rows survivors;
+  RowsByFragment survivors;
   std::vector<RowAddress> shuffled;
 };
 
@@ -68,13 +68,13 @@ void move_one_row(benchmark::State& state, bool ordered) {
 void carry_a_million_deletions(benchmark::State& state, bool ordered) {
   constexpr std::int64_t kDeletions = 1'000'000;
   const RowMap map = compaction().map(ordered);
-  Rows deleted;
+  RowsByFragment deleted;
   for (std::int64_t i = 0; i < kDeletions; ++i) {
     const RowAddress row = compaction().shuffled[i * 7];
     deleted[row.fragment].add(row.offset);
   }
   while (state.KeepRunning()) {
-    Rows carried;
+    RowsByFragment carried;
     for (const auto& [id, offsets] : deleted) {
       for (const auto& [position, moved] : map.translate(id, offsets)) carried[position] |= moved;
     }

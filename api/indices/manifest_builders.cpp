@@ -59,7 +59,7 @@ class ManifestBuild {
   }
 
   const BuildOptions* options_;
-  core::Rows survivors_;
+  core::RowsByFragment survivors_;
 };
 
 }  // namespace

@@ -30,7 +30,7 @@ struct ProvisionalIds {
   NextIds first;
   /// The rows that the change removes from fragments of earlier stages. `Change::rows` has the
   /// others.
-  Rows rows;
+  RowsByFragment rows;
 };
 
 /// A transaction in the form that conflict rules compare. The same type describes a change that is
@@ -50,7 +50,7 @@ struct Change {
   pb::Transaction transaction;
   /// The rows that it deletes or moves away. For another writer's commit this may include rows
   /// that were gone already.
-  Rows rows;
+  RowsByFragment rows;
   /// Update: the keys that it inserted, if its writer stated them.
   std::optional<KeySet> keys;
   /// Rewrite: for each group, where the rows went. Null unless that is proved for every group.
@@ -68,7 +68,7 @@ struct Change {
   /// The data files that the change adds to the table.
   std::vector<pb::DataFile> files;
   /// Rewrite: the live rows of its old fragments, as it scanned them.
-  std::shared_ptr<const Rows> scanned;
+  std::shared_ptr<const RowsByFragment> scanned;
   /// Restore: the version to go back to.
   StatePtr restored;
   /// CreateIndex: the changes that it was rebased over, oldest first, apart from Appends and

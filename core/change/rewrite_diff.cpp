@@ -15,7 +15,7 @@ namespace {
 
 /// Refuses a group that gains or loses rows. Validation checked that by the fragments' stated
 /// counts, but those may be missing, so this counts what the deletion files hold.
-absl::Status check_rows_add_up(const pb::RewriteGroup& group, const Rows& scanned) {
+absl::Status check_rows_add_up(const pb::RewriteGroup& group, const RowsByFragment& scanned) {
   std::uint64_t before = 0;
   std::uint64_t after = 0;
   for (const auto& [id, offsets] : scanned) before += offsets.size();
@@ -28,8 +28,8 @@ absl::Status check_rows_add_up(const pb::RewriteGroup& group, const Rows& scanne
 }
 
 absl::StatusOr<std::optional<RowMap>> prove_group(const Change& change, int place,
-                                                  const Rows& scanned, const Intent& intent,
-                                                  const DiffInputs& inputs) {
+                                                  const RowsByFragment& scanned,
+                                                  const Intent& intent, const DiffInputs& inputs) {
   const pb::RewriteGroup& group = change.transaction.rewrite().groups(place);
   RETURN_IF_ERROR(check_rows_add_up(group, scanned));
   RowEvidence evidence{.stable_row_ids = change.read_state->stable_row_ids() &&
@@ -56,17 +56,17 @@ absl::Status diff_rewrite(Change& change, const Intent& intent, const DiffInputs
     return invalid("row_sources has %d lists, for %d groups", intent.row_sources.size(),
                    groups.size());
   }
-  Rows all_scanned;
+  RowsByFragment all_scanned;
   std::vector<RowMap> maps;
   for (int i = 0; i < groups.size(); ++i) {
-    ASSIGN_OR_RETURN(Rows scanned, scanned_rows(groups[i], inputs.deletions));
+    ASSIGN_OR_RETURN(RowsByFragment scanned, scanned_rows(groups[i], inputs.deletions));
     auto map = prove_group(change, i, scanned, intent, inputs);
     if (!map.ok()) return about(absl::StrFormat("group %d", i), blame_caller(map.status()));
     if (*map) maps.push_back(**std::move(map));
     all_scanned.merge(scanned);
     INVARIANT(scanned.empty());  // Validation refuses a fragment that is in two groups.
   }
-  change.scanned = std::make_shared<const Rows>(std::move(all_scanned));
+  change.scanned = std::make_shared<const RowsByFragment>(std::move(all_scanned));
   if (std::ssize(maps) == groups.size())
     change.row_maps = std::make_shared<const std::vector<RowMap>>(std::move(maps));
   return absl::OkStatus();

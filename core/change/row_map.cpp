@@ -96,7 +96,8 @@ absl::Status RowMap::permute(const std::vector<RowAddress>& sources) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<RowMap> RowMap::in_order(const pb::RewriteGroup& group, const Rows& survivors) {
+absl::StatusOr<RowMap> RowMap::in_order(const pb::RewriteGroup& group,
+                                        const RowsByFragment& survivors) {
   Listed listed;
   for (const pb::DataFragment& fragment : group.old_fragments()) {
     if (fragment.id() > kMaxFragmentId) return invalid("there is no fragment %d", fragment.id());
@@ -106,7 +107,8 @@ absl::StatusOr<RowMap> RowMap::in_order(const pb::RewriteGroup& group, const Row
   return ranked(group, std::move(listed));
 }
 
-absl::StatusOr<RowMap> RowMap::from_sources(const pb::RewriteGroup& group, const Rows& survivors,
+absl::StatusOr<RowMap> RowMap::from_sources(const pb::RewriteGroup& group,
+                                            const RowsByFragment& survivors,
                                             const std::vector<RowAddress>& sources) {
   ASSIGN_OR_RETURN(RowMap map, in_order(group, survivors));
   RETURN_IF_ERROR(map.permute(sources));
@@ -127,7 +129,7 @@ absl::StatusOr<RowMap> RowMap::from_proto(const pb::RewriteGroup& group,
   if (!mapping.survivors().empty()) return corrupt("a row mapping has both of its forms");
   std::vector<RowAddress> sources;
   sources.reserve(mapping.sources_size());
-  Rows survivors;
+  RowsByFragment survivors;
   for (const std::uint64_t bits : mapping.sources()) {
     const RowAddress source = sources.emplace_back(RowAddress::from_bits(bits));
     survivors[source.fragment].add(source.offset);
@@ -166,7 +168,7 @@ const Bitmap* RowMap::survivors_of(std::uint32_t old_fragment) const {
   return source == sources_.end() ? nullptr : &source->second.survivors;
 }
 
-Rows RowMap::translate(std::uint32_t old_fragment, const Bitmap& offsets) const {
+RowsByFragment RowMap::translate(std::uint32_t old_fragment, const Bitmap& offsets) const {
   const auto found = sources_.find(old_fragment);
   if (found == sources_.end()) return {};
   const Source& source = found->second;
@@ -188,7 +190,7 @@ Rows RowMap::translate(std::uint32_t old_fragment, const Bitmap& offsets) const 
       within += count;
     }
   }
-  Rows rows;
+  RowsByFragment rows;
   std::uint64_t arrived = 0;
   for (const auto& [index, intervals] : moved) {
     arrived += (rows[index] = Bitmap::of_intervals(intervals)).size();

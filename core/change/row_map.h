@@ -22,12 +22,15 @@ namespace tiltyard::core {
 class RowMap {
  public:
   /// The new fragments hold the survivors in the order in which the group lists them.
-  static absl::StatusOr<RowMap> in_order(const pb::RewriteGroup& group, const Rows& survivors);
+  static absl::StatusOr<RowMap> in_order(const pb::RewriteGroup& group,
+                                         const RowsByFragment& survivors);
   /// `sources` gives the old address of each new row.
-  static absl::StatusOr<RowMap> from_sources(const pb::RewriteGroup& group, const Rows& survivors,
+  static absl::StatusOr<RowMap> from_sources(const pb::RewriteGroup& group,
+                                             const RowsByFragment& survivors,
                                              const std::vector<RowAddress>& sources);
   /// Follows the stable row ids of the old and new fragments.
-  static absl::StatusOr<RowMap> from_row_ids(const pb::RewriteGroup& group, const Rows& survivors);
+  static absl::StatusOr<RowMap> from_row_ids(const pb::RewriteGroup& group,
+                                             const RowsByFragment& survivors);
 
   static absl::StatusOr<RowMap> from_proto(const pb::RewriteGroup& group,
                                            const pb::RowMapping& mapping);
@@ -40,7 +43,7 @@ class RowMap {
   /// Where surviving rows of one old fragment went. The result is keyed by position in the group's
   /// list of new fragments, since those may have no ids yet. Offsets that did not survive are left
   /// out. The cost follows the offsets' intervals if order was kept, and otherwise their number.
-  Rows translate(std::uint32_t old_fragment, const Bitmap& offsets) const;
+  RowsByFragment translate(std::uint32_t old_fragment, const Bitmap& offsets) const;
 
  private:
   struct Source {

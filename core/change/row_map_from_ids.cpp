@@ -47,7 +47,8 @@ std::vector<std::pair<std::uint64_t, std::uint32_t>> places_by_row_id(const RowI
 
 }  // namespace
 
-absl::StatusOr<RowMap> RowMap::from_row_ids(const pb::RewriteGroup& group, const Rows& survivors) {
+absl::StatusOr<RowMap> RowMap::from_row_ids(const pb::RewriteGroup& group,
+                                            const RowsByFragment& survivors) {
   ASSIGN_OR_RETURN(RowMap map, in_order(group, survivors));
   ASSIGN_OR_RETURN(const RowIds before, surviving_row_ids(group, map));
   ASSIGN_OR_RETURN(const RowIds after, rewritten_row_ids(group));

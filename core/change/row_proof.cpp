@@ -6,8 +6,9 @@
 
 namespace tiltyard::core {
 
-absl::StatusOr<Rows> scanned_rows(const pb::RewriteGroup& group, const Deletions& deletions) {
-  Rows rows;
+absl::StatusOr<RowsByFragment> scanned_rows(const pb::RewriteGroup& group,
+                                            const Deletions& deletions) {
+  RowsByFragment rows;
   for (const auto& fragment : group.old_fragments()) {
     ASSIGN_OR_RETURN(Bitmap live, deletions.live_in(fragment));
     if (!live.empty()) rows.emplace(fragment.id(), std::move(live));
@@ -16,7 +17,7 @@ absl::StatusOr<Rows> scanned_rows(const pb::RewriteGroup& group, const Deletions
 }
 
 absl::StatusOr<std::optional<RowMap>> prove_row_map(const pb::RewriteGroup& group,
-                                                    const Rows& scanned,
+                                                    const RowsByFragment& scanned,
                                                     const RowEvidence& evidence) {
   if (evidence.stable_row_ids) return RowMap::from_row_ids(group, scanned);
   if (evidence.recorded && *evidence.recorded != scanned) {

@@ -84,6 +84,6 @@ class Bitmap {
 };
 
 /// Rows of a table: by fragment id, a non-empty set of offsets.
-using Rows = std::map<std::uint32_t, Bitmap>;
+using RowsByFragment = std::map<std::uint32_t, Bitmap>;
 
 }  // namespace tiltyard::core

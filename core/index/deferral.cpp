@@ -181,12 +181,13 @@ Obstacle why_not_follow_record(const pb::IndexMetadata& segment, const Bitmap& c
   return std::nullopt;
 }
 
-std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group, const Rows& survivors) {
+std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group,
+                                             const RowsByFragment& survivors) {
   // Older readers assume that the survivors are in order of address, and mishandle an old fragment
   // that has no rows.
   if (!std::ranges::is_sorted(group.old_fragments(), {}, &pb::DataFragment::id)) return {};
   pb::ReuseGroup record;
-  Rows kept;
+  RowsByFragment kept;
   for (const auto& fragment : group.old_fragments()) {
     if (fragment.physical_rows() == 0) return {};
     const auto offsets = survivors.find(fragment.id());
@@ -209,7 +210,7 @@ std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group, cons
 
 absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(const IndexList& indices,
                                                             const pb::Rewrite& rewrite,
-                                                            const Rows* survivors,
+                                                            const RowsByFragment* survivors,
                                                             const pb::Manifest& manifest,
                                                             Warnings& warnings) {
   const auto why_not_follow = [&](const auto& segment, const auto& covered, const auto& group) {

@@ -34,13 +34,14 @@ std::optional<std::string> why_not_follow_record(const pb::IndexMetadata& segmen
 
 /// The record of a group that kept the order of `survivors`. Nothing if they do not fill its new
 /// fragments, or if readers would take its old fragments in another order.
-std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group, const Rows& survivors);
+std::optional<pb::ReuseGroup> ordered_record(const pb::RewriteGroup& group,
+                                             const RowsByFragment& survivors);
 
 /// The records to write for an applied Rewrite on an untagged table. `survivors` is null unless it
 /// kept order. Every loss of coverage gets a warning.
 absl::StatusOr<std::vector<pb::ReuseGroup>> defer_remapping(const IndexList& indices,
                                                             const pb::Rewrite& rewrite,
-                                                            const Rows* survivors,
+                                                            const RowsByFragment* survivors,
                                                             const pb::Manifest& manifest,
                                                             Warnings& warnings);
 

@@ -7,7 +7,7 @@
 
 namespace tiltyard::core {
 
-absl::StatusOr<std::optional<Rows>> recorded_survivors(
+absl::StatusOr<std::optional<RowsByFragment>> recorded_survivors(
     const pb::IndexMetadata& reuse_entry, const pb::RewriteGroup& group,
     std::optional<std::string_view> external_bytes) {
   ASSIGN_OR_RETURN(const pb::ReuseHistory history, read_history(reuse_entry, external_bytes));
@@ -15,10 +15,11 @@ absl::StatusOr<std::optional<Rows>> recorded_survivors(
     if (!is_understood(transition) || !records_group(transition, group)) continue;
     RETURN_IF_ERROR(about("the group's reuse record", check_transition(transition)));
     if (!transition.has_ordered_compaction()) break;
-    ASSIGN_OR_RETURN(Rows survivors, parse_survivors(transition.ordered_compaction().survivors()));
-    return std::optional<Rows>(std::move(survivors));
+    ASSIGN_OR_RETURN(RowsByFragment survivors,
+                     parse_survivors(transition.ordered_compaction().survivors()));
+    return std::optional<RowsByFragment>(std::move(survivors));
   }
-  return std::optional<Rows>();
+  return std::optional<RowsByFragment>();
 }
 
 }  // namespace tiltyard::core

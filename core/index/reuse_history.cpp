@@ -113,9 +113,9 @@ std::vector<pb::ReuseTransition> transitions_of(const pb::ReuseHistory& history)
   return transitions;
 }
 
-absl::StatusOr<Rows> parse_survivors(std::string_view bytes) {
+absl::StatusOr<RowsByFragment> parse_survivors(std::string_view bytes) {
   ASSIGN_OR_RETURN(std::uint64_t count, take_survivors_integer<std::uint64_t>(bytes));
-  Rows survivors;
+  RowsByFragment survivors;
   for (; count > 0; --count) {
     ASSIGN_OR_RETURN(const std::uint32_t id, take_survivors_integer<std::uint32_t>(bytes));
     ASSIGN_OR_RETURN(Bitmap offsets, Bitmap::parse_prefix(bytes));
@@ -127,7 +127,7 @@ absl::StatusOr<Rows> parse_survivors(std::string_view bytes) {
   return survivors;
 }
 
-std::string encode_survivors(const Rows& survivors) {
+std::string encode_survivors(const RowsByFragment& survivors) {
   std::string bytes;
   append_integer<std::uint64_t>(bytes, survivors.size());
   for (const auto& [id, offsets] : survivors) {

@@ -47,7 +47,7 @@ pb::ReuseTransition as_transition(const pb::ReuseGroup& group);
 std::vector<pb::ReuseTransition> transitions_of(const pb::ReuseHistory& history);
 
 /// The stored form of a set of row addresses. Parsing is safe on any input.
-absl::StatusOr<Rows> parse_survivors(std::string_view bytes);
-std::string encode_survivors(const Rows& survivors);
+absl::StatusOr<RowsByFragment> parse_survivors(std::string_view bytes);
+std::string encode_survivors(const RowsByFragment& survivors);
 
 }  // namespace tiltyard::core

@@ -35,7 +35,8 @@ absl::StatusOr<std::uint64_t> check_digests(const Digests& digests, Bitmap& seen
 }
 
 absl::Status check_ordered_mapping(const pb::ReuseTransition& transition) {
-  ASSIGN_OR_RETURN(Rows survivors, parse_survivors(transition.ordered_compaction().survivors()));
+  ASSIGN_OR_RETURN(RowsByFragment survivors,
+                   parse_survivors(transition.ordered_compaction().survivors()));
   for (const auto& source : transition.sources()) {
     const Bitmap& offsets = survivors[source.id()];
     if (offsets.size() != source.physical_rows() - source.num_deleted_rows() ||

@@ -23,13 +23,13 @@ struct ApplyContext {
   const TableState* read_state = nullptr;
   /// Update: the rows that it moves away. Its new fragments may carry only the row ids of these. If
   /// null, they may carry the id of any row in the fragments that it touches.
-  const Rows* moved_rows = nullptr;
+  const RowsByFragment* moved_rows = nullptr;
   /// Restore: the version to go back to.
   const TableState* restored = nullptr;
   /// Rewrite: the reuse entry that came beside it.
   const pb::IndexMetadata* reuse_entry = nullptr;
   /// Rewrite: if every group provably kept its order, the rows that survive in each old fragment.
-  const Rows* ordered_survivors = nullptr;
+  const RowsByFragment* ordered_survivors = nullptr;
   /// The contents of a file that `external_files` named. Nothing if it is not at hand.
   std::function<std::optional<std::string_view>(const std::string& path)> external_file;
   /// Overwrite: the options for a new table, from the submitter's `Intent`.

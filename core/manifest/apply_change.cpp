@@ -77,11 +77,11 @@ void shed_dropped_columns(const Change& change, pb::Transaction& adapted, const 
 }
 
 /// For each group, the rows of its new fragments whose originals are no longer live.
-std::vector<Rows> deletions_to_carry(const Change& change, const Draft& draft,
-                                     const DraftDeletions& deletions) {
+std::vector<RowsByFragment> deletions_to_carry(const Change& change, const Draft& draft,
+                                               const DraftDeletions& deletions) {
   const auto& groups = change.transaction.rewrite().groups();
   INVARIANT(!change.row_maps || std::ssize(*change.row_maps) == groups.size());
-  std::vector<Rows> carried(groups.size());
+  std::vector<RowsByFragment> carried(groups.size());
   for (int i = 0; change.row_maps && i < groups.size(); ++i) {
     const RowMap& map = (*change.row_maps)[i];
     for (const auto& source : groups[i].old_fragments()) {
@@ -102,7 +102,7 @@ std::vector<Rows> deletions_to_carry(const Change& change, const Draft& draft,
 absl::Status apply_rewrite_and_later_deletions(const Change& change, pb::Transaction& adapted,
                                                const ApplyContext& context, Draft& draft,
                                                DraftDeletions& deletions, Outcome& receipt) {
-  const std::vector<Rows> carried = deletions_to_carry(change, draft, deletions);
+  const std::vector<RowsByFragment> carried = deletions_to_carry(change, draft, deletions);
   // An old fragment has left the table if all its rows were deleted since the scan. It is put back
   // for the moment, because `apply` expects to remove it, and takes row ids from it.
   for (const auto& group : adapted.rewrite().groups()) {

@@ -49,7 +49,7 @@ void shed_deleted_rows(CopyOnWriteChange& mine, const Change& theirs) {
   for (const auto& [id, gone] : theirs.rows) {
     const auto shared = mine.current()->rows.find(id);
     if (shared == mine.current()->rows.end() || !shared->second.intersects(gone)) continue;
-    Rows& rows = mine.edit().rows;
+    RowsByFragment& rows = mine.edit().rows;
     rows.at(id) -= gone;
     if (rows.at(id).empty()) rows.erase(id);
   }

@@ -171,7 +171,7 @@ std::vector<ChangePtr> Stages::steps() const {
     Change step = *change;
     step.transaction.set_read_version(pinned().header.version());
     step.read_state = views_.front().state;
-    Rows& staged_rows = step.provisional.emplace(ProvisionalIds{.first = first}).rows;
+    RowsByFragment& staged_rows = step.provisional.emplace(ProvisionalIds{.first = first}).rows;
     while (!step.rows.empty() && step.rows.rbegin()->first >= first.fragment) {
       staged_rows.insert(step.rows.extract(step.rows.rbegin()->first));
     }

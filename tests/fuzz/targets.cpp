@@ -141,7 +141,7 @@ Encoded reencode_manifest(std::string_view bytes) {
 }
 
 std::string generate_survivors(RandomInput& random) {
-  core::Rows rows;
+  core::RowsByFragment rows;
   for (std::uint64_t count = random.below(4); count > 0; --count) {
     rows[random.number(32)] = random.bitmap();
   }
@@ -149,7 +149,7 @@ std::string generate_survivors(RandomInput& random) {
 }
 
 Encoded reencode_survivors(std::string_view bytes) {
-  ASSIGN_OR_RETURN(const core::Rows rows, core::parse_survivors(bytes));
+  ASSIGN_OR_RETURN(const core::RowsByFragment rows, core::parse_survivors(bytes));
   return core::encode_survivors(rows);
 }
 

@@ -8,7 +8,7 @@
 namespace tiltyard::core {
 
 absl::StatusOr<MovedLineage> MovedLineage::of(std::span<const pb::DataFragment* const> sources,
-                                              const Rows* moved) {
+                                              const RowsByFragment* moved) {
   MovedLineage lineage;
   for (const pb::DataFragment* source : sources) {
     if (moved == nullptr) {

@@ -17,7 +17,7 @@ class MovedLineage {
  public:
   /// Of the rows of `sources` that are in `moved`, or of all their rows if that is null.
   static absl::StatusOr<MovedLineage> of(std::span<const pb::DataFragment* const> sources,
-                                         const Rows* moved);
+                                         const RowsByFragment* moved);
 
   /// Refuses an id that none of those rows has.
   absl::StatusOr<RowVersions> created_at(const RowIds& ids) const;

@@ -20,7 +20,8 @@ namespace {
 /// one of their stamps. `read` gets the sequence from an old fragment, and `slot` stores it in a
 /// new one.
 template <class Sequence>
-absl::Status distribute_in_order(const Draft& draft, pb::RewriteGroup& group, const Rows& survivors,
+absl::Status distribute_in_order(const Draft& draft, pb::RewriteGroup& group,
+                                 const RowsByFragment& survivors,
                                  absl::StatusOr<Sequence> (*read)(const pb::DataFragment&),
                                  std::string* (pb::DataFragment::*slot)()) {
   Sequence surviving;
@@ -88,7 +89,8 @@ absl::Status complete_stamps(const Draft& draft, pb::RewriteGroup& group) {
 
 /// Gives rewritten rows the ids and stamps that they had. If the Rewrite kept their order, these
 /// are taken from the table, which is more trustworthy than what the job supplied.
-absl::Status carry_lineage(const Draft& draft, pb::RewriteGroup& group, const Rows* survivors) {
+absl::Status carry_lineage(const Draft& draft, pb::RewriteGroup& group,
+                           const RowsByFragment* survivors) {
   if (!has_stable_row_ids(draft)) {
     std::ranges::for_each(*group.mutable_new_fragments(), clear_lineage);
     return absl::OkStatus();

@@ -54,7 +54,8 @@ absl::Status start_lineage(Draft& draft, pb::DataFragment& fragment) {
 }
 
 absl::Status continue_lineage(Draft& draft, Fragments& fragments,
-                              std::span<const pb::DataFragment* const> sources, const Rows* moved) {
+                              std::span<const pb::DataFragment* const> sources,
+                              const RowsByFragment* moved) {
   if (!has_stable_row_ids(draft)) {
     std::ranges::for_each(fragments, clear_lineage);
     return absl::OkStatus();

@@ -23,7 +23,8 @@ absl::Status start_lineage(Draft& draft, pb::DataFragment& fragment);
 /// `sources`, and keeps its `created_at`. The other rows are new. Unless `moved` is null, each such
 /// id must be that of a row in `moved`.
 absl::Status continue_lineage(Draft& draft, Fragments& fragments,
-                              std::span<const pb::DataFragment* const> sources, const Rows* moved);
+                              std::span<const pb::DataFragment* const> sources,
+                              const RowsByFragment* moved);
 
 /// Sets `last_updated_at` to the draft's version at `offsets`. Without offsets, or without earlier
 /// stamps, every row takes it.

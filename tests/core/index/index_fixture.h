@@ -103,7 +103,7 @@ using Sizes = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 /// The record of an ordered rewrite that dropped no row.
 inline pb::ReuseGroup record(const Sizes& sources, const Sizes& destinations) {
   pb::ReuseGroup group;
-  core::Rows survivors;
+  core::RowsByFragment survivors;
   for (const auto& [id, rows] : sources) {
     *group.add_sources() =
         from_text<pb::FragmentDigest>(absl::StrCat("id: ", id, " physical_rows: ", rows));

@@ -81,7 +81,7 @@ TEST(Ledger, RefusesARecordThatContradictsItself) {
     r.mutable_stable_partition()->set_map_id(id);
     r.mutable_stable_partition()->set_map_size_bytes(size);
   };
-  const auto survivors = [](Record& r, const core::Rows& rows) {
+  const auto survivors = [](Record& r, const core::RowsByFragment& rows) {
     r.mutable_ordered_compaction()->set_survivors(core::encode_survivors(rows));
   };
   const std::vector<std::pair<const char*, std::function<void(Record&)>>> damages = {

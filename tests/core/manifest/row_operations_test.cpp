@@ -129,7 +129,7 @@ TEST_F(Operations, AnUpdateCannotDuplicateOrInventARowId) {
       {move_text({8}), "had not issued row id 8"},
       {move_text({0, 1, 2, 3}), "3 rows but 4 row ids"},
   });
-  const Rows moved = {{0, {1, 3}}};
+  const RowsByFragment moved = {{0, {1, 3}}};
   EXPECT_THAT(try_commit(move_text({2}), {.moved_rows = &moved}),
               Fails(StatusCode::kInvalidArgument, "row id 2 belongs to no row"));
 }
@@ -187,7 +187,7 @@ TEST_F(Operations, OverwriteHoldsFilesToTheVersionAskedFor) {
 TEST_F(Operations, AnOrderedRewriteCarriesLineageOver) {
   commit("data_replacement { replacements { fragment_id: 1 new_file" + file_text("g") + "} }");
   commit("reserve_fragments { num_fragments: 2 }");
-  const Rows survivors = {{0, {0, 2, 3}}, {1, {0, 1, 2, 3}}};
+  const RowsByFragment survivors = {{0, {0, 2, 3}}, {1, {0, 1, 2, 3}}};
   EXPECT_THAT(try_commit(rewrite_text(fragment_text("n", 7, row_ids_text({2, 0, 3, 4, 5, 6, 7}))),
                          {.ordered_survivors = &survivors}),
               Fails(StatusCode::kInvalidArgument, "did not keep their order"));

@@ -59,7 +59,7 @@ class ManyRows : public ::testing::TestWithParam<bool> {
 
   testing::CoreTable table_;
   StatePtr read_;
-  Rows deleted_;
+  RowsByFragment deleted_;
 };
 
 TEST_P(ManyRows, ADeleteFollowsACompaction) {

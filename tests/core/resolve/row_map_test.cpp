@@ -37,8 +37,8 @@ struct ModelRewrite {
     fragment.set_inline_row_ids(serialize(ids));
   }
 
-  Rows translate(std::uint32_t id, const Bitmap& offsets) const {
-    Rows rows;
+  RowsByFragment translate(std::uint32_t id, const Bitmap& offsets) const {
+    RowsByFragment rows;
     for (const std::uint32_t offset : offsets.values()) {
       const auto to = destinations.find({id, offset});
       if (to != destinations.end()) rows[to->second.fragment].add(to->second.offset);
@@ -47,7 +47,7 @@ struct ModelRewrite {
   }
 
   pb::RewriteGroup group;
-  Rows survivors;
+  RowsByFragment survivors;
   std::vector<RowAddress> sources;
   std::map<RowAddress, RowAddress> destinations;
 };
@@ -83,13 +83,13 @@ ModelRewrite small_rewrite() {
 
 TEST(RowMap, FillsNewFragmentsWithTheSurvivorsInOrder) {
   const ModelRewrite model = small_rewrite();
-  Rows with_another_group = model.survivors;
+  RowsByFragment with_another_group = model.survivors;
   with_another_group[8] = {0};
   const RowMap map = RowMap::in_order(model.group, with_another_group).value();
-  EXPECT_EQ(map.translate(0, {0, 1, 3}), (Rows{{0, {0, 2}}}));
-  EXPECT_EQ(map.translate(1, {0, 1, 2}), (Rows{{0, {3}}, {1, {0, 1}}}));
-  EXPECT_EQ(map.translate(0, {1}), Rows());
-  EXPECT_EQ(map.translate(8, {0}), Rows());
+  EXPECT_EQ(map.translate(0, {0, 1, 3}), (RowsByFragment{{0, {0, 2}}}));
+  EXPECT_EQ(map.translate(1, {0, 1, 2}), (RowsByFragment{{0, {3}}, {1, {0, 1}}}));
+  EXPECT_EQ(map.translate(0, {1}), RowsByFragment());
+  EXPECT_EQ(map.translate(8, {0}), RowsByFragment());
   EXPECT_EQ(*map.survivors_of(0), (Bitmap{0, 2, 3}));
   EXPECT_EQ(map.survivors_of(8), nullptr);
 }
@@ -123,7 +123,8 @@ TEST(RowMap, SpansMoreRowsThanAnOffsetHolds) {
   for (int i = 0; i < 3; ++i) group.add_new_fragments()->set_physical_rows(2'000'000'000);
   const auto map = RowMap::in_order(group, {{0, Bitmap::below(kRows)}, {1, Bitmap::below(kRows)}});
   ASSERT_THAT(map, IsOk());
-  EXPECT_EQ(map->translate(1, {0, kRows - 1}), (Rows{{1, {1'000'000'000}}, {2, {1'999'999'999}}}));
+  EXPECT_EQ(map->translate(1, {0, kRows - 1}),
+            (RowsByFragment{{1, {1'000'000'000}}, {2, {1'999'999'999}}}));
 }
 
 TEST(RowMap, RefusesRowsThatDoNotAddUp) {

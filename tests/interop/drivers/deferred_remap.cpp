@@ -24,7 +24,7 @@ absl::Status committed(const Outcome& outcome) {
 
 absl::StatusOr<pb::ReuseGroup> record_of(const pb::RewriteGroup& group, const Table& table,
                                          const Snapshot& read) {
-  Rows survivors;
+  RowsByFragment survivors;
   for (const Fragment& source : group.old_fragments()) {
     ASSIGN_OR_RETURN(const auto deleted, table.deleted_rows(read, source.id()));
     survivors[source.id()] = Bitmap::below(source.physical_rows()) - Bitmap::of(deleted);
