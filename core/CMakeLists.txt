@@ -6,5 +6,5 @@ set_source_files_properties(base/release.cpp PROPERTIES
 target_link_libraries(tiltyard_core
   PUBLIC tiltyard_proto absl::statusor absl::str_format absl::strings absl::btree
          absl::flat_hash_map absl::flat_hash_set absl::time
-  PRIVATE roaring::roaring zstd::libzstd_shared PkgConfig::ISAL PkgConfig::XXHASH
-          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE roaring::roaring zstd::libzstd_shared PkgConfig::ISAL PkgConfig::LZ4 PkgConfig::XXHASH
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:utf8cpp>)

@@ -25,7 +25,7 @@ math(EXPR next_absl "${absl_VERSION_MAJOR} + 1")
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
   "libprotobuf-dev (>= ${Protobuf_VERSION})" "libprotobuf-dev (<< ${next_protobuf})"
   "libabsl-dev (>= ${absl_VERSION_MAJOR})" "libabsl-dev (<< ${next_absl})"
-  libcaf-dev "libcurl4-openssl-dev | libcurl-dev" libisal-dev libpugixml-dev libroaring-dev
-  libssl-dev libxxhash-dev libzstd-dev pkgconf)
+  libcaf-dev "libcurl4-openssl-dev | libcurl-dev" libisal-dev liblz4-dev libpugixml-dev
+  libroaring-dev libssl-dev libxxhash-dev libzstd-dev pkgconf)
 
 include(CPack)

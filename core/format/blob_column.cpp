@@ -6,15 +6,11 @@
 #include <limits>
 
 #include "core/base/bytes.h"
-#include "core/base/limits.h"
 #include "core/base/status.h"
 #include "tiltyard/data_file.pb.h"
 
 namespace tiltyard::core {
 namespace {
-
-constexpr std::size_t kColumnEntryBytes = 16;  // A position and a size.
-constexpr std::string_view kPageLayoutType = "/lance.encodings21.PageLayout";
 
 // A descriptor starts with a kind, a position, a size and a blob id. A URI follows them.
 constexpr std::array<std::uint64_t, 4> kDescriptorBits = {8, 64, 64, 32};
@@ -27,16 +23,6 @@ constexpr char kPackedBlob = 1;
 constexpr char kDedicatedBlob = 2;
 
 constexpr std::size_t kMaxBlobFiles = std::size_t{1} << 20;
-
-absl::StatusOr<FileExtent> extent_within(const DataFileFooter& footer, FileExtent extent) {
-  if (extent.position > footer.file_size || extent.size > footer.file_size - extent.position) {
-    return corrupt("a part of its blob column lies outside the file");
-  }
-  if (extent.size > kMaxDataFileTailBytes) {
-    return unsupported("a part of its blob column has over %d bytes", kMaxDataFileTailBytes);
-  }
-  return extent;
-}
 
 /// Whether each entry is at most one byte of levels, a 32-bit length and a plain descriptor.
 bool holds_plain_descriptors(const pb::PageLayout::FullZip& layout) {
@@ -66,17 +52,6 @@ absl::Status add_blob_size(std::string_view descriptor, BlobSizes& sizes) {
 }
 
 }  // namespace
-
-absl::StatusOr<FileExtent> column_entry_extent(const DataFileFooter& footer, std::uint32_t column) {
-  const std::uint64_t table = std::min(footer.column_table, footer.file_size);
-  return extent_within(footer, {table + (column * kColumnEntryBytes), kColumnEntryBytes});
-}
-
-absl::StatusOr<FileExtent> column_metadata_extent(const DataFileFooter& footer,
-                                                  std::string_view entry) {
-  if (entry.size() != kColumnEntryBytes) return corrupt("its table of columns is cut short");
-  return extent_within(footer, {load<std::uint64_t>(entry, 0), load<std::uint64_t>(entry, 8)});
-}
 
 absl::StatusOr<std::vector<BlobPage>> blob_pages(const DataFileFooter& footer,
                                                  std::string_view metadata) {

@@ -1,4 +1,4 @@
-// Finds the files that a blob column refers to. It is the only column that tiltyard decodes.
+// Finds the files that a blob column refers to.
 //
 // Format 2.2 stores a descriptor for each blob. A small blob lies within the data file, and a
 // larger one in a file of `blob_folder`, alone or packed with others. Nothing else lists those
@@ -16,12 +16,6 @@
 
 namespace tiltyard::core {
 
-/// Some bytes of a data file.
-struct FileExtent {
-  std::uint64_t position = 0;
-  std::uint64_t size = 0;
-};
-
 /// A page of descriptors.
 struct BlobPage {
   FileExtent extent;
@@ -33,13 +27,9 @@ struct BlobPage {
 /// By blob id, the least size that its file must have.
 using BlobSizes = std::map<std::uint32_t, std::uint64_t>;
 
-// Each of these takes the bytes at an extent that the one before it gave. All are safe on any
-// input. An extent lies within the file, and has at most kMaxDataFileTailBytes.
+// Both are safe on any input.
 
-/// Where the column's entry in the table of columns lies.
-absl::StatusOr<FileExtent> column_entry_extent(const DataFileFooter& footer, std::uint32_t column);
-absl::StatusOr<FileExtent> column_metadata_extent(const DataFileFooter& footer,
-                                                  std::string_view entry);
+/// `metadata` is the bytes at `column_metadata_extent`.
 /// Leaves out pages of nulls. A layout that Lance 13 does not use for blobs is unsupported.
 absl::StatusOr<std::vector<BlobPage>> blob_pages(const DataFileFooter& footer,
                                                  std::string_view metadata);

@@ -34,8 +34,10 @@ struct DataFileTail {
 };
 
 /// Format 2.0 kept the number that it had while it was experimental.
+constexpr DataFileVersion kExperimentalNumberOf20{.major = 0, .minor = 3};
+
 DataFileVersion as_now_numbered(DataFileVersion version) {
-  return version == DataFileVersion{.major = 0, .minor = 3} ? DataFileVersion{.major = 2} : version;
+  return version == kExperimentalNumberOf20 ? DataFileVersion{.major = 2} : version;
 }
 
 absl::StatusOr<DataFileVersion> version_in_footer(std::string_view footer) {
@@ -90,6 +92,11 @@ absl::StatusOr<DataFileTail> examine_tail(std::string_view tail, std::uint64_t f
 
 }  // namespace
 
+DataFileVersion DataFileVersion::of_text(std::string_view text) {
+  INVARIANT(text == "2.0" || text == "2.1" || text == "2.2");
+  return {.major = 2, .minor = static_cast<std::uint32_t>(text.back() - '0')};
+}
+
 std::string DataFileVersion::text() const { return absl::StrFormat("%d.%d", major, minor); }
 
 DataFileVersion version_of(const pb::DataFile& file) {
@@ -119,6 +126,53 @@ absl::StatusOr<DataFileFooter> parse_data_file_footer(std::string_view tail,
                         .columns = found.columns,
                         .column_table = found.column_table,
                         .file_size = file_size};
+}
+
+absl::StatusOr<FileExtent> extent_within(const DataFileFooter& footer, FileExtent extent) {
+  if (extent.position > footer.file_size || extent.size > footer.file_size - extent.position) {
+    return corrupt("a part of a column lies outside the file");
+  }
+  if (extent.size > kMaxDataFileTailBytes) {
+    return unsupported("a part of a column has over %d bytes", kMaxDataFileTailBytes);
+  }
+  return extent;
+}
+
+absl::StatusOr<FileExtent> column_entry_extent(const DataFileFooter& footer, std::uint32_t column) {
+  if (column >= footer.columns) return corrupt("it has no column %d", column);
+  const std::uint64_t table = std::min(footer.column_table, footer.file_size);
+  return extent_within(footer, {table + (column * kBufferEntryBytes), kBufferEntryBytes});
+}
+
+absl::StatusOr<FileExtent> column_metadata_extent(const DataFileFooter& footer,
+                                                  std::string_view entry) {
+  if (entry.size() != kBufferEntryBytes) return corrupt("its table of columns is cut short");
+  return extent_within(footer, {load<std::uint64_t>(entry, 0), load<std::uint64_t>(entry, 8)});
+}
+
+void append_data_file_footer(std::string& file, FileExtent schema,
+                             const std::vector<std::string>& columns, DataFileVersion version) {
+  const std::uint64_t first_column = file.size();
+  std::string table;
+  for (const std::string& metadata : columns) {
+    append_integer<std::uint64_t>(table, file.size());
+    append_integer<std::uint64_t>(table, metadata.size());
+    file += metadata;
+  }
+  const std::uint64_t column_table = file.size();
+  file += table;
+  const std::uint64_t buffer_table = file.size();
+  for (const std::uint64_t number :
+       {schema.position, schema.size, first_column, column_table, buffer_table}) {
+    append_integer(file, number);
+  }
+  append_integer<std::uint32_t>(file, 1);
+  append_integer<std::uint32_t>(file, columns.size());
+  // Lance 0.38 crashes on a footer that calls format 2.0 by that name.
+  if (version.minor == 0) version = kExperimentalNumberOf20;
+  append_integer<std::uint16_t>(file, version.major);
+  append_integer<std::uint16_t>(file, version.minor);
+  file += kDataFileMagic;
 }
 
 }  // namespace tiltyard::core

@@ -62,10 +62,22 @@ absl::StatusOr<std::string_view> FlatTable::structs(std::size_t slot, std::size_
   return flat_bytes(buffer_, start + 4, load<std::uint32_t>(count, 0) * width);
 }
 
-absl::StatusOr<FlatTable> FlatTable::first_table(std::size_t slot) const {
+absl::StatusOr<std::string_view> FlatTable::text(std::size_t slot) const {
+  return has(slot) ? structs(slot, 1) : std::string_view();
+}
+
+absl::StatusOr<std::vector<FlatTable>> FlatTable::tables(std::size_t slot, std::size_t most) const {
+  std::vector<FlatTable> tables;
+  if (!has(slot)) return tables;
   ASSIGN_OR_RETURN(const auto references, structs(slot, kFlatReferenceBytes));
-  if (references.empty()) return bad_flat_buffer();
-  return at_reference(buffer_, references.data() - buffer_.data());
+  if (references.size() / kFlatReferenceBytes > most)
+    return unsupported("a list of over %d fields or keys", most);
+  for (std::size_t at = 0; at < references.size(); at += kFlatReferenceBytes) {
+    ASSIGN_OR_RETURN(const FlatTable table,
+                     at_reference(buffer_, references.data() - buffer_.data() + at));
+    tables.push_back(table);
+  }
+  return tables;
 }
 
 }  // namespace tiltyard::core

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -18,22 +19,25 @@ class FlatTable {
 
   bool has(std::size_t slot) const { return offset_of(slot) != 0; }
 
-  /// 0 when absent.
   template <class Integer>
-  absl::StatusOr<Integer> scalar(std::size_t slot) const {
-    if (!has(slot)) return Integer{0};
+  absl::StatusOr<Integer> scalar(std::size_t slot, Integer if_absent = 0) const {
+    if (!has(slot)) return if_absent;
     const auto bytes = field(slot, sizeof(Integer));
     if (!bytes.ok()) return bytes.status();
     return load<Integer>(*bytes, 0);
   }
 
-  // These fail when the field is absent.
+  // These two are empty when the field is absent.
+
+  absl::StatusOr<std::string_view> text(std::size_t slot) const;
+  /// Refuses more than `most`.
+  absl::StatusOr<std::vector<FlatTable>> tables(std::size_t slot, std::size_t most) const;
+
+  // These two fail when it is.
 
   absl::StatusOr<FlatTable> table(std::size_t slot) const;
   /// The bytes of a vector of structs, each `width` bytes long.
   absl::StatusOr<std::string_view> structs(std::size_t slot, std::size_t width) const;
-  /// The first element of a vector of tables.
-  absl::StatusOr<FlatTable> first_table(std::size_t slot) const;
 
  private:
   FlatTable(std::string_view buffer, std::size_t position, std::string_view offsets)

@@ -81,6 +81,11 @@ absl::StatusOr<std::string> index_path(const pb::Manifest& manifest,
                 absl::StrFormat("%s/%s", uuid_text(segment.uuid().uuid()), name));
 }
 
+std::string data_file_name(std::uint64_t high, std::uint64_t low, std::string_view suffix) {
+  return absl::StrFormat("%s%010x%016x%s", std::bitset<24>(high).to_string(), high >> 24, low,
+                         to_absl(suffix));
+}
+
 std::string blob_folder(std::string_view data_file) {
   if (data_file.ends_with(kDataFileSuffix)) data_file.remove_suffix(kDataFileSuffix.size());
   return std::string(data_file);

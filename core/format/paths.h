@@ -41,6 +41,13 @@ absl::StatusOr<std::string> deletion_path(const pb::Manifest& manifest,
 absl::StatusOr<std::string> index_path(const pb::Manifest& manifest,
                                        const pb::IndexMetadata& segment, std::string_view name);
 
+/// A name under `data/` that depends on the random bits alone. It starts as Lance's own names do,
+/// which spreads a table's files over an object store's partitions.
+std::string data_file_name(std::uint64_t high, std::uint64_t low,
+                           std::string_view suffix = ".lance");
+/// Ends the names of the files that row writes make.
+inline constexpr std::string_view kRowFileSuffix = "-rows.lance";
+
 /// The folder that holds a data file's blobs, apart from those small enough to lie within it. It
 /// exists only if there are any. `data_file` is what `data_path` gave.
 std::string blob_folder(std::string_view data_file);

@@ -1,0 +1,348 @@
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "core/base/bytes.h"
+#include "core/base/invariant.h"
+#include "core/columns/format_2_1.h"
+
+namespace tiltyard::core {
+namespace {
+
+/// Lance's own rule for choosing full-zip.
+constexpr std::size_t kWideValueBytes = 256;
+constexpr std::size_t kMaxChunkSlots = 4096;
+constexpr std::size_t kAimedChunkValueBytes = std::size_t{8} * 1024;
+/// The limit of format 2.1, which serves 2.2 as well.
+constexpr std::size_t kMaxChunkBytes = std::size_t{32} * 1024;
+/// So many entries, with their two levels each, fit a chunk with room to spare.
+constexpr std::size_t kMaxSlotlessEntries = 4096;
+
+std::string level_bytes(const Levels& levels, std::size_t first, std::size_t end) {
+  return {reinterpret_cast<const char*>(levels.data() + first), 2 * (end - first)};
+}
+
+void append_unsigned(std::string& bytes, std::uint64_t value, std::size_t width) {
+  bytes.append(reinterpret_cast<const char*>(&value), width);
+}
+
+/// One leaf, and all that is above it.
+struct Leaf {
+  Leaf(TypePath types, ColumnPath path)
+      : type(*types.back()),
+        values(*path.back()),
+        path(path),
+        codes(LevelScheme::codes_for(types, path)),
+        scheme(LevelScheme::parse(codes, types).value()) {}
+
+  /// The place among `values` of the row's first slot. `row` may be the number of rows.
+  std::size_t first_slot(std::size_t row) const {
+    for (std::size_t depth = 0; depth < path.size(); ++depth) {
+      if (scheme.layers[depth].is_list) row = path[depth]->start(row);
+    }
+    return row;
+  }
+
+  const ColumnType& type;
+  const Column& values;
+  ColumnPath path;
+  std::vector<std::uint32_t> codes;
+  LevelScheme scheme;
+};
+
+void for_each_leaf(const ColumnType& type, const Column& column,
+                   const std::function<void(const Leaf&)>& visit,
+                   std::vector<const ColumnType*> types = {},
+                   std::vector<const Column*> path = {}) {
+  types.push_back(&type);
+  path.push_back(&column);
+  if (type.is_leaf()) visit(Leaf(types, path));
+  for (std::size_t i = 0; i < type.children.size(); ++i)
+    for_each_leaf(type.children[i], column.children[i], visit, types, path);
+}
+
+/// Lays out some rows of a leaf as one page.
+class PageWriter {
+ public:
+  PageWriter(const Leaf& leaf, std::size_t first_row, std::size_t rows, ChunkSizes sizes)
+      : leaf_(leaf),
+        type_(leaf.type),
+        rows_(rows),
+        first_slot_(leaf.first_slot(first_row)),
+        end_slot_(leaf.first_slot(first_row + rows)),
+        size_bytes_(sizes == ChunkSizes::kWide ? 4 : 2),
+        entries_(shred_rows(leaf.scheme, leaf.path, first_row, rows)) {}
+
+  /// Nothing if the values are bools, which full-zip cannot hold, and a chunk overflows.
+  std::optional<NewPage> write() const {
+    const bool is_bool = type_.shape == ColumnType::Shape::kBool;
+    if (leaf_.path.size() == 1 && !entries_.definition.empty() &&
+        std::ranges::count(entries_.definition, 0) == 0) {
+      return constant({});
+    }
+    if (first_slot_ == end_slot_) {
+      // Lance 0.38 fails on a constant page in which a row has several entries.
+      if (!is_bool && entries_.count > rows_) return full_zip();
+      return constant({level_bytes(entries_.repetition, 0, entries_.count),
+                       level_bytes(entries_.definition, 0, entries_.count)});
+    }
+    std::optional<NewPage> page;
+    if (!has_wide_value() || has_null_struct_above_a_list()) page = mini_block();
+    if (!page && !is_bool) page = full_zip();
+    return page;
+  }
+
+ private:
+  std::size_t offset_bytes() const { return type_.is_large() ? 8 : 4; }
+  bool has_null_items() const { return !leaf_.values.valid_items.empty(); }
+
+  bool has_wide_value() const {
+    if (type_.width > 0) return type_.width >= kWideValueBytes;
+    for (std::size_t slot = first_slot_; slot < end_slot_; ++slot) {
+      if (leaf_.values.ends[slot] - leaf_.values.start(slot) >= kWideValueBytes) return true;
+    }
+    return false;
+  }
+
+  /// Lance 0.38 cannot read that in full-zip.
+  bool has_null_struct_above_a_list() const {
+    return std::ranges::any_of(leaf_.scheme.layers, [](const LevelScheme::Layer& layer) {
+      return !layer.is_list && layer.null != 0 && layer.inner_lists > 0;
+    });
+  }
+
+  void describe_values(pb::ValueEncoding& encoding) const {
+    if (type_.dimension > 0) {
+      pb::ValueEncoding::Vector& vector = *encoding.mutable_vector();
+      vector.set_dimension(type_.dimension);
+      vector.mutable_items()->mutable_flat()->set_bits(8 * std::uint64_t{type_.width} /
+                                                       type_.dimension);
+      vector.set_has_null_items(has_null_items());
+    } else if (type_.width > 0) {
+      encoding.mutable_flat()->set_bits(
+          type_.shape == ColumnType::Shape::kBool ? 1 : 8 * std::uint64_t{type_.width});
+    } else {
+      encoding.mutable_variable()->mutable_offsets()->mutable_flat()->set_bits(8 * offset_bytes());
+    }
+  }
+
+  NewPage constant(std::vector<std::string> levels) const {
+    pb::PageLayout layout;
+    layout.mutable_constant()->mutable_layers()->Add(leaf_.codes.begin(), leaf_.codes.end());
+    return {rows_, encode(layout), std::move(levels)};
+  }
+
+  /// The slots and the entries of one chunk.
+  struct Chunk {
+    std::size_t first_slot;
+    std::size_t end_slot;
+    std::size_t first_entry;
+    std::size_t end_entry;
+  };
+
+  /// A chunk ends with the entry of its last slot, and the last chunk takes all that remain.
+  Chunk chunk_after(const Chunk& previous, std::size_t slots) const {
+    Chunk chunk{previous.end_slot, std::min(previous.end_slot + slots, end_slot_),
+                previous.end_entry, entries_.count};
+    if (chunk.end_slot == end_slot_) return chunk;
+    for (chunk.end_entry = chunk.first_entry; slots > 0; ++chunk.end_entry) {
+      if (leaf_.scheme.has_slot(entries_.definition_at(chunk.end_entry))) --slots;
+    }
+    return chunk;
+  }
+
+  void add_value_buffers(const Chunk& chunk, std::vector<std::string>& buffers) const {
+    const Column& values = leaf_.values;
+    const std::size_t count = chunk.end_slot - chunk.first_slot;
+    if (has_null_items()) {
+      buffers.push_back(pack_bitmap(values.valid_items, chunk.first_slot * type_.dimension,
+                                    count * type_.dimension));
+    }
+    std::string& bytes = buffers.emplace_back();
+    if (type_.width > 0) {
+      bytes = values.data.substr(chunk.first_slot * type_.width, count * type_.width);
+      if (type_.shape == ColumnType::Shape::kBool) bytes = pack_bitmap(bytes);
+      return;
+    }
+    // Offsets count from the start of the buffer, whose size includes its padding.
+    const std::size_t start = values.start(chunk.first_slot);
+    for (std::size_t slot = chunk.first_slot; slot <= chunk.end_slot; ++slot)
+      append_unsigned(bytes, values.start(slot) - start + ((count + 1) * offset_bytes()),
+                      offset_bytes());
+    bytes.append(values.data, start, values.start(chunk.end_slot) - start);
+    bytes.resize(round_up(bytes.size(), offset_bytes()));
+  }
+
+  /// Its sizes are right only if it has at most kMaxChunkBytes.
+  std::string chunk_bytes(const Chunk& chunk) const {
+    std::vector<std::string> parts;
+    for (const Levels* levels : {&entries_.repetition, &entries_.definition}) {
+      if (!levels->empty())
+        parts.push_back(level_bytes(*levels, chunk.first_entry, chunk.end_entry));
+    }
+    const std::size_t level_parts = parts.size();
+    add_value_buffers(chunk, parts);
+
+    std::string bytes;
+    append_unsigned(bytes, level_parts > 0 ? chunk.end_entry - chunk.first_entry : 0, 2);
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      append_unsigned(bytes, parts[i].size(), i < level_parts ? 2 : size_bytes_);
+    for (const std::string& part : parts) {
+      bytes.resize(round_up(bytes.size(), kChunkAlignment));
+      bytes += part;
+    }
+    bytes.resize(round_up(bytes.size(), kChunkAlignment));
+    return bytes;
+  }
+
+  /// How many rows end in the chunk, and how many entries it has of a row that goes on.
+  void add_to_repetition_index(const Chunk& chunk, std::string& index) const {
+    std::uint64_t ended = 0;
+    std::uint64_t trailing = 0;
+    for (std::size_t next = chunk.first_entry + 1; next <= chunk.end_entry; ++next) {
+      const bool ends_row =
+          next == entries_.count || entries_.repetition[next] == leaf_.scheme.lists;
+      ended += ends_row ? 1 : 0;
+      trailing = ends_row ? 0 : trailing + 1;
+    }
+    append_integer(index, ended);
+    append_integer(index, trailing);
+  }
+
+  std::optional<NewPage> mini_block() const {
+    std::string words;
+    std::string chunks;
+    std::string repetition_index;
+    for (Chunk chunk{.end_slot = first_slot_}; chunk.end_slot < end_slot_;) {
+      const Chunk previous = chunk;
+      std::string bytes;
+      // Every chunk but the last has a power of two of slots, and Lance 13 refuses just one.
+      std::size_t slots = kMaxChunkSlots;
+      for (;; slots /= 2) {
+        const std::size_t count = std::min(slots, end_slot_ - previous.end_slot);
+        if (slots > 2 &&
+            leaf_.values.size_of(type_, previous.end_slot, count) > kAimedChunkValueBytes)
+          continue;
+        chunk = chunk_after(previous, slots);
+        bytes = chunk_bytes(chunk);
+        if (bytes.size() <= kMaxChunkBytes) break;
+        if (slots == 2) return std::nullopt;
+      }
+      const std::size_t log = chunk.end_slot == end_slot_ ? 0 : std::countr_zero(slots);
+      append_unsigned(words, (((bytes.size() / kChunkAlignment) - 1) << kChunkLogBits) | log,
+                      size_bytes_);
+      chunks += bytes;
+      if (leaf_.scheme.lists > 0) add_to_repetition_index(chunk, repetition_index);
+    }
+
+    pb::PageLayout layout;
+    pb::PageLayout::MiniBlock& block = *layout.mutable_mini_block();
+    if (!entries_.repetition.empty()) block.mutable_repetition()->mutable_flat()->set_bits(16);
+    if (!entries_.definition.empty()) block.mutable_definition()->mutable_flat()->set_bits(16);
+    describe_values(*block.mutable_values());
+    block.mutable_layers()->Add(leaf_.codes.begin(), leaf_.codes.end());
+    block.set_value_buffers(has_null_items() ? 2 : 1);
+    block.set_repetition_index_depth(repetition_index.empty() ? 0 : 1);
+    block.set_slots(end_slot_ - first_slot_);
+    block.set_large_chunks(size_bytes_ == 4);
+    NewPage page{rows_, encode(layout)};
+    page.buffers.push_back(std::move(words));
+    page.buffers.push_back(std::move(chunks));
+    if (!repetition_index.empty()) page.buffers.push_back(std::move(repetition_index));
+    return page;
+  }
+
+  void append_zipped_value(std::size_t slot, std::string& bytes) const {
+    const std::string_view value = leaf_.values.bytes_of(type_, slot);
+    if (has_null_items())
+      bytes += pack_bitmap(leaf_.values.valid_items, slot * type_.dimension, type_.dimension);
+    if (type_.width == 0) append_unsigned(bytes, value.size(), offset_bytes());
+    bytes += value;
+  }
+
+  NewPage full_zip() const {
+    pb::PageLayout layout;
+    pb::PageLayout::FullZip& zip = *layout.mutable_full_zip();
+    zip.set_repetition_bits(std::bit_width(leaf_.scheme.lists));
+    zip.set_definition_bits(std::bit_width(leaf_.scheme.last_definition));
+    if (type_.width == 0) {
+      zip.set_length_bits(8 * offset_bytes());
+    } else {
+      zip.set_value_bits(8 *
+                         (type_.width + (has_null_items() ? bitmap_bytes(type_.dimension) : 0)));
+    }
+    zip.set_entries(entries_.count);
+    zip.set_slots(end_slot_ - first_slot_);
+    describe_values(*zip.mutable_values());
+    zip.mutable_layers()->Add(leaf_.codes.begin(), leaf_.codes.end());
+
+    std::string bytes;
+    std::vector<std::uint64_t> row_starts;
+    const std::size_t control_bytes =
+        control_word_bytes(zip.repetition_bits() + zip.definition_bits());
+    for (std::size_t i = 0, slot = first_slot_; i < entries_.count; ++i) {
+      const std::uint64_t repetition = entries_.repetition_at(i);
+      const std::uint16_t definition = entries_.definition_at(i);
+      if (repetition == leaf_.scheme.lists) row_starts.push_back(bytes.size());
+      append_unsigned(bytes, (repetition << zip.definition_bits()) | definition, control_bytes);
+      if (!leaf_.scheme.has_slot(definition)) continue;
+      if (type_.width > 0 || definition == 0) append_zipped_value(slot, bytes);
+      ++slot;
+    }
+    row_starts.push_back(bytes.size());
+
+    NewPage page{rows_, encode(layout)};
+    page.buffers.push_back(std::move(bytes));
+    if (type_.width > 0 && leaf_.scheme.lists == 0) return page;
+    const std::size_t width = std::bit_ceil(bitmap_bytes(std::bit_width(row_starts.back())));
+    std::string& index = page.buffers.emplace_back();
+    for (const std::uint64_t start : row_starts) append_unsigned(index, start, width);
+    return page;
+  }
+
+  const Leaf& leaf_;
+  const ColumnType& type_;
+  std::size_t rows_;
+  std::size_t first_slot_;
+  std::size_t end_slot_;
+  std::size_t size_bytes_;
+  Entries entries_;
+};
+
+void add_pages(const Leaf& leaf, std::size_t first_row, std::size_t rows, ChunkSizes sizes,
+               std::vector<NewPage>& pages) {
+  if (std::optional<NewPage> page = PageWriter(leaf, first_row, rows, sizes).write()) {
+    pages.push_back(*std::move(page));
+    return;
+  }
+  INVARIANT(rows > 1);
+  add_pages(leaf, first_row, rows / 2, sizes, pages);
+  add_pages(leaf, first_row + (rows / 2), rows - (rows / 2), sizes, pages);
+}
+
+}  // namespace
+
+void encode_2_1(const ColumnType& type, const Column& column, ChunkSizes sizes,
+                NewColumns& columns) {
+  for_each_leaf(type, column, [&](const Leaf& leaf) {
+    add_pages(leaf, 0, column.length, sizes, columns.emplace_back());
+  });
+}
+
+std::optional<std::size_t> find_unencodable_row(const ColumnType& type, const Column& column) {
+  std::optional<std::size_t> found;
+  if (type.is_leaf()) return found;
+  for_each_leaf(type, column, [&](const Leaf& leaf) {
+    if (leaf.type.shape != ColumnType::Shape::kBool || leaf.scheme.lists < 2) return;
+    for (std::size_t row = 0; row < column.length && !found; ++row) {
+      const std::size_t slots = leaf.first_slot(row + 1) - leaf.first_slot(row);
+      if (shred_rows(leaf.scheme, leaf.path, row, 1).count - slots > kMaxSlotlessEntries)
+        found = row;
+    }
+  });
+  return found;
+}
+
+}  // namespace tiltyard::core
