@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "actors/shared/key_memory.h"
 #include "core/base/bytes.h"
 #include "core/log/segment.h"
 #include "io/clock.h"
@@ -29,6 +30,11 @@ struct Tuning {
   std::size_t file_cache_bytes = std::size_t{32} << 20;
   /// Versions that are read together. A commit that lacks more history than this waits apart.
   std::size_t versions_read_at_once = 32;
+  /// A key index that lacks more rows or fragments than this catches up while other commits go on.
+  std::size_t keys_read_at_once = std::size_t{1} << 18;
+  std::size_t key_files_read_at_once = 32;
+  /// A key index that no write has used for this long is dropped.
+  Duration key_index_lifetime = std::chrono::minutes(10);
   /// Frames are archived once this many records wait, or the oldest has waited this long.
   std::size_t archive_records = 8192;
   Duration archive_delay = std::chrono::seconds(1);
@@ -68,6 +74,9 @@ struct Environment {
   Log log = [](Severity /*severity*/, const std::string& /*message*/) {};
   /// For computations that would hold an actor's thread for long.
   Executor long_work = [](const std::function<void()>& job) { job(); };
+  /// Shared by the coordinator's tables.
+  std::shared_ptr<KeyMemory> key_memory =
+      std::make_shared<KeyMemory>(CoordinatorOptions().max_key_index_bytes);
   TableOptions options;
   Tuning tuning;
 };

@@ -68,8 +68,7 @@ void construct(std::optional<Writer>& actor, const Host& host) {
 }
 
 void construct(std::optional<ConflictResolver>& actor, const Host& host) {
-  actor.emplace(host.services, host.environment.options, host.environment.tuning,
-                host.shared->metrics);
+  actor.emplace(host.services, host.environment, host.shared->metrics);
 }
 
 void construct(std::optional<ManifestBuilder>& actor, const Host& host) {

@@ -45,7 +45,8 @@ Runtime::Runtime(CoordinatorOptions options)
     : callbacks_(std::make_shared<CallbackThread>(std::move(options.log_sink))),
       system_(actors::start_actor_system(options.actor_threads)),
       storage_(std::make_unique<io::Storage>(options.io_threads)),
-      long_work_("tiltyard-work", 1, options.actor_threads) {}
+      long_work_("tiltyard-work", 1, options.actor_threads),
+      key_memory_(std::make_shared<actors::KeyMemory>(options.max_key_index_bytes)) {}
 
 absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view location,
                                                          const TableOptions& options) {
@@ -101,6 +102,7 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::str
                                   .entropy = &io::system_entropy(),
                                   .log = log,
                                   .long_work = long_work,
+                                  .key_memory = key_memory_,
                                   .options = options};
   // On a local disk we never yield. A rival's attempt is over in a millisecond, and each look for
   // one would read the whole of `_transactions/`.

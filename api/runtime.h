@@ -47,6 +47,7 @@ class Runtime {
   std::shared_ptr<caf::actor_system> system_;
   std::unique_ptr<io::Storage> storage_;
   io::ThreadPool long_work_;
+  std::shared_ptr<actors::KeyMemory> key_memory_;
   std::map<std::string, std::shared_ptr<OpenTable>> tables_;  // By canonical location.
   /// Tables that `close_table` is draining, once for each such call.
   std::multiset<const OpenTable*> being_closed_;

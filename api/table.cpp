@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "api/first_submission.h"
 #include "api/open_table.h"
 #include "core/base/outcomes.h"
 #include "core/base/status.h"
@@ -59,6 +60,7 @@ std::vector<std::future<Outcome>> Table::commit_all(std::vector<Transaction> tra
   std::vector<std::future<Outcome>> outcomes;
   submissions.reserve(transactions.size());
   outcomes.reserve(transactions.size());
+  api::FirstSubmission::note(transactions, *this);
   for (Transaction& transaction : transactions) {
     submissions.push_back({only(std::move(transaction)), options});
     outcomes.push_back(api::promise_outcome(submissions.back()));
@@ -74,12 +76,14 @@ Outcome Table::commit_atomic(std::vector<Transaction> transactions,
 
 std::future<Outcome> Table::commit_atomic_async(std::vector<Transaction> transactions,
                                                 const CommitOptions& options) const {
+  api::FirstSubmission::note(transactions, *this);
   return api::submit(*table_, {std::move(transactions), options});
 }
 
 void Table::commit_atomic_async(std::vector<Transaction> transactions, const CommitOptions& options,
                                 Callback done) const {
   if (!done) done = [](const Outcome& /*outcome*/) {};
+  api::FirstSubmission::note(transactions, *this);
   // The callback may drop the last handle.
   const std::shared_ptr<api::OpenTable> table = table_;
   if (table->callbacks->backlog() >= table->options.max_in_flight + kSpareCallbacks) {

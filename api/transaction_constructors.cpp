@@ -6,11 +6,14 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
+#include "api/first_submission.h"
 #include "core/base/bytes.h"
 #include "core/base/table_replaced.h"
 #include "core/base/uuid.h"
 #include "core/change/operation.h"
+#include "core/change/row_write.h"
 #include "core/format/bitmap.h"
+#include "core/format/data_file.h"
 #include "io/clock.h"
 #include "tiltyard/transaction.h"
 
@@ -67,6 +70,34 @@ Transaction::Transaction(Version read_version, Operation operation)
 Transaction::Transaction(Version read_version, Operation operation, std::string tag)
     : Transaction(read_version, std::move(operation)) {
   set_tag(std::move(tag));
+}
+
+Transaction::Transaction(RowWriteKind kind, const Rows& rows, std::vector<std::string> key)
+    : first_submission_(std::make_shared<api::FirstSubmission>()) {
+  std::ranges::sort(key);
+  row_write_ =
+      std::make_shared<const core::RowWrite>(core::RowWrite{kind, rows.batch(), std::move(key)});
+  set_uuid(random_transaction_uuid());
+}
+
+Transaction Transaction::insert(const Rows& rows, std::vector<std::string> key) {
+  return {RowWriteKind::kInsert, rows, std::move(key)};
+}
+
+Transaction Transaction::upsert(const Rows& rows, std::vector<std::string> key) {
+  return {RowWriteKind::kUpsert, rows, std::move(key)};
+}
+
+Transaction Transaction::delete_keys(const Rows& keys) {
+  std::vector<std::string> names;
+  for (const core::ColumnType& column : keys.batch()->type.children) names.push_back(column.name());
+  return {RowWriteKind::kDeleteKeys, keys, std::move(names)};
+}
+
+Transaction Transaction::create(pb::Schema schema) {
+  Transaction transaction = create(std::move(schema), {});
+  transaction.intent_.file_version = core::kRowsFileVersion;
+  return transaction;
 }
 
 Transaction Transaction::create(pb::Schema schema, std::vector<Fragment> fragments) {

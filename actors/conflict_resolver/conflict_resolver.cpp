@@ -8,18 +8,20 @@
 #include "core/base/invariant.h"
 #include "core/base/outcomes.h"
 #include "core/resolve/history_wait.h"
+#include "core/resolve/holdback.h"
 
 namespace tiltyard::actors {
 
-ConflictResolver::ConflictResolver(const ActorServices& services, const TableOptions& options,
-                                   const Tuning& tuning, Metrics& metrics)
+ConflictResolver::ConflictResolver(const ActorServices& services, const Environment& environment,
+                                   Metrics& metrics)
     : services_(services),
-      tuning_(tuning),
+      tuning_(environment.tuning),
       metrics_(metrics),
-      log_(services.files, tuning, metrics),
-      history_loader_(services.files, std::bind_front(&KnownLog::frame_of_version, &log_), options,
-                      tuning, metrics),
-      backfill_(services.files, log_.knowledge().recent, options, tuning, metrics) {}
+      log_(services.files, tuning_, metrics),
+      history_loader_(services.files, std::bind_front(&KnownLog::frame_of_version, &log_),
+                      environment.options, tuning_, metrics),
+      backfill_(services.files, log_.knowledge().recent, environment.options, tuning_, metrics),
+      key_indices_(services, environment, metrics) {}
 
 void ConflictResolver::advance() {
   keep_running(work_, [this] { return work(); });
@@ -30,6 +32,7 @@ Task<Nothing> ConflictResolver::work() {
     for (; !inbox_.empty(); inbox_.pop_front()) {
       std::visit([this](auto& message) { apply(message); }, inbox_.front());
     }
+    key_indices_.drop_unused();
     if (!resolver_.can_close_group()) {
       advance_backfill();
       report_finished();
@@ -41,10 +44,12 @@ Task<Nothing> ConflictResolver::work() {
     co_await look_up_uuids();
     co_await read_near_history();
     if (advance_backfill() > 0) co_await read_near_history();
+    const core::KeyIndices keys =
+        co_await key_indices_.prepare(resolver_.queue(), resolver_.next_base().state);
     drop_answered();
     core::mark_held(resolver_.queue());
     shed_hopeless();
-    if (resolver_.can_close_group()) co_await close_group(began);
+    if (resolver_.can_close_group()) co_await close_group(began, keys);
     report_finished();
   } while (!inbox_.empty());
   co_return Nothing{};
@@ -62,6 +67,7 @@ void ConflictResolver::apply(const Built& message) {
   const core::Candidate& candidate = *message.candidate;
   resolver_.built(candidate.head,
                   candidate.has_version() ? std::optional(candidate.record) : std::nullopt);
+  if (candidate.has_version()) key_indices_.built(message.candidate);
 }
 
 void ConflictResolver::apply(const Rejected& message) {
@@ -87,6 +93,7 @@ void ConflictResolver::apply(Rewind& message) {
   rounds_.clear();
   log_.extend(message.frames, message.head.tip);
   if (!message.versions.empty()) history_loader_.offer(std::move(message.versions));
+  key_indices_.rewound(message.head.state);
   resolver_.rewind(std::move(message.head), message.freshness);
 }
 
@@ -166,12 +173,12 @@ void ConflictResolver::shed_hopeless() {
   drop_answered();
 }
 
-Task<Nothing> ConflictResolver::close_group(Instant began) {
+Task<Nothing> ConflictResolver::close_group(Instant began, const core::KeyIndices& keys) {
   const core::GroupLimits limits{std::min(tuning_.max_group_members, core::kMaxFrameRecords),
                                  tuning_.max_group_bytes};
   core::LoadShedder::Round round{.began = services_.timers.now()};
   std::optional<core::Group> group;
-  const auto close = [&] { group = resolver_.close_group(log_.knowledge(), limits); };
+  const auto close = [&] { group = resolver_.close_group(log_.knowledge(), limits, keys); };
   co_await services_.offloader.run(resolver_.work_ready(), close);
   if (!group) co_return Nothing{};
 

@@ -1,5 +1,5 @@
-// The conflict resolver orders commits into groups. `core::Resolver` decides; this reads the log
-// and the history that it needs, and hands on the groups that it closes.
+// The conflict resolver orders commits into groups. `core::Resolver` decides; this reads the log,
+// the history and the keys that it needs, and hands on the groups that it closes.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,7 @@
 #include "actors/actor_services.h"
 #include "actors/conflict_resolver/history_backfill.h"
 #include "actors/conflict_resolver/history_loader.h"
+#include "actors/conflict_resolver/key_index_cache.h"
 #include "actors/conflict_resolver/known_log.h"
 #include "actors/environment.h"
 #include "actors/outcome_table.h"
@@ -22,8 +23,7 @@ class ConflictResolver {
   using Inbox = ToResolver;
   static constexpr const char* kName = "resolver";
 
-  ConflictResolver(const ActorServices& services, const TableOptions& options, const Tuning& tuning,
-                   Metrics& metrics);
+  ConflictResolver(const ActorServices& services, const Environment& environment, Metrics& metrics);
 
   /// Messages wait while the store is being read, so that what is read is not out of date.
   void receive(ToResolver message) { inbox_.push_back(std::move(message)); }
@@ -46,7 +46,7 @@ class ConflictResolver {
   /// Commits whose deadline has passed, or that have just been failed, are not resolved.
   void drop_answered();
   void shed_hopeless();
-  Task<Nothing> close_group(Instant began);
+  Task<Nothing> close_group(Instant began, const core::KeyIndices& keys);
   void report_finished();
 
   const ActorServices& services_;
@@ -57,6 +57,7 @@ class ConflictResolver {
   KnownLog log_;
   HistoryLoader history_loader_;
   HistoryBackfill backfill_;
+  KeyIndexCache key_indices_;
   core::Generation generation_ = 0;
   core::LoadShedder shedder_;
   /// One for each unpublished group.

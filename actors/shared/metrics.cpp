@@ -25,6 +25,7 @@ Statistics Metrics::statistics() const {
     statistics.events[core::kCounterNames.at(i)] = counters_.at(i);
   for (std::size_t i = 0; i < requests_.size(); ++i)
     statistics.store_requests[kRequestNames.at(i)] = requests_.at(i);
+  statistics.key_index_bytes = key_index_bytes_;
   return statistics;
 }
 

@@ -28,6 +28,7 @@ class Metrics {
   }
   void count_version(std::size_t transactions, std::size_t manifest_bytes);
   void count_batch(StageTimes Statistics::* actor, Duration queued, Duration working);
+  void set_key_index_bytes(std::size_t bytes) { key_index_bytes_ = bytes; }
 
   /// Everything but `in_flight`, which admission counts.
   Statistics statistics() const;
@@ -35,6 +36,7 @@ class Metrics {
  private:
   std::array<std::atomic<std::uint64_t>, core::kCounterNames.size()> counters_{};
   std::array<std::atomic<std::uint64_t>, kRequestNames.size()> requests_{};
+  std::atomic<std::uint64_t> key_index_bytes_ = 0;
   mutable std::mutex mutex_;
   Statistics totals_;
 };

@@ -120,7 +120,8 @@ Task<Preparer::States> Preparer::read_states(const std::vector<Arrival>& batch) 
   };
   for (const Arrival& arrival : batch) {
     for (const Transaction& transaction : arrival.transactions) {
-      want(transaction.read_version().number);
+      const Version read = transaction.read_version();
+      if (transaction.row_write() == nullptr || read.fingerprint != 0) want(read.number);
       want(transaction.to_proto().restore().version());
     }
   }
@@ -171,6 +172,10 @@ absl::Status Preparer::begin(Job& job, const States& states) {
     return absl::OkStatus();
   }
   for (const Transaction& transaction : job.transactions) {
+    if (transaction.row_write() != nullptr) {
+      RETURN_IF_ERROR(begin_row_write(job, transaction, states));
+      continue;
+    }
     const Version read = transaction.read_version();
     const auto& state = states.at(read.number);
     // The resolver gives a better reason if the version is past the head, or of another table.
@@ -182,6 +187,20 @@ absl::Status Preparer::begin(Job& job, const States& states) {
     job.needs.push_back(core::DiffNeeds::of(change));
     job.changes.push_back(std::move(change));
   }
+  return absl::OkStatus();
+}
+
+absl::Status Preparer::begin_row_write(Job& job, const Transaction& transaction,
+                                       const States& states) {
+  const Version known = transaction.read_version();
+  if (known.number != 0 && known.fingerprint != 0) {
+    // The manifest may be a stray, or gone, or yet to come. Only the history can tell.
+    const auto& state = states.at(known.number);
+    if (!state.ok() || (*state)->version() != known) job.commit.unconfirmed.push_back(known);
+  }
+  ASSIGN_OR_RETURN(core::Change change, core::row_write_change(transaction));
+  job.needs.emplace_back();
+  job.changes.push_back(std::move(change));
   return absl::OkStatus();
 }
 
@@ -224,10 +243,12 @@ absl::Status Preparer::finish(Job& job, const States& states, const core::Deleti
                                   states.at(target).status()));
       inputs.restored = *states.at(target);
     }
-    RETURN_IF_ERROR(core::finish_change(change, job.transactions[i].intent(), inputs));
+    if (!change.row_write)
+      RETURN_IF_ERROR(core::finish_change(change, job.transactions[i].intent(), inputs));
     job.commit.steps.push_back(std::make_shared<const core::Change>(std::move(change)));
   }
   for (const core::ChangePtr& step : job.commit.steps) {
+    if (step->row_write) continue;
     ASSIGN_OR_RETURN(core::NamedFiles files, core::staged_files(*step));
     std::ranges::move(files, std::back_inserter(job.commit.staged_files));
     for (const auto& [fragment, offsets] : step->rows) job.commit.work += offsets.size();

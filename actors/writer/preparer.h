@@ -42,6 +42,8 @@ class Preparer {
   bool may_defer_checks(const std::vector<Job>& jobs) const;
   static Job job_of(Arrival& arrival, std::uint64_t batch, std::size_t fragments);
   static absl::Status begin(Job& job, const States& states);
+  static absl::Status begin_row_write(Job& job, const Transaction& transaction,
+                                      const States& states);
   Task<core::Deletions> read_deletion_files(std::vector<Job>& jobs);
   Task<ReuseHistories> read_reuse_histories(const std::vector<Job>& jobs) const;
   static absl::Status finish(Job& job, const States& states, const core::Deletions& deletions,

@@ -18,6 +18,7 @@ enum class Counter : std::uint8_t {
   kHistoryRead,
   kHistoryFromLog,
   kWaitedForHistory,
+  kWaitedForKeys,
   kLogGap,
   kGroupExpired,
   kLostRace,
@@ -32,27 +33,17 @@ enum class Counter : std::uint8_t {
 };
 
 /// Each counter's key in `Statistics::events`.
-inline constexpr std::array kCounterNames = {"overload",
-                                             "shed",
-                                             "deadline_passed",
-                                             "offloaded",
-                                             "duplicate",
-                                             "crossed_compaction",
-                                             "member_rejected",
-                                             "history_read",
-                                             "history_from_log",
-                                             "waited_for_history",
-                                             "log_gap",
-                                             "group_expired",
-                                             "lost_race",
-                                             "yielded",
-                                             "yielded_in_vain",
-                                             "put_repeated",
-                                             "put_settled_by_chain",
-                                             "put_unsettled",
-                                             "stray_removed",
-                                             "orphan_withdrawn",
-                                             "archive_failed"};
+inline constexpr std::array kCounterNames = {"overload",         "shed",
+                                             "deadline_passed",  "offloaded",
+                                             "duplicate",        "crossed_compaction",
+                                             "member_rejected",  "history_read",
+                                             "history_from_log", "waited_for_history",
+                                             "waited_for_keys",  "log_gap",
+                                             "group_expired",    "lost_race",
+                                             "yielded",          "yielded_in_vain",
+                                             "put_repeated",     "put_settled_by_chain",
+                                             "put_unsettled",    "stray_removed",
+                                             "orphan_withdrawn", "archive_failed"};
 static_assert(kCounterNames.size() == static_cast<std::size_t>(Counter::kArchiveFailed) + 1);
 
 }  // namespace tiltyard::core

@@ -16,6 +16,8 @@ inline constexpr std::size_t kMaxArrowDeletions = std::size_t{1} << 24;
 /// The size of a data file's schema, and the distance from where that starts to the file's end.
 inline constexpr std::size_t kMaxDataFileSchemaBytes = 16 * kMiB;
 inline constexpr std::size_t kMaxDataFileTailBytes = 256 * kMiB;
+/// The memory that one page of a key column may be read and decoded into.
+inline constexpr std::size_t kMaxPageBytes = 256 * kMiB;
 /// Rows in a fragment, or a rewrite group, whose row ids or addresses are listed one by one.
 inline constexpr std::size_t kMaxListedRows = std::size_t{1} << 26;
 inline constexpr std::size_t kMaxSchemaDepth = 64;

@@ -18,6 +18,7 @@ Outcome refusal(const absl::Status& status) {
     case absl::StatusCode::kNotFound:
     case absl::StatusCode::kOutOfRange:
       outcome.status = Outcome::Status::kInvalid;
+      outcome.unsupported = absl::IsUnimplemented(status);
       return outcome;
     case absl::StatusCode::kAborted:
     case absl::StatusCode::kFailedPrecondition:

@@ -13,9 +13,12 @@
 #include "core/change/row_map.h"
 #include "core/format/bitmap.h"
 #include "core/table/table_state.h"
+#include "tiltyard/log.pb.h"
 #include "tiltyard/transaction.pb.h"
 
 namespace tiltyard::core {
+
+struct CheckedRowWrite;
 
 /// The ids that a table's next new fragment and next new row would get.
 struct NextIds {
@@ -58,10 +61,14 @@ struct Change {
   /// Rewrite: the reuse entry that was submitted with it or, once it is committed, the one that it
   /// published.
   std::optional<pb::IndexMetadata> reuse_entry;
+  /// Set for a row write. `transaction` is then the Append, Update or Delete that it counts as.
+  std::optional<pb::RowWriteReport> row_report;
 
   // The remaining fields are set only while the change is being committed. The log does not keep
   // them.
 
+  /// A row write has read nothing, so it has none of the fields from `read_state` to `translated`.
+  std::shared_ptr<const CheckedRowWrite> row_write;
   StatePtr read_state;
   /// The fragments that the change touches, as they were in its read version.
   std::map<std::uint32_t, pb::DataFragment> seen;

@@ -12,6 +12,7 @@
 #include "core/change/column_diff.h"
 #include "core/change/rewrite_diff.h"
 #include "core/change/row_diff.h"
+#include "core/change/row_write.h"
 #include "core/change/transaction_files.h"
 #include "core/change/validate/fragment_checks.h"
 #include "core/change/validate/validate.h"
@@ -33,7 +34,9 @@ absl::Status check_uuid(const std::string& uuid) {
 
 /// Refuses a part of the intent that does not apply to the operation. To ignore it would be to
 /// commit something other than what the submitter meant.
-absl::Status check_intent(const Intent& intent, const pb::Transaction& transaction) {
+absl::Status check_intent(const Transaction& submitted) {
+  const Intent& intent = submitted.intent();
+  const pb::Transaction& transaction = submitted.to_proto();
   struct Use {
     const char* name;
     bool given;
@@ -41,6 +44,7 @@ absl::Status check_intent(const Intent& intent, const pb::Transaction& transacti
   };
   const bool takes_rows = transaction.has_deletion() || transaction.has_update();
   const bool rewrites = transaction.has_rewrite();
+  const bool may_create = transaction.has_overwrite() || submitted.row_write() != nullptr;
   for (const auto& [name, given, fits] : {
            Use{"affected_rows", !intent.affected_rows.empty(), takes_rows},
            Use{"affected_bitmaps", !intent.affected_bitmaps.empty(), takes_rows},
@@ -48,13 +52,11 @@ absl::Status check_intent(const Intent& intent, const pb::Transaction& transacti
            Use{"row_sources", !intent.row_sources.empty(), rewrites},
            Use{"reuse_entry", intent.reuse_entry.has_value(), rewrites},
            Use{"leave_new_rows_null", intent.leave_new_rows_null, transaction.has_merge()},
-           Use{"stable_row_ids", intent.stable_row_ids, transaction.has_overwrite()},
-           Use{"file_version", !intent.file_version.empty(), transaction.has_overwrite()},
+           Use{"stable_row_ids", intent.stable_row_ids, may_create},
+           Use{"file_version", !intent.file_version.empty(), may_create},
        }) {
-    if (given && !fits) {
-      return invalid("%s does not apply to %s", name,
-                     std::string(operation_name(transaction.operation_case())));
-    }
+    if (given && !fits)
+      return invalid("%s does not apply to %s", name, std::string(submitted.operation_name()));
   }
   return absl::OkStatus();
 }
@@ -177,7 +179,7 @@ absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr rea
   RETURN_IF_ERROR(check_uuid(transaction.uuid()));
   modernize(change.transaction);
   RETURN_IF_ERROR(validate(change.transaction, *change.read_state));
-  RETURN_IF_ERROR(check_intent(intent, change.transaction));
+  RETURN_IF_ERROR(check_intent(transaction));
   RETURN_IF_ERROR(record_affected_rows(change, intent));
   RETURN_IF_ERROR(record_seen_fragments(change));
   RETURN_IF_ERROR(record_inserted_keys(change, intent));
@@ -186,6 +188,26 @@ absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr rea
   change.transaction.clear_uuid();
   change.transaction.clear_tag();
   change.transaction.clear_transaction_properties();
+  return change;
+}
+
+absl::StatusOr<Change> row_write_change(const Transaction& transaction) {
+  RETURN_IF_ERROR(check_uuid(transaction.uuid()));
+  RETURN_IF_ERROR(check_encodable(transaction.to_proto()));
+  RETURN_IF_ERROR(check_intent(transaction));
+  ASSIGN_OR_RETURN(CheckedRowWrite write, CheckedRowWrite::of(*transaction.row_write()));
+  Change change{.stable_row_ids = transaction.intent().stable_row_ids,
+                .file_version = transaction.intent().file_version};
+  change.row_report.emplace().set_kind(static_cast<pb::RowWriteReport::Kind>(write.kind));
+  // Of the operations that add rows, only an Update can say which keys they have.
+  if (write.kind == RowWriteKind::kDeleteKeys) {
+    change.transaction.mutable_deletion();
+  } else if (write.key.empty()) {
+    change.transaction.mutable_append();
+  } else {
+    change.transaction.mutable_update();
+  }
+  change.row_write = std::make_shared<const CheckedRowWrite>(std::move(write));
   return change;
 }
 

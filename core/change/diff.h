@@ -19,6 +19,9 @@ namespace tiltyard::core {
 /// Refuses a transaction that is malformed, or does not fit `read`.
 absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr read);
 
+/// A row write's change, which needs no finishing. Its rows meet the table only in the resolver.
+absl::StatusOr<Change> row_write_change(const Transaction& transaction);
+
 /// What must be read before a change is finished. Paths follow its read version's manifest.
 struct DiffNeeds {
   static DiffNeeds of(const Change& change);

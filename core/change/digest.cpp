@@ -5,6 +5,7 @@
 #include <iterator>
 #include <memory>
 #include <new>
+#include <numeric>
 #include <vector>
 
 #include <google/protobuf/descriptor.h>
@@ -13,6 +14,7 @@
 #include "core/base/bytes.h"
 #include "core/base/invariant.h"
 #include "core/change/affected_rows.h"
+#include "core/change/row_write.h"
 
 namespace tiltyard::core {
 namespace {
@@ -21,6 +23,9 @@ namespace {
 constexpr std::uint64_t kMaxRowsHashedByAddress = 65'536;
 /// Takes the place of the count of addresses, which is never so large.
 constexpr std::uint64_t kBitmapsFollow = ~std::uint64_t{0};
+
+/// In place of the operation's field number, none of which is so low.
+constexpr std::uint32_t kRowWriteOperation = 1;
 
 /// `hash128` of bytes that come in parts.
 class DigestStream {
@@ -37,6 +42,10 @@ class DigestStream {
   void add_sized(std::string_view bytes) {
     add<std::uint64_t>(bytes.size());
     XXH3_128bits_update(state_.get(), bytes.data(), bytes.size());
+  }
+  template <class Element>
+  void add_sized(const std::vector<Element>& elements) {
+    add_sized({reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(Element)});
   }
   void add_all(const std::vector<std::uint64_t>& values) {
     XXH3_128bits_update(state_.get(), values.data(), values.size() * sizeof(std::uint64_t));
@@ -72,7 +81,26 @@ struct DigestedContent {
   std::uint64_t rows = 0;
 };
 
+void hash_column(const ColumnType& type, const Column& column, DigestStream& stream) {
+  stream.add_sized(type.value_type());
+  stream.add<std::uint64_t>(column.length);
+  stream.add_sized(column.valid);
+  stream.add_sized(column.valid_items);
+  stream.add_sized(column.ends);
+  stream.add_sized(column.data);
+  std::vector<std::size_t> order(type.children.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&type](std::size_t i) -> auto& { return type.children[i].name(); });
+  stream.add<std::uint64_t>(order.size());
+  for (const std::size_t i : order) {
+    if (type.shape == ColumnType::Shape::kStruct) stream.add_sized(type.children[i].name());
+    hash_column(type.children[i], column.children[i], stream);
+  }
+}
+
 DigestedContent digested_content(const Transaction& transaction) {
+  if (const RowWrite* write = transaction.row_write())
+    return {.kind = kRowWriteOperation, .operation = digest_of(*write)};
   const pb::Transaction& message = transaction.to_proto();
   DigestedContent content{.kind = static_cast<std::uint32_t>(message.operation_case()),
                           .intent = &transaction.intent()};
@@ -122,6 +150,15 @@ std::string hash_contents(const std::vector<DigestedContent>& contents,
 }
 
 }  // namespace
+
+std::string digest_of(const RowWrite& write) {
+  DigestStream stream;
+  stream.add(static_cast<std::uint8_t>(write.kind));
+  stream.add<std::uint64_t>(write.key.size());
+  for (const std::string& name : write.key) stream.add_sized(name);
+  hash_column(write.rows->type, write.rows->values, stream);
+  return stream.finish();
+}
 
 Digest pack_and_digest(std::span<Transaction> transactions) {
   std::vector<DigestedContent> contents;

@@ -25,6 +25,10 @@ struct Digest {
   std::string by_address;
 };
 
+/// Of its kind, its key and its values. Neither the order of the columns counts, nor how Arrow held
+/// them.
+std::string digest_of(const RowWrite& write);
+
 /// Also applies `pack_affected_rows` to each transaction. This is the one step of a commit whose
 /// cost follows the number of addresses, so it belongs on the submitter's thread.
 Digest pack_and_digest(std::span<Transaction> transactions);

@@ -1,4 +1,4 @@
-// Transaction as a value. The constructors that draw a uuid are in actors/api/.
+// Transaction as a value. The constructors that draw a uuid are in api/.
 #include "tiltyard/transaction.h"
 
 #include <ostream>
@@ -11,8 +11,10 @@
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/base/uuid.h"
+#include "core/change/digest.h"
 #include "core/change/operation.h"
 #include "core/change/operation_name.h"
+#include "core/change/row_write.h"
 #include "core/format/row_ids.h"
 
 namespace tiltyard {
@@ -88,6 +90,7 @@ std::string Transaction::serialize() const { return core::encode(message_); }
 Operation Transaction::operation() const { return core::operation_of(message_); }
 
 std::string_view Transaction::operation_name() const {
+  if (row_write_) return row_write_->name();
   return core::operation_name(message_.operation_case());
 }
 
@@ -129,16 +132,21 @@ Transaction& Transaction::set_property(const std::string& key, std::string value
 }
 
 std::size_t Transaction::deep_size() const {
-  return sizeof(Transaction) - sizeof(message_) + message_.SpaceUsedLong() + heap_bytes(intent_);
+  return sizeof(Transaction) - sizeof(message_) + message_.SpaceUsedLong() + heap_bytes(intent_) +
+         (row_write_ ? row_write_->bytes() : 0);
 }
 
 bool operator==(const Transaction& a, const Transaction& b) {
-  return a.read_fingerprint_ == b.read_fingerprint_ && a.has_key_ == b.has_key_ &&
-         a.intent_ == b.intent_ && core::same(a.message_, b.message_);
+  const auto rows = [](const Transaction& of) {
+    return of.row_write_ ? core::digest_of(*of.row_write_) : "";
+  };
+  return rows(a) == rows(b) && a.read_fingerprint_ == b.read_fingerprint_ &&
+         a.has_key_ == b.has_key_ && a.intent_ == b.intent_ && core::same(a.message_, b.message_);
 }
 
 std::ostream& operator<<(std::ostream& out, const Transaction& transaction) {
   out << transaction.operation_name() << " { " << transaction.message_.ShortDebugString() << " }";
+  if (transaction.row_write_) out << " of " << transaction.row_write_->rows->size() << " rows";
   if (const std::size_t rows = transaction.intent_.affected_rows.size(); rows > 0) {
     out << " affecting " << rows << (rows == 1 ? " row" : " rows");
   }

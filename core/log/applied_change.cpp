@@ -19,6 +19,7 @@ pb::AppliedChange to_applied(const Change& change) {
   }
   if (change.keys && change.keys->hashes) *applied.mutable_inserted_keys() = *change.keys->hashes;
   if (change.reuse_entry) *applied.mutable_reuse_entry() = *change.reuse_entry;
+  if (change.row_report) *applied.mutable_row_write() = *change.row_report;
   return applied;
 }
 
@@ -43,6 +44,7 @@ absl::StatusOr<Change> from_applied(const pb::AppliedChange& applied) {
     change.keys = KeySet{.filter = change.transaction.update().inserted_rows()};
   }
   if (applied.has_reuse_entry()) change.reuse_entry = applied.reuse_entry();
+  if (applied.has_row_write()) change.row_report = applied.row_write();
   return change;
 }
 

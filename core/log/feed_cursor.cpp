@@ -26,6 +26,15 @@ absl::Status another_log(std::uint64_t offset) {
       offset));
 }
 
+AppliedRowWrite applied_row_write(const pb::RowWriteReport& report) {
+  return {.kind = static_cast<RowWriteKind>(report.kind()),
+          .inserted = report.inserted(),
+          .updated = report.updated(),
+          .deleted = report.deleted(),
+          .first_row = {report.fragment_id(), report.first_offset()},
+          .rows_written = report.rows_written()};
+}
+
 }  // namespace
 
 absl::Status FeedCursor::check_within(const pb::LogMarker& tip) const {
@@ -79,6 +88,7 @@ absl::StatusOr<LogEntry> log_entry(std::uint64_t offset, std::uint64_t epoch,
     entry.operation += operation_name(change.transaction().operation_case());
     AppliedStep& step = entry.steps.emplace_back();
     step.transaction = change.transaction();
+    if (change.has_row_write()) step.row_write = applied_row_write(change.row_write());
     for (const pb::FragmentRows& rows : change.rows()) {
       const auto offsets = Bitmap::parse(rows.offsets());
       RETURN_IF_ERROR(about(absl::StrFormat("the record at offset %d", offset), offsets.status()));

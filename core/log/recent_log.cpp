@@ -12,7 +12,10 @@ Receipt Receipt::of(const pb::LogRecord& record, std::uint64_t offset, std::uint
                       .version = record.version(),
                       .offset = offset,
                       .epoch = epoch,
-                      .reserved = {record.first_reserved_id(), record.reserved_ids()}},
+                      .reserved = {record.first_reserved_id(), record.reserved_ids()},
+                      .inserted = record.inserted(),
+                      .updated = record.updated(),
+                      .deleted = record.deleted()},
           .digest = record.digest()};
 }
 

@@ -151,7 +151,8 @@ absl::StatusOr<Change> apply_change(const Change& change, const ApplyContext& co
   Change applied{.transaction = change.transaction,
                  .rows = change.rows,
                  .keys = change.keys,
-                 .row_maps = change.row_maps};
+                 .row_maps = change.row_maps,
+                 .row_report = change.row_report};
   pb::Transaction& adapted = applied.transaction;
   if (adapted.has_deletion() || adapted.has_update())
     adapt_row_change(change, adapted, draft, deletions);

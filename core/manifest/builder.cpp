@@ -10,6 +10,7 @@
 #include "core/manifest/apply_change.h"
 #include "core/manifest/check_applicable.h"
 #include "core/manifest/provisional_ids.h"
+#include "core/manifest/row_files.h"
 
 namespace tiltyard::core {
 namespace {
@@ -20,6 +21,7 @@ class GroupAssembly {
   GroupAssembly(const Group& group, const BuildInputs& inputs, const LiveFiles& live_files)
       : draft(group.base.state, inputs.seed),
         deletions(inputs.deletions, group.base.version(), hash64(inputs.seed)),
+        row_files(group.written),
         inputs_(&inputs),
         live_files_(&live_files) {}
 
@@ -36,6 +38,7 @@ class GroupAssembly {
       RETURN_IF_ERROR(claim_files(*step));
       half_applied = true;
       ASSIGN_OR_RETURN(Change change, apply_change(*step, context, draft, deletions, receipt));
+      if (step->row_write) RETURN_IF_ERROR(row_files.add_next(change, applied.size(), draft));
       applied.push_back(std::move(change));
     }
     half_applied = false;
@@ -45,6 +48,7 @@ class GroupAssembly {
 
   Draft draft;
   DraftDeletions deletions;
+  RowFiles row_files;
   std::vector<Change> applied;
   bool half_applied = false;
 
@@ -78,6 +82,21 @@ class GroupAssembly {
   const LiveFiles* live_files_;
   absl::flat_hash_set<LiveFiles::Key> claimed_;
 };
+
+/// `applied` has the steps of all members, in order.
+void report_row_writes(const Group& group, std::span<const Change> applied,
+                       std::vector<Reply>& receipts) {
+  for (std::size_t i = 0; i < group.accepted.size(); ++i) {
+    Outcome& receipt = receipts[i].outcome;
+    for (const Change& step : applied.first(group.accepted[i].steps.size())) {
+      if (!step.row_report) continue;
+      receipt.inserted += step.row_report->inserted();
+      receipt.updated += step.row_report->updated();
+      receipt.deleted += step.row_report->deleted();
+    }
+    applied = applied.subspan(group.accepted[i].steps.size());
+  }
+}
 
 std::vector<Rejection> reject_all(const Group& group, const absl::Status& reason) {
   std::vector<Rejection> rejections;
@@ -136,16 +155,22 @@ std::variant<Candidate, std::vector<Rejection>> Builder::build(const Group& grou
     // Go on, to find every bad member in one pass, unless later verdicts could be wrong. That is so
     // if the draft holds part of this member. It is also so if a submission was refused for a
     // conflict: without this member it may be accepted, and change what later members meet.
+    // And row writes were resolved on the strength of all that came before them.
     const auto is_conflict = [](const Reply& reply) {
       return reply.outcome.status == Outcome::Status::kConflict;
     };
-    if (assembly.half_applied || std::ranges::any_of(group.replies, is_conflict)) break;
+    if (assembly.half_applied || !group.written.empty() ||
+        std::ranges::any_of(group.replies, is_conflict))
+      break;
   }
   if (!rejections.empty()) return rejections;
 
+  absl::Status status = std::move(assembly.row_files).write(assembly.applied, assembly.draft);
+  if (!status.ok()) return reject_all(group, status);
+  report_row_writes(group, assembly.applied, candidate.receipts);
   candidate.deletions = std::move(assembly.deletions).write(assembly.draft);
-  const absl::Status status = encode_version(group, std::move(assembly.applied), assembly.draft,
-                                             inputs.encoding, candidate);
+  status = encode_version(group, std::move(assembly.applied), assembly.draft, inputs.encoding,
+                          candidate);
   if (!status.ok()) return reject_all(group, status);
   return candidate;
 }

@@ -29,8 +29,8 @@ absl::Status check_row_change(const Change& change, const Draft& draft,
                               const DraftDeletions& deletions) {
   for (const std::uint32_t id : change.touched().values()) {
     const pb::DataFragment* current = draft.find(id);
-    if (current == nullptr ||
-        !same_base_values(change.seen.at(id), *current, draft.header.fields())) {
+    if (current == nullptr || (!change.row_write && !same_base_values(change.seen.at(id), *current,
+                                                                      draft.header.fields()))) {
       return changed_since_read(id);
     }
     const auto rows = change.rows.find(id);

@@ -66,8 +66,11 @@ void record_changed_fields(std::span<const Change> applied, const Draft& draft,
     const auto& changed = change.transaction.update().fields_for_preserving_frag_bitmap();
     fields.insert(changed.begin(), changed.end());
   }
-  if (std::ranges::any_of(applied,
-                          [](const Change& change) { return change.transaction.has_append(); })) {
+  const auto writes_whole_rows = [](const Change& change) {
+    return change.transaction.has_append() ||
+           (change.row_report && change.transaction.has_update());
+  };
+  if (std::ranges::any_of(applied, writes_whole_rows)) {
     for (const auto& field : draft.header.fields()) fields.insert(field.id());
   }
   update.mutable_fields_for_preserving_frag_bitmap()->Assign(fields.begin(), fields.end());

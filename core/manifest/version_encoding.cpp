@@ -54,6 +54,9 @@ pb::LogRecord log_record(const PreparedCommit& member, std::span<const Change> s
   record.set_digest(member.digest.value);
   record.set_first_reserved_id(receipt.reserved.first);
   record.set_reserved_ids(receipt.reserved.count);
+  record.set_inserted(receipt.inserted);
+  record.set_updated(receipt.updated);
+  record.set_deleted(receipt.deleted);
   for (const Change& step : steps) *record.mutable_applied()->add_steps() = to_applied(step);
   return record;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/resolve/prepared_commit.h"
+#include "core/resolve/written_rows.h"
 #include "core/table/head.h"
 #include "tiltyard/outcome.h"
 
@@ -38,6 +39,8 @@ struct Group {
   /// The version that it follows, which may not be published yet.
   Head base;
   std::vector<Accepted> accepted;
+  /// For each of their steps that is a row write, in order.
+  std::vector<WrittenRows> written;
   /// Refusals and repeated receipts. They may rest on unpublished members or on a stale head, so
   /// they hold only once this group is published.
   std::vector<Reply> replies;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/container/flat_hash_set.h>
-
 #include "core/base/limits.h"
 
 namespace tiltyard::core {
@@ -47,15 +45,6 @@ std::size_t end_history_waits(std::deque<Waiting>& queue, std::uint64_t head,
     ++ended;
   }
   return ended;
-}
-
-void mark_held(std::deque<Waiting>& queue) {
-  absl::flat_hash_set<std::uint64_t> callers;
-  for (Waiting& waiting : queue) {
-    if (waiting.history_wait == kWaiting) callers.insert(waiting.member->caller);
-    waiting.held = callers.contains(waiting.member->caller);
-    waiting.was_ever_held |= waiting.held;
-  }
 }
 
 }  // namespace tiltyard::core

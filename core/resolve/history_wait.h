@@ -27,7 +27,4 @@ std::optional<std::uint64_t> oldest_awaited(const std::deque<Waiting>& queue, st
 std::size_t end_history_waits(std::deque<Waiting>& queue, std::uint64_t head,
                               std::uint64_t reached);
 
-/// Brings `Waiting::held` up to date. Call it before closing a group.
-void mark_held(std::deque<Waiting>& queue);
-
 }  // namespace tiltyard::core

@@ -44,6 +44,7 @@ OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
   std::optional<Outcome> reply = screen(waiting);
   if (!reply) {
     if (replies_ready || !has_room_for(member)) return Place::kNextGroup;
+    if (rows_.has_staged_fragments() && member.looks_up_keys()) return Place::kPassedOver;
     reply = check_expected_version(member);
     if (!reply) reply = accept(waiting.member);
     if (reply) reply->unused_files = unused_files(member);
@@ -52,6 +53,11 @@ OpenGroup::Place OpenGroup::offer(const Waiting& waiting) {
   if (!reply) return Place::kAccepted;
   group_.replies.push_back({member.id, *std::move(reply)});
   return Place::kReplied;
+}
+
+Group OpenGroup::close() && {
+  group_.written = std::move(rows_).finish();
+  return std::move(group_);
 }
 
 std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
@@ -63,15 +69,7 @@ std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
     return waiting.rejection.ok() ? std::nullopt : std::optional(refusal(waiting.rejection));
   }
 
-  for (const Version& read : member.reads) {
-    if (read.number >= log_->forgotten_through) continue;
-    Outcome unknown =
-        doubt(absl::StrFormat("the log of version %d is lost, to cleanup or to damage, so "
-                              "this transaction, staged on version %d, may have committed",
-                              log_->forgotten_through, read.number));
-    unknown.retryable = false;
-    return unknown;
-  }
+  if (auto unknown = check_not_forgotten(member)) return unknown;
   if (group_.base.fenced()) {
     Outcome fenced = failure(absl::StrFormat("fenced: another coordinator took over, with epoch %d",
                                              group_.base.tip.epoch()));
@@ -80,6 +78,9 @@ std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
   }
   for (const Version& read : member.reads) {
     if (auto conflict = check_read(read)) return conflict;
+  }
+  for (const Version& known : member.known_versions) {
+    if (auto conflict = check_same_table(known)) return conflict;
   }
   for (const Version& read : member.checked_against) {
     // Cleanup has removed the version, and a stray has taken its name.
@@ -94,28 +95,49 @@ std::optional<Outcome> OpenGroup::screen(const Waiting& waiting) const {
   return rejected;
 }
 
-std::optional<Outcome> OpenGroup::check_read(Version read) const {
+std::optional<Outcome> OpenGroup::check_not_forgotten(const PreparedCommit& member) const {
+  for (const auto* versions : {&member.reads, &member.known_versions}) {
+    for (const Version& read : *versions) {
+      if (read.number >= log_->forgotten_through) continue;
+      Outcome unknown =
+          doubt(absl::StrFormat("the log of version %d is lost, to cleanup or to damage, so "
+                                "this transaction, staged on version %d, may have committed",
+                                log_->forgotten_through, read.number));
+      unknown.retryable = false;
+      return unknown;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Outcome> OpenGroup::check_same_table(Version known) const {
   const std::uint64_t head = group_.base.version();
-  if (read.number == 0) return std::nullopt;
-  if (read.number > head) {
+  if (known.number > head) {
     return refusal(
-        incompatible("read_version %d is past the table's latest version, %d", read.number, head));
+        incompatible("read_version %d is past the table's latest version, %d", known.number, head));
   }
-  const History::Record* record = history_->find(read.number);
-  if (record != nullptr && read.fingerprint != 0 && read.fingerprint != record->fingerprint) {
-    return refusal(incompatible("read_version %d is of another table at this path", read.number));
-  }
-  if (!history_->reaches(read.number)) return refusal(too_old(read.number));
+  const History::Record* record = known.number == 0 ? nullptr : history_->find(known.number);
+  if (record != nullptr && known.fingerprint != 0 && known.fingerprint != record->fingerprint)
+    return refusal(incompatible("read_version %d is of another table at this path", known.number));
+  return std::nullopt;
+}
+
+std::optional<Outcome> OpenGroup::check_read(Version read) const {
+  if (auto conflict = check_same_table(read)) return conflict;
+  if (read.number != 0 && !history_->reaches(read.number)) return refusal(too_old(read.number));
   return std::nullopt;
 }
 
 bool OpenGroup::has_room_for(const PreparedCommit& member) const {
   if (group_.accepted.empty()) return true;
+  // The first member makes the table.
+  if (!group_.base.state->exists()) return false;
   // A commit that expects the version which this group is making can succeed only in the next.
   if (member.expect_version == group_.base.version() + 1) return false;
   const PreparedCommit& first = *group_.accepted.front().member;
-  if (group_.accepted.size() >= limits_.members || bytes_ + member.bytes > limits_.bytes ||
-      !shares_versions(first) || !shares_versions(member)) {
+  if (group_.accepted.size() >= limits_.members ||
+      bytes_ + rows_.repeated_bytes() + member.bytes > limits_.bytes || !shares_versions(first) ||
+      !shares_versions(member)) {
     return false;
   }
   // Lance judges a MemWAL's progress differently against each kind, so a mixture would mislead it.
@@ -127,7 +149,7 @@ bool OpenGroup::has_room_for(const PreparedCommit& member) const {
 
 std::optional<Outcome> OpenGroup::check_expected_version(const PreparedCommit& member) const {
   const std::uint64_t actual = group_.base.version() + (group_.accepted.empty() ? 0 : 1);
-  const bool creates = !member.take_over && member.reads.front().number == 0;
+  const bool creates = !member.reads.empty() && member.reads.front().number == 0;
   if (creates && actual != 0) {
     Outcome exists = refusal(stale("the table already exists, at version %d", actual));
     exists.conflict.version = actual;
@@ -149,10 +171,12 @@ std::optional<Outcome> OpenGroup::accept(const PreparedCommitPtr& member) {
                                 static_cast<std::uint32_t>(history_->newest().changes.size())};
 
   Accepted accepted{.member = member};
+  rows_.begin_member();
   for (const ChangePtr& step : member->steps) {
-    auto rebased = member->take_over ? step : rebase(step, *history_, *group_.base.state);
+    auto rebased = member->take_over ? step : resolve(step);
     if (auto* conflict = std::get_if<Outcome>(&rebased)) {
       history_->truncate(start);
+      rows_.undo_member();
       if (accepted.steps.empty() || conflict->conflict.version != version || start.index > 0) {
         return std::move(*conflict);
       }
@@ -168,6 +192,17 @@ std::optional<Outcome> OpenGroup::accept(const PreparedCommitPtr& member) {
   bytes_ += member->bytes;
   group_.accepted.push_back(std::move(accepted));
   return std::nullopt;
+}
+
+std::variant<ChangePtr, Outcome> OpenGroup::resolve(const ChangePtr& step) {
+  if (step->row_write) {
+    absl::StatusOr<ChangePtr> applied = rows_.add_row_write(*step);
+    if (!applied.ok()) return refusal(applied.status());
+    return *std::move(applied);
+  }
+  auto rebased = rebase(step, *history_, *group_.base.state);
+  if (const auto* change = std::get_if<ChangePtr>(&rebased)) rows_.add_staged(*change);
+  return rebased;
 }
 
 std::vector<std::string> OpenGroup::unused_files(const PreparedCommit& member) const {

@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "core/log/recent_log.h"
 #include "core/resolve/group.h"
+#include "core/resolve/group_rows.h"
 #include "core/resolve/history.h"
 
 namespace tiltyard::core {
@@ -24,11 +26,12 @@ struct Waiting {
   /// Why the builder would not take it. Holds until the head changes.
   absl::Status rejection;
 
-  // These are set by core/resolve/history_wait.h.
-
   enum class HistoryWait : std::uint8_t { kNotBegun, kWaiting, kOver };
+  /// Set by core/resolve/history_wait.h.
   HistoryWait history_wait = HistoryWait::kNotBegun;
-  /// It waits for history, or follows one of its caller's that does, and so joins no group.
+  /// A key index that it needs is loading.
+  bool awaits_keys = false;
+  /// It waits for history or for keys, or is behind one that does, and so joins no group.
   bool held = false;
   bool was_ever_held = false;
 };
@@ -48,29 +51,42 @@ struct GroupLimits {
 /// Accepted changes enter `history` at once, as part of the version after `base`.
 class OpenGroup {
  public:
-  enum class Place : std::uint8_t { kAccepted, kReplied, kNextGroup };
+  enum class Place : std::uint8_t {
+    kAccepted,
+    kReplied,
+    /// This group is closed to it, and to all that follow.
+    kNextGroup,
+    /// It cannot look keys up in this group, which others may still join.
+    kPassedOver,
+  };
 
-  OpenGroup(Head base, History& history, const LogKnowledge& log, const GroupLimits& limits)
+  OpenGroup(Head base, History& history, const LogKnowledge& log, const KeyIndices& keys,
+            const GroupLimits& limits)
       : group_{.base = std::move(base), .judged_on_fresh_head = true},
+        rows_(group_.base.state, keys),
         history_(&history),
         log_(&log),
         limits_(limits) {}
 
   /// The first submission never has to wait for the next group.
   Place offer(const Waiting& waiting);
-  Group close() && { return std::move(group_); }
+  Group close() &&;
 
  private:
   /// The answer that the submission gets whatever it changes, if any.
   std::optional<Outcome> screen(const Waiting& waiting) const;
+  std::optional<Outcome> check_not_forgotten(const PreparedCommit& member) const;
+  std::optional<Outcome> check_same_table(Version known) const;
   std::optional<Outcome> check_read(Version read) const;
   bool has_room_for(const PreparedCommit& member) const;
   std::optional<Outcome> check_expected_version(const PreparedCommit& member) const;
-  /// Returns the conflict, if the member has one.
+  /// Returns the refusal, if the member gets one.
   std::optional<Outcome> accept(const PreparedCommitPtr& member);
+  std::variant<ChangePtr, Outcome> resolve(const ChangePtr& step);
   std::vector<std::string> unused_files(const PreparedCommit& member) const;
 
   Group group_;
+  GroupRows rows_;
   History* history_;
   const LogKnowledge* log_;
   GroupLimits limits_;

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/change/row_write.h"
+#include "core/change/transaction_files.h"
 
 namespace tiltyard::core {
 
@@ -20,7 +22,8 @@ PreparedCommit PreparedCommit::of(SubmissionId id, std::span<const Transaction> 
     if (commit.tag.empty()) commit.tag = message.tag();
     commit.properties.insert(message.transaction_properties().begin(),
                              message.transaction_properties().end());
-    commit.reads.push_back(transaction.read_version());
+    (transaction.row_write() != nullptr ? commit.known_versions : commit.reads)
+        .push_back(transaction.read_version());
   }
   return commit;
 }
@@ -30,7 +33,14 @@ std::uint64_t PreparedCommit::oldest_read(std::uint64_t head) const {
   for (const Version& read : reads) {
     if (read.number != 0) oldest = std::min(oldest, read.number);
   }
+  for (const Version& known : unconfirmed) oldest = std::min(oldest, known.number);
   return oldest;
+}
+
+bool PreparedCommit::looks_up_keys() const {
+  return writes_rows() && std::ranges::any_of(steps, [](const ChangePtr& step) {
+           return step->row_write && step->row_write->looks_up_keys();
+         });
 }
 
 std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size_t bytes,
@@ -38,6 +48,7 @@ std::uint64_t estimate_work(std::span<const Transaction> transactions, std::size
   constexpr std::uint64_t kWorkOfAFragment = 128;
   std::uint64_t work = bytes;
   for (const Transaction& transaction : transactions) {
+    if (transaction.row_write() != nullptr) continue;
     const pb::Transaction& message = transaction.to_proto();
     if (!message.has_append() && !message.has_deletion() && !message.has_update())
       work += fragments * kWorkOfAFragment;
@@ -61,6 +72,7 @@ absl::Status check_atomic(std::span<const Transaction> transactions,
   if (steps.size() < 2) return absl::OkStatus();
   std::set<std::string_view> tags;
   std::set<std::string_view> uuids;
+  bool has_staged_fragments = false;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const pb::Transaction& message = transactions[i].to_proto();
     if (!folds(*steps[i])) {
@@ -69,6 +81,13 @@ absl::Status check_atomic(std::span<const Transaction> transactions,
           "Updates that move rows can be committed together",
           i + 1, std::string(operation_name(steps[i]->kind())));
     }
+    if (has_staged_fragments && steps[i]->row_write && steps[i]->row_write->looks_up_keys()) {
+      return invalid(
+          "transaction %d (%s) must come before those with staged fragments, whose keys are not "
+          "known",
+          i + 1, std::string(steps[i]->row_write->name()));
+    }
+    has_staged_fragments = has_staged_fragments || !new_fragments(steps[i]->transaction).empty();
     if (!uuids.insert(message.uuid()).second)
       return invalid("transaction %s is given twice", message.uuid());
     if (!message.tag().empty()) tags.insert(message.tag());

@@ -29,6 +29,9 @@ struct PreparedCommit {
 
   /// The oldest version that it read, or `head` if that is older or it read none.
   std::uint64_t oldest_read(std::uint64_t head) const;
+  bool writes_rows() const { return !known_versions.empty(); }
+  /// Whether a step has to find rows by their key.
+  bool looks_up_keys() const;
 
   SubmissionId id = 0;
   /// The submissions of one caller are resolved in order.
@@ -47,7 +50,11 @@ struct PreparedCommit {
   std::optional<std::uint64_t> expect_version;
   bool take_over = false;
 
-  /// For each transaction, the version that it read.
+  /// For each row write, the version that its sender knew when it first sent it.
+  std::vector<Version> known_versions;
+  /// Those that the writer could not confirm to be this table's. Only for these is history read.
+  std::vector<Version> unconfirmed;
+  /// For each staged transaction, the version that it read.
   std::vector<Version> reads;
   /// What the store had under those numbers, which may be strays.
   std::vector<Version> checked_against;

@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "core/base/invariant.h"
+#include "core/resolve/holdback.h"
 #include "core/resolve/open_group.h"
 
 namespace tiltyard::core {
@@ -53,20 +54,26 @@ std::uint64_t Resolver::work_ready() const {
   return work;
 }
 
-std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupLimits& limits) {
+std::optional<Group> Resolver::close_group(const LogKnowledge& log, const GroupLimits& limits,
+                                           const KeyIndices& keys) {
   INVARIANT(can_close_group());
-  OpenGroup open(groups_.empty() ? published_ : groups_.back().result.value(), history_, log,
-                 limits);
+  OpenGroup open(next_base(), history_, log, keys, limits);
+  Holdback holdback;
   Unpublished taken;
   std::vector<Waiting> passed_over;
   for (; !queue_.empty(); queue_.pop_front()) {
     Waiting& next = queue_.front();
-    if (must_pass_over(next)) {
+    if (holdback.holds(*next.member) || must_pass_over(next)) {
       passed_over.push_back(std::move(next));
       continue;
     }
     const OpenGroup::Place place = open.offer(next);
     if (place == OpenGroup::Place::kNextGroup) break;
+    if (place == OpenGroup::Place::kPassedOver) {
+      holdback.behind_row_write(*next.member);
+      passed_over.push_back(std::move(next));
+      continue;
+    }
     if (place == OpenGroup::Place::kAccepted) {
       accepted_uuids_.insert(next.member->uuid);
       taken.uuids.push_back(next.member->uuid);
@@ -104,8 +111,7 @@ void Resolver::rejected(const std::vector<Rejection>& rejections) {
     if (absl::IsUnavailable(waiting.rejection)) waiting.saw_fresh_head = false;
   }
   reopen_last_group();
-  const Head& base = groups_.empty() ? published_ : groups_.back().result.value();
-  history_.truncate({base.version() + 1, 0});
+  history_.truncate({next_base().version() + 1, 0});
 }
 
 void Resolver::published() {

@@ -33,6 +33,10 @@ class Resolver {
 
   History& history() { return history_; }
   const Head& published_head() const { return published_; }
+  /// What the next group will follow. Only while a group can be closed.
+  const Head& next_base() const {
+    return groups_.empty() ? published_ : groups_.back().result.value();
+  }
 
   /// False while the last group is being built, or two are being published.
   bool can_close_group() const;
@@ -40,8 +44,10 @@ class Resolver {
   std::uint64_t work_ready() const;
   /// Takes from the queue what can share the next version. It passes over those that are held, and
   /// gives nothing if nothing is ready. The history should first be extended to their read
-  /// versions: those that it does not reach are too old.
-  std::optional<Group> close_group(const LogKnowledge& log, const GroupLimits& limits);
+  /// versions: those that it does not reach are too old. `keys` has every key that those who are
+  /// not held look up.
+  std::optional<Group> close_group(const LogKnowledge& log, const GroupLimits& limits,
+                                   const KeyIndices& keys = {});
 
   /// The last group was built into `head`. `record` is absent if it had only replies.
   void built(Head head, std::optional<History::Record> record);

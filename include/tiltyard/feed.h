@@ -31,11 +31,28 @@ struct RemovedRows {
   std::string bitmap;
 };
 
+/// What a row write did. The log does not hold its values.
+struct AppliedRowWrite {
+  RowWriteKind kind = RowWriteKind::kInsert;
+  std::uint64_t inserted = 0;
+  std::uint64_t updated = 0;
+  std::uint64_t deleted = 0;
+  /// Its rows are the `rows_written` from `first_row` on. That leaves out any that a later row
+  /// write of the same version replaced or deleted, since no version shows those.
+  RowAddress first_row;
+  std::uint64_t rows_written = 0;
+
+  friend bool operator==(const AppliedRowWrite&, const AppliedRowWrite&) = default;
+};
+
 /// One operation as it was applied: after any rebase, and with its new fragments numbered.
 struct AppliedStep {
   pb::Transaction transaction;
   /// The rows that it deleted or moved away.
   std::vector<RemovedRows> removed_rows;
+  /// Set for a row write. A version's row writes share a fragment, which only the `transaction` of
+  /// the first to have rows in it lists.
+  std::optional<AppliedRowWrite> row_write;
 };
 
 /// One committed submission.

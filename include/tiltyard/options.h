@@ -25,6 +25,9 @@ struct CoordinatorOptions {
   std::size_t io_threads = 4;
   /// Receives the library's log messages, on the thread that runs callbacks.
   std::function<void(Severity, std::string_view message)> log_sink;
+  /// The memory for all tables' key indices together. A row write that needs more is refused as
+  /// unsupported.
+  std::size_t max_key_index_bytes = std::size_t{1} << 30;
 };
 
 struct TableOptions {

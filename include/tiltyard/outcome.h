@@ -68,7 +68,7 @@ struct Outcome {
 
   // A duplicate's receipt leaves out the next four.
 
-  /// The ids given to its new fragments, in their order.
+  /// The ids given to its staged fragments, in their order.
   std::vector<std::uint32_t> new_fragment_ids;
   /// The rows that it changed had been moved by a compaction, and were followed there. Or it is
   /// itself a compaction, and applied the deletes that others committed while it ran.
@@ -81,6 +81,14 @@ struct Outcome {
   Conflict conflict;
   /// Files of a refused Rewrite that no version uses, relative to the table.
   std::vector<std::string> unused_files;
+
+  /// The rows that its row writes inserted, replaced and deleted. A duplicate's receipt has them
+  /// too.
+  std::uint64_t inserted = 0;
+  std::uint64_t updated = 0;
+  std::uint64_t deleted = 0;
+  /// It is `invalid` only because tiltyard cannot do it. Lance may be able to stage it.
+  bool unsupported = false;
 
   friend bool operator==(const Outcome&, const Outcome&) = default;
 };

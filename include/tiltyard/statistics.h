@@ -33,6 +33,9 @@ struct Statistics {
   std::map<std::string, std::uint64_t> events;
   /// Files read, measured, synced, written, created or removed, and listings, by kind.
   std::map<std::string, std::uint64_t> store_requests;
+
+  /// The memory that the table's key indices take now, with what is set aside for one that loads.
+  std::uint64_t key_index_bytes = 0;
 };
 
 }  // namespace tiltyard

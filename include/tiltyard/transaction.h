@@ -1,10 +1,12 @@
-// A transaction: one Lance operation, whose files are already written, and the version it read.
+// A transaction: one Lance operation, whose files are already written, and the version it read. Or
+// else a row write, which brings its rows as values and reads nothing.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,10 +16,18 @@
 #include <absl/status/statusor.h>
 
 #include "tiltyard/operation_parts.h"
+#include "tiltyard/rows.h"
 #include "tiltyard/transaction.pb.h"
 #include "tiltyard/version.h"
 
 namespace tiltyard {
+
+namespace api {
+struct FirstSubmission;
+}
+namespace core {
+struct RowWrite;
+}
 
 using Properties = std::map<std::string, std::string>;
 
@@ -78,8 +88,25 @@ class Transaction {
   Transaction(Version read_version, Operation operation);
   Transaction(Version read_version, Operation operation, std::string tag);
 
+  // Row writes. Each is applied to the table as it then is, so none conflicts, and of two upserts
+  // of one key the later wins. Columns match by name. The first two make the table if there is
+  // none.
+  //
+  // The first submission of one, or of a copy, notes the table's version as its read version,
+  // unless one was set. That only lets a resubmission be recognized, so use each on one table.
+
+  /// May leave out nullable columns. It looks at no existing row, even if it names the `key`
+  /// columns. That only spares staged upserts of other keys a conflict.
+  static Transaction insert(const Rows& rows, std::vector<std::string> key = {});
+  /// Replaces each row that has one of the keys, and inserts the rest. It brings whole rows.
+  static Transaction upsert(const Rows& rows, std::vector<std::string> key);
+  /// Deletes each row that has one of the `keys`, whose columns are the key.
+  static Transaction delete_keys(const Rows& keys);
+
   /// Makes the table. It conflicts if there already is one.
   static Transaction create(pb::Schema schema, std::vector<Fragment> fragments);
+  /// The same for an empty table of file version 2.1, as a row write would make it.
+  static Transaction create(pb::Schema schema);
   static Transaction append(Version read_version, std::vector<Fragment> fragments);
   static Transaction delete_rows(Version read_version, std::vector<RowAddress> rows);
   /// Deletes `rows` and adds `fragments`, which hold their new values and any inserted rows.
@@ -128,7 +155,8 @@ class Transaction {
   static absl::StatusOr<Transaction> from_proto(pb::Transaction message);
   /// Reads the bytes of a `.txn` file.
   static absl::StatusOr<Transaction> parse(std::string_view bytes);
-  /// Lance's form, which leaves out the intent, the read version's fingerprint and `has_key`.
+  /// Lance's form, which leaves out the intent, the read version's fingerprint and `has_key`. A
+  /// row write has no such form until it is applied, and so has no operation here.
   const pb::Transaction& to_proto() const { return message_; }
   std::string serialize() const;
 
@@ -138,11 +166,13 @@ class Transaction {
   bool has_key() const { return has_key_; }
   /// A copy of the operation.
   Operation operation() const;
-  /// Lance's name for the operation, such as "Append".
+  /// Lance's name for the operation, such as "Append". Or "Insert", "Upsert" or "DeleteKeys".
   std::string_view operation_name() const;
   std::optional<std::string> tag() const;
   Properties properties() const;
   const Intent& intent() const { return intent_; }
+  /// For the library's own use. Null unless it is a row write.
+  const core::RowWrite* row_write() const { return row_write_.get(); }
 
   Intent& intent() { return intent_; }
   Transaction& set_read_version(Version version);
@@ -162,12 +192,17 @@ class Transaction {
   friend std::ostream& operator<<(std::ostream& out, const Transaction& transaction);
 
  private:
+  friend struct api::FirstSubmission;
+
   explicit Transaction(pb::Transaction message) : message_(std::move(message)) {}
+  Transaction(RowWriteKind kind, const Rows& rows, std::vector<std::string> key);
 
   pb::Transaction message_;
   std::uint64_t read_fingerprint_ = 0;
   bool has_key_ = false;
   Intent intent_;
+  std::shared_ptr<const core::RowWrite> row_write_;
+  std::shared_ptr<api::FirstSubmission> first_submission_;
 };
 
 /// The uuid that stands for a key of the caller's own, so that a job run twice commits once.

@@ -50,8 +50,8 @@ std::string undecodable_field(const google::protobuf::Message& message) {
   return "an unknown field";
 }
 
-/// Protobuf writes text that is not UTF-8 but will not read it, so one such string would make the
-/// manifest unreadable.
+}  // namespace
+
 absl::Status check_encodable(const pb::Transaction& transaction) {
   if (const std::size_t bytes = transaction.ByteSizeLong(); bytes > kMaxTransactionBytes) {
     return invalid("the transaction has %d bytes, where the limit is %d", bytes,
@@ -60,8 +60,6 @@ absl::Status check_encodable(const pb::Transaction& transaction) {
   if (survives_encoding(transaction)) return absl::OkStatus();
   return invalid("%s is not valid UTF-8", undecodable_field(transaction));
 }
-
-}  // namespace
 
 absl::Status unsupported_operation(Kind kind) {
   if (kind == Kind::kClone) return unsupported("Clone; make the branch or the clone with Lance");

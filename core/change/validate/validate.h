@@ -19,4 +19,8 @@ absl::Status validate(const pb::Transaction& transaction, const TableState& read
 /// The error for a Clone, or for an operation that is newer than this library.
 absl::Status unsupported_operation(Kind kind);
 
+/// The part of that which depends on no table. Protobuf writes text that is not UTF-8 but will not
+/// read it, so one such string would make the manifest unreadable.
+absl::Status check_encodable(const pb::Transaction& transaction);
+
 }  // namespace tiltyard::core
