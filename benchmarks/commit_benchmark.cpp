@@ -8,9 +8,10 @@
 
 #include <benchmark/benchmark.h>
 
+#include "core/format/paths.h"
 #include "core/table/manifest_file.h"
 #include "tests/support/core_table.h"
-#include "tools/rows/row_file.h"
+#include "tools/sample_table/row_file.h"
 
 namespace tiltyard {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 enum class Work : std::uint8_t { kAppends, kDeletes };
 
 Fragment numbered_file(std::uint64_t number) {
-  return tools::row_fragment(tools::data_file_name(number, number), 1000, 16'000);
+  return tools::row_fragment(core::data_file_name(number, number), 1000, 16'000);
 }
 
 struct WideTable : testing::CoreTable {

@@ -16,7 +16,7 @@
 #include "core/format/bitmap.h"
 #include "tests/support/temporary_folder.h"
 #include "tiltyard/coordinator.h"
-#include "tools/rows/row_store.h"
+#include "tools/sample_table/row_store.h"
 
 namespace tiltyard {
 namespace {

@@ -6,7 +6,7 @@ foreach(source IN LISTS examples)
   target_link_libraries(example_${name} PRIVATE tiltyard::tiltyard)
 endforeach()
 
-target_link_libraries(example_transfers PRIVATE tiltyard_rows)
+target_link_libraries(example_transfers PRIVATE tiltyard_sample_table)
 add_test(NAME example_transfers COMMAND example_transfers)
 
 target_link_libraries(example_own_simulation PRIVATE tiltyard_simulator)

@@ -3,7 +3,8 @@
 //
 // Usage: transfers [NEW_TABLE]
 //
-// A real service writes and scans its data files with Lance. Here tools/rows stands in for that.
+// A real service writes and scans its data files with Lance. Here tools/sample_table stands in for
+// that.
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -18,7 +19,7 @@
 #include <tiltyard/coordinator.h>
 #include <tiltyard/staging.h>
 
-#include "tools/rows/scan.h"
+#include "tools/sample_table/scan.h"
 
 namespace {
 

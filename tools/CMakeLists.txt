@@ -1,4 +1,4 @@
-add_subdirectory(rows)
+add_subdirectory(sample_table)
 add_subdirectory(common)
 add_subdirectory(bench)
 if(TILTYARD_BUILD_SERVER)

@@ -1,6 +1,6 @@
 """Commits to Lance tables from many workers, through a tiltyard server."""
 
-from tiltyard._client import Client
+from tiltyard._client import Client, connect
 from tiltyard._history import FeedEvent, ForeignVersions, LogEntry, LogGap, Snapshot
 from tiltyard._keys import InsertedKeys, keys_of
 from tiltyard._outcomes import (
@@ -12,6 +12,7 @@ from tiltyard._outcomes import (
     RetryableConflict,
     Unauthenticated,
     UnknownOutcome,
+    Unsupported,
 )
 from tiltyard._staged import Staged
 from tiltyard._table import Table
@@ -34,5 +35,7 @@ __all__ = [
     "Table",
     "Unauthenticated",
     "UnknownOutcome",
+    "Unsupported",
+    "connect",
     "keys_of",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 from tiltyard import service_pb2
 from tiltyard._connection import Connection
@@ -18,6 +19,7 @@ class Client:
     `tls` is True to trust the system's authorities, or the PEM of those to trust. `timeout` is the
     seconds for which a call goes on trying. `storage_options` are this worker's own, for pylance,
     and are never sent. `root` is where this worker sees the server's root, if that is elsewhere.
+    With `send_rows`, small writes go to the server as rows. Otherwise pylance stages them all.
     """
 
     def __init__(
@@ -29,17 +31,19 @@ class Client:
         timeout: float = 60,
         storage_options: Mapping[str, str] | None = None,
         root: str | None = None,
+        send_rows: bool = False,
     ) -> None:
         if not 0 < timeout <= 1e8:
             raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
         self._connection = Connection(address, token and bare_token(token), plain_pem(tls), timeout)
         self._storage_options = dict(storage_options or {})
         self._root = root
+        self._send_rows = send_rows
 
     def table(self, name: str) -> Table:
         """`name` is a folder under the server's root, such as "events.lance". It need not exist yet."""
         uri = None if self._root is None else f"{self._root.rstrip('/')}/{name}"
-        return Table(self._connection, name, uri, self._storage_options)
+        return Table(self._connection, name, uri, self._storage_options, self._send_rows)
 
     def drop_table(self, name: str) -> None:
         """Removes a table for good, with its versions, files and log. It raises `Invalid` if there is none.
@@ -49,3 +53,10 @@ class Client:
         whole or gone. Call again to finish, unless someone may have made a new one of that name.
         """
         self._connection.ask_once("DropTable", service_pb2.DropTableRequest(table=name))
+
+
+def connect(target: str = "127.0.0.1:7447", **options: Any) -> Client:
+    """A client of the server at `HOST:PORT`, which sends small writes as rows. `options` are those of `Client`."""
+    if "/" in target or not target.rpartition(":")[2].isdigit():
+        raise ValueError(f"give the HOST:PORT of `tiltyard serve`, not {target!r}")
+    return Client(target, **{"send_rows": True} | options)

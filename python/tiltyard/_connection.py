@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,13 +54,15 @@ class Connection:
             return reply
         raise error
 
-    def submit(self, method: str, request: Any) -> Receipt:
-        """Sends the same request until its outcome is known, or the time is up."""
+    def submit(self, method: str, request: Any, hear: Callable[[service_pb2.Outcome], None] | None = None) -> Receipt:
+        """Sends the same request until its outcome is known, or the time is up. `hear` is shown each answer."""
         submission = Submission()
         for left in attempts(self.timeout):
             try:
                 (outcome,) = self._call(method, request, left)
                 submission.answered(outcome)
+                if hear:
+                    hear(outcome)
             except grpc.RpcError as failure:
                 submission.interrupted(failure)
             if submission.settled:

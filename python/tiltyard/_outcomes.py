@@ -17,7 +17,8 @@ class Receipt:
     #: Its place in the table's log.
     offset: int
     epoch: int
-    #: The key or uuid had been committed before. This is the first receipt, without the fields after `reserved`.
+    #: The key or uuid had been committed before. This is the first receipt, without the fields from
+    #: `new_fragment_ids` to `warnings`.
     duplicate: bool = False
     #: The fragment ids that a reservation took.
     reserved: range = range(0)
@@ -25,6 +26,11 @@ class Receipt:
     crossed_compaction: bool = False
     fragments_left_null: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
+    #: The rows that it inserted, replaced and deleted. They are 0 where they are not known: for work that
+    #: you staged, for any that a client stages without `send_rows`, and for a duplicate of staged work.
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
 
 
 class Error(Exception):
@@ -32,10 +38,16 @@ class Error(Exception):
 
     #: The transaction's uuid, if the server named one.
     uuid: str = ""
+    #: The request was sent more than once.
+    resent: bool = False
 
 
 class Invalid(Error):
     """Not applied: malformed, unsupported, too large, or naming a missing file."""
+
+
+class Unsupported(Invalid):
+    """Not applied, only because tiltyard cannot do it."""
 
 
 class Unauthenticated(Error):
@@ -82,10 +94,15 @@ def result_of(outcome: Outcome) -> Receipt | Error:
             outcome.crossed_compaction,
             tuple(outcome.fragments_left_null),
             tuple(outcome.warnings),
+            outcome.inserted,
+            outcome.updated,
+            outcome.deleted,
         )
     error: Error
     if outcome.status == Outcome.CONFLICT:
         error = _conflict_of(outcome)
+    elif outcome.unsupported:
+        error = Unsupported(outcome.message)
     else:
         error = {Outcome.INVALID: Invalid, Outcome.FAILED: Failed}.get(outcome.status, UnknownOutcome)(outcome.message)
     error.uuid = outcome.uuid

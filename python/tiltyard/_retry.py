@@ -60,9 +60,13 @@ class Submission:
         self.settled = False
         self._last: Receipt | Error = Failed("it was never sent")
         self._in_doubt = False
+        self._was_sent = False
 
     def answered(self, outcome: Outcome) -> None:
         self._last = result_of(outcome)
+        if isinstance(self._last, Error):
+            self._last.resent = self._was_sent
+        self._was_sent = True
         self.settled = not (outcome.retryable and outcome.status in (Outcome.FAILED, Outcome.UNKNOWN))
         # The server looks a uuid up before it reports a conflict or an invalid request, so such an
         # answer settles any doubt about earlier attempts. A `failed` outcome, or a refusal without
@@ -72,6 +76,7 @@ class Submission:
 
     def interrupted(self, failure: grpc.RpcError) -> None:
         self._last = error_of(failure)
+        self._was_sent = True
         self.settled = not is_transient(failure)
         self._in_doubt |= not isinstance(self._last, Invalid | Unauthenticated)
 

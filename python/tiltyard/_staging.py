@@ -10,6 +10,7 @@ import pyarrow as pa
 from lance.optimize import Compaction
 
 from tiltyard import _roaring
+from tiltyard._arrow import fit, types_of
 from tiltyard._bitmaps import bitmaps_of
 from tiltyard._history import Snapshot
 from tiltyard._keys import keys_of
@@ -20,21 +21,20 @@ _Op = lance.LanceOperation
 _ROWS_PER_FRAGMENT = 1024 * 1024  # Lance's own default.
 
 
-def as_table(data: Any) -> pa.Table:
-    """Reads all of `data` into memory, because a stream could not be staged a second time after a conflict."""
-    if type(data).__module__.startswith("pandas"):
-        return pa.Table.from_pandas(data, preserve_index=False)
-    return pa.Table.from_pylist(data) if isinstance(data, list) else pa.table(data)
-
-
 class Stager:
     """Writes the files of jobs that read one version of a table."""
 
     def __init__(self, head: Snapshot, storage_options: Mapping[str, str] | None) -> None:
         self._head = head
         self._storage = dict(storage_options) if storage_options else None
+        #: What the last job would do to the table's rows, under the names that a receipt has.
+        self.counts: dict[str, int] = {}
+
+    def fit(self, rows: pa.Table) -> pa.Table:
+        return fit(rows, types_of(self._head.manifest.fields))
 
     def append(self, rows: pa.Table, on: str | Sequence[str] | None, stable_row_ids: bool) -> Staged:
+        self.counts = {"inserted": rows.num_rows}
         if self._head.version == 0:
             return self._create(rows, stable_row_ids)
         dataset = self.open()
@@ -48,10 +48,23 @@ class Stager:
     def delete(self, where: str) -> Staged:
         dataset = self.open()
         if where.strip().lower() == "true":  # Lance does not scan for this either.
+            self.counts = {"deleted": self._head.rows or 0}
             return Staged(_Op.Delete([], [f.fragment_id for f in dataset.get_fragments()], where), self._head)
         scan = dataset.scanner(columns=[], filter=where, with_row_address=True)
-        bitmaps = bitmaps_of(batch["_rowaddr"] for batch in scan.to_batches())
+        return self._delete(dataset, bitmaps_of(batch["_rowaddr"] for batch in scan.to_batches()), where)
+
+    def delete_keys(self, keys: pa.Table) -> Staged:
+        dataset = self.open()
+        names = keys.column_names
+        keys_of(dataset, keys, names)  # It refuses what cannot be a key.
+        keys = keys.cast(pa.schema([dataset.schema.field(name) for name in names]))
+        scan = dataset.scanner(columns=names, with_row_address=True, batch_size=_ROWS_PER_FRAGMENT)
+        found = (pa.table(batch).join(keys, names, join_type="left semi") for batch in scan.to_batches())
+        return self._delete(dataset, bitmaps_of(rows["_rowaddr"].combine_chunks() for rows in found), "")
+
+    def _delete(self, dataset: lance.LanceDataset, bitmaps: dict[int, bytes], where: str) -> Staged:
         counts = {fragment: _roaring.size_of(bitmap) for fragment, bitmap in bitmaps.items()}
+        self.counts = {"deleted": sum(counts.values())}
         if sum(counts.values()) <= FEW_ROWS:
             rows = [fragment << 32 | offset for fragment in bitmaps for offset in _roaring.decode(bitmaps[fragment])]
             return Staged(_Op.Delete([], [], where), self._head, affected_rows=rows)
@@ -65,12 +78,14 @@ class Stager:
         keyed = rows.select(names).drop_null()
         if keyed.group_by(names).aggregate([]).num_rows < keyed.num_rows:
             raise ValueError(f"the rows repeat a value of the key {names}")
+        self.counts = {"inserted": rows.num_rows}
         if self._head.version == 0:
             return self._create(rows, stable_row_ids)
         dataset = self.open()
         keys = keys_of(dataset, rows, names)
         merge = dataset.merge_insert(names).when_matched_update_all().when_not_matched_insert_all()
-        transaction, _ = merge.execute_uncommitted(rows)
+        transaction, counts = merge.execute_uncommitted(rows)
+        self.counts = {"inserted": counts["num_inserted_rows"], "updated": counts["num_updated_rows"]}
         return Staged(transaction, self._head, inserted_keys=keys)
 
     def compact(self, options: Mapping[str, Any]) -> Staged | None:

@@ -5,17 +5,22 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tiltyard import service_pb2
 from tiltyard._connection import Connection
 from tiltyard._history import FeedEvent, LogEntry, Snapshot, entry_of, event_of, snapshot_of
-from tiltyard._outcomes import Error, Receipt, RetryableConflict, UnknownOutcome
+from tiltyard._outcomes import Error, Invalid, Receipt, RetryableConflict, UnknownOutcome, Unsupported
 from tiltyard._retry import attempts
+from tiltyard._row_writes import RowWriter
 from tiltyard._staged import Staged, put_staged
+from tiltyard.service_pb2 import RowWrite
 
 if TYPE_CHECKING:
     import lance
+    import pyarrow as pa
 
     from tiltyard._staging import Stager
 
@@ -27,13 +32,21 @@ class Table:
     with it gets the first receipt and changes nothing, whatever it brings.
     """
 
-    def __init__(self, connection: Connection, name: str, uri: str | None, storage_options: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        name: str,
+        uri: str | None,
+        storage_options: Mapping[str, str],
+        send_rows: bool = False,
+    ) -> None:
         self.name = name
         self._connection = connection
         self._uri = uri
         self._storage_options = storage_options
+        self._row_writer = RowWriter(connection, name) if send_rows else None
 
-    # These four write the files too, and do so again after a retryable conflict.
+    # These five send rows, or else write the files too, and do so again after a retryable conflict.
 
     def append(
         self, data: Any, *, key: str | None = None, on: str | Sequence[str] | None = None, stable_row_ids: bool = False
@@ -43,8 +56,9 @@ class Table:
         On a table that also takes upserts, name their key columns in `on`. Otherwise every upsert
         that is under way has to be staged again, since these rows might hold one of its keys.
         """
-        rows = _as_table(data)
-        return self._stage_and_commit(lambda stager: stager.append(rows, on, stable_row_ids), key)
+        return self._write(
+            RowWrite.INSERT, data, on, key, stable_row_ids, lambda stager, rows: stager.append(rows, on, stable_row_ids)
+        )
 
     def delete(self, where: str, *, key: str | None = None) -> Receipt:
         """Deletes the rows that match an SQL filter. Rows that are appended meanwhile stay."""
@@ -54,8 +68,13 @@ class Table:
         self, data: Any, on: str | Sequence[str], *, key: str | None = None, stable_row_ids: bool = False
     ) -> Receipt:
         """Replaces the rows that have the same values in `on` and adds the rest, creating the table if need be."""
-        rows = _as_table(data)
-        return self._stage_and_commit(lambda stager: stager.upsert(rows, on, stable_row_ids), key)
+        return self._write(
+            RowWrite.UPSERT, data, on, key, stable_row_ids, lambda stager, rows: stager.upsert(rows, on, stable_row_ids)
+        )
+
+    def delete_keys(self, keys: Any, *, key: str | None = None) -> Receipt:
+        """Deletes the rows that have one of the keys, given as columns: `{"id": [1, 2]}`."""
+        return self._write(RowWrite.DELETE_KEYS, keys, None, key, False, lambda stager, rows: stager.delete_keys(rows))
 
     def compact(self, *, key: str | None = None, **options: Any) -> Receipt | None:
         """Merges small fragments, by Lance's `CompactionOptions`. None if there was nothing to do."""
@@ -158,18 +177,52 @@ class Table:
 
         return Stager(self.snapshot(version), self._storage_options)
 
+    def _write(
+        self,
+        kind: RowWrite.Kind,
+        data: Any,
+        on: str | Sequence[str] | None,
+        key: str | None,
+        stable_row_ids: bool,
+        stage: Callable[[Stager, pa.Table], Staged],
+    ) -> Receipt:
+        from tiltyard._arrow import as_table
+
+        rows = as_table(data)
+        if not self._row_writer:
+            return self._stage_and_commit(lambda stager: stage(stager, rows), key)
+        # Both ways share one key, so that at most one of them can ever commit.
+        key = _key_or_random(key)
+        names = [on] if isinstance(on, str) else list(on or ())
+        try:
+            return self._row_writer.write(kind, rows, names, key, stable_row_ids)
+        except Unsupported as refusal:
+            if not find_spec("lance"):
+                raise Unsupported(f"{refusal}. With pylance installed, it would be staged instead") from None
+        # Lance would drop such a row without a word.
+        if nullable := [name for name in names if name in rows.column_names and rows[name].null_count]:
+            raise Invalid(f'column "{nullable[0]}": a key cannot be null')
+        return self._stage_and_commit(lambda stager: stage(stager, stager.fit(rows)), key)
+
     def _stage_and_commit(self, stage: Callable[[Stager], Staged], key: str | None) -> Receipt:
         # All stagings share one key, so that at most one of them can ever commit.
         key = _key_or_random(key)
+
+        def attempt() -> Receipt:
+            stager = self._stager()
+            receipt = self.commit(stage(stager), key=key)
+            counts: dict[str, Any] = stager.counts if self._row_writer and not receipt.duplicate else {}
+            return replace(receipt, **counts)
+
         try:
-            return self.commit(stage(self._stager()), key=key)
+            return attempt()
         except RetryableConflict as first:
             conflict = first
         # The timeout starts only now, so that even a job that takes longer than the timeout gets a
         # second try.
         for _ in attempts(self._connection.timeout):
             try:
-                return self.commit(stage(self._stager()), key=key)
+                return attempt()
             except RetryableConflict as another:
                 conflict = another
         raise conflict
@@ -177,12 +230,6 @@ class Table:
 
 class _NothingToDo(Exception):
     pass
-
-
-def _as_table(data: Any) -> Any:
-    from tiltyard._staging import as_table
-
-    return as_table(data)
 
 
 def _checked(key: str | None) -> str | None:

@@ -8,13 +8,31 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class AppliedRowWrite(_message.Message):
+    __slots__ = ["deleted", "first_row", "inserted", "kind", "rows_written", "updated"]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+    INSERTED_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    ROWS_WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_FIELD_NUMBER: _ClassVar[int]
+    deleted: int
+    first_row: int
+    inserted: int
+    kind: RowWrite.Kind
+    rows_written: int
+    updated: int
+    def __init__(self, kind: _Optional[_Union[RowWrite.Kind, str]] = ..., inserted: _Optional[int] = ..., updated: _Optional[int] = ..., deleted: _Optional[int] = ..., first_row: _Optional[int] = ..., rows_written: _Optional[int] = ...) -> None: ...
+
 class AppliedStep(_message.Message):
-    __slots__ = ["removed_rows", "transaction"]
+    __slots__ = ["removed_rows", "row_write", "transaction"]
     REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    ROW_WRITE_FIELD_NUMBER: _ClassVar[int]
     TRANSACTION_FIELD_NUMBER: _ClassVar[int]
     removed_rows: _containers.RepeatedCompositeFieldContainer[RemovedRows]
+    row_write: AppliedRowWrite
     transaction: _transaction_pb2.Transaction
-    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., removed_rows: _Optional[_Iterable[_Union[RemovedRows, _Mapping]]] = ...) -> None: ...
+    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., removed_rows: _Optional[_Iterable[_Union[RemovedRows, _Mapping]]] = ..., row_write: _Optional[_Union[AppliedRowWrite, _Mapping]] = ...) -> None: ...
 
 class CommitRequest(_message.Message):
     __slots__ = ["expect_version", "key", "table", "transactions"]
@@ -146,18 +164,22 @@ class LogGap(_message.Message):
     def __init__(self, first_offset: _Optional[int] = ..., end_offset: _Optional[int] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ["conflict", "crossed_compaction", "duplicate", "epoch", "first_reserved_id", "fragments_left_null", "message", "new_fragment_ids", "offset", "reserved_ids", "retryable", "status", "unused_files", "uuid", "version", "warnings"]
+    __slots__ = ["conflict", "crossed_compaction", "deleted", "duplicate", "epoch", "first_reserved_id", "fragments_left_null", "head_fingerprint", "head_version", "inserted", "message", "new_fragment_ids", "offset", "reserved_ids", "retryable", "status", "unsupported", "unused_files", "updated", "uuid", "version", "warnings"]
     class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
     COMMITTED: Outcome.Status
     CONFLICT: Outcome.Status
     CONFLICT_FIELD_NUMBER: _ClassVar[int]
     CROSSED_COMPACTION_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
     DUPLICATE_FIELD_NUMBER: _ClassVar[int]
     EPOCH_FIELD_NUMBER: _ClassVar[int]
     FAILED: Outcome.Status
     FIRST_RESERVED_ID_FIELD_NUMBER: _ClassVar[int]
     FRAGMENTS_LEFT_NULL_FIELD_NUMBER: _ClassVar[int]
+    HEAD_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    HEAD_VERSION_FIELD_NUMBER: _ClassVar[int]
+    INSERTED_FIELD_NUMBER: _ClassVar[int]
     INVALID: Outcome.Status
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     NEW_FRAGMENT_IDS_FIELD_NUMBER: _ClassVar[int]
@@ -166,27 +188,35 @@ class Outcome(_message.Message):
     RETRYABLE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     UNKNOWN: Outcome.Status
+    UNSUPPORTED_FIELD_NUMBER: _ClassVar[int]
     UNUSED_FILES_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_FIELD_NUMBER: _ClassVar[int]
     UUID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     conflict: Conflict
     crossed_compaction: bool
+    deleted: int
     duplicate: bool
     epoch: int
     first_reserved_id: int
     fragments_left_null: _containers.RepeatedScalarFieldContainer[int]
+    head_fingerprint: int
+    head_version: int
+    inserted: int
     message: str
     new_fragment_ids: _containers.RepeatedScalarFieldContainer[int]
     offset: int
     reserved_ids: int
     retryable: bool
     status: Outcome.Status
+    unsupported: bool
     unused_files: _containers.RepeatedScalarFieldContainer[str]
+    updated: int
     uuid: str
     version: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., uuid: _Optional[str] = ..., message: _Optional[str] = ..., retryable: bool = ..., version: _Optional[int] = ..., offset: _Optional[int] = ..., epoch: _Optional[int] = ..., duplicate: bool = ..., first_reserved_id: _Optional[int] = ..., reserved_ids: _Optional[int] = ..., new_fragment_ids: _Optional[_Iterable[int]] = ..., crossed_compaction: bool = ..., fragments_left_null: _Optional[_Iterable[int]] = ..., warnings: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[Conflict, _Mapping]] = ..., unused_files: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., uuid: _Optional[str] = ..., message: _Optional[str] = ..., retryable: bool = ..., version: _Optional[int] = ..., offset: _Optional[int] = ..., epoch: _Optional[int] = ..., duplicate: bool = ..., first_reserved_id: _Optional[int] = ..., reserved_ids: _Optional[int] = ..., new_fragment_ids: _Optional[_Iterable[int]] = ..., crossed_compaction: bool = ..., fragments_left_null: _Optional[_Iterable[int]] = ..., warnings: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[Conflict, _Mapping]] = ..., unused_files: _Optional[_Iterable[str]] = ..., inserted: _Optional[int] = ..., updated: _Optional[int] = ..., deleted: _Optional[int] = ..., unsupported: bool = ..., head_version: _Optional[int] = ..., head_fingerprint: _Optional[int] = ...) -> None: ...
 
 class RemovedRows(_message.Message):
     __slots__ = ["bitmap", "fragment", "offsets"]
@@ -214,8 +244,23 @@ class RowSources(_message.Message):
     addresses: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, addresses: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class RowWrite(_message.Message):
+    __slots__ = ["arrow_ipc", "key", "kind"]
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+    ARROW_IPC_FIELD_NUMBER: _ClassVar[int]
+    DELETE_KEYS: RowWrite.Kind
+    INSERT: RowWrite.Kind
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    UPSERT: RowWrite.Kind
+    arrow_ipc: bytes
+    key: _containers.RepeatedScalarFieldContainer[str]
+    kind: RowWrite.Kind
+    def __init__(self, kind: _Optional[_Union[RowWrite.Kind, str]] = ..., arrow_ipc: _Optional[bytes] = ..., key: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Snapshot(_message.Message):
-    __slots__ = ["fingerprint", "fragment_count", "indices", "location", "manifest", "rows", "stable_row_ids", "version"]
+    __slots__ = ["fingerprint", "fragment_count", "indices", "location", "manifest", "rows", "stable_row_ids", "takes_rows", "version"]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     FRAGMENT_COUNT_FIELD_NUMBER: _ClassVar[int]
     INDICES_FIELD_NUMBER: _ClassVar[int]
@@ -223,6 +268,7 @@ class Snapshot(_message.Message):
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     STABLE_ROW_IDS_FIELD_NUMBER: _ClassVar[int]
+    TAKES_ROWS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     fingerprint: int
     fragment_count: int
@@ -231,8 +277,9 @@ class Snapshot(_message.Message):
     manifest: _table_pb2.Manifest
     rows: int
     stable_row_ids: bool
+    takes_rows: bool
     version: int
-    def __init__(self, location: _Optional[str] = ..., version: _Optional[int] = ..., fingerprint: _Optional[int] = ..., rows: _Optional[int] = ..., fragment_count: _Optional[int] = ..., stable_row_ids: bool = ..., manifest: _Optional[_Union[_table_pb2.Manifest, _Mapping]] = ..., indices: _Optional[_Iterable[_Union[_table_pb2.IndexMetadata, _Mapping]]] = ...) -> None: ...
+    def __init__(self, location: _Optional[str] = ..., version: _Optional[int] = ..., fingerprint: _Optional[int] = ..., rows: _Optional[int] = ..., fragment_count: _Optional[int] = ..., stable_row_ids: bool = ..., manifest: _Optional[_Union[_table_pb2.Manifest, _Mapping]] = ..., indices: _Optional[_Iterable[_Union[_table_pb2.IndexMetadata, _Mapping]]] = ..., takes_rows: bool = ...) -> None: ...
 
 class SnapshotRequest(_message.Message):
     __slots__ = ["table", "version", "with_fragments"]
@@ -245,7 +292,7 @@ class SnapshotRequest(_message.Message):
     def __init__(self, table: _Optional[str] = ..., version: _Optional[int] = ..., with_fragments: bool = ...) -> None: ...
 
 class StagedTransaction(_message.Message):
-    __slots__ = ["affected_bitmaps", "affected_rows", "file_version", "inserted_keys", "keeps_row_order", "leave_new_rows_null", "read_fingerprint", "reuse_entry", "row_sources", "stable_row_ids", "transaction"]
+    __slots__ = ["affected_bitmaps", "affected_rows", "file_version", "inserted_keys", "keeps_row_order", "leave_new_rows_null", "read_fingerprint", "reuse_entry", "row_sources", "rows", "stable_row_ids", "transaction"]
     class AffectedBitmapsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -261,6 +308,7 @@ class StagedTransaction(_message.Message):
     LEAVE_NEW_ROWS_NULL_FIELD_NUMBER: _ClassVar[int]
     READ_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     REUSE_ENTRY_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
     ROW_SOURCES_FIELD_NUMBER: _ClassVar[int]
     STABLE_ROW_IDS_FIELD_NUMBER: _ClassVar[int]
     TRANSACTION_FIELD_NUMBER: _ClassVar[int]
@@ -273,9 +321,10 @@ class StagedTransaction(_message.Message):
     read_fingerprint: int
     reuse_entry: _table_pb2.IndexMetadata
     row_sources: _containers.RepeatedCompositeFieldContainer[RowSources]
+    rows: RowWrite
     stable_row_ids: bool
     transaction: _transaction_pb2.Transaction
-    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ..., affected_bitmaps: _Optional[_Mapping[int, bytes]] = ...) -> None: ...
+    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ..., affected_bitmaps: _Optional[_Mapping[int, bytes]] = ..., rows: _Optional[_Union[RowWrite, _Mapping]] = ...) -> None: ...
 
 class TakeOverReply(_message.Message):
     __slots__ = ["epoch"]

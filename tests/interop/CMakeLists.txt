@@ -12,7 +12,7 @@ file(GLOB drivers CONFIGURE_DEPENDS drivers/*.cpp)
 foreach(source IN LISTS drivers)
   cmake_path(GET source STEM name)
   tiltyard_program(interop_${name} ${source})
-  target_link_libraries(interop_${name} PRIVATE tiltyard_rows)
+  target_link_libraries(interop_${name} PRIVATE tiltyard_sample_table)
 endforeach()
 
 add_library(fault_shim MODULE support/fault_shim.cpp)

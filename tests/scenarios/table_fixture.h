@@ -8,7 +8,7 @@
 
 #include "tests/support/temporary_folder.h"
 #include "tiltyard/coordinator.h"
-#include "tools/rows/scan.h"
+#include "tools/sample_table/scan.h"
 
 namespace tiltyard {
 

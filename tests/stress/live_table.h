@@ -14,8 +14,8 @@
 
 #include "tests/support/temporary_folder.h"
 #include "tiltyard/coordinator.h"
-#include "tools/rows/row_store.h"
-#include "tools/rows/scan.h"
+#include "tools/sample_table/row_store.h"
+#include "tools/sample_table/scan.h"
 
 namespace tiltyard::testing {
 

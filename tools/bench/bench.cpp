@@ -49,7 +49,18 @@ std::unique_ptr<Workload> named_workload(const std::string& name, const BenchTab
   if (name == "commit") return commit_workload(bench_table, staged);
   if (name == "delete") return delete_workload(bench_table);
   if (name == "update") return update_workload(bench_table);
+  if (name == "insert") return insert_workload(bench_table);
+  if (name == "upsert") return upsert_workload(bench_table);
   return mixed_workload(bench_table, kSeedRows);
+}
+
+absl::Status set_config(const Table& table, const std::map<std::string, std::string>& config) {
+  if (config.empty()) return absl::OkStatus();
+  ConfigEdits edits;
+  edits.config.entries.insert(config.begin(), config.end());
+  return core::about(
+      "cannot set the config",
+      require_commit(table.commit(Transaction::update_config(table.version(), edits))));
 }
 
 void measure_load(const BenchOptions& options, const BenchTable& bench_table, Workload& workload,
@@ -111,6 +122,7 @@ absl::StatusOr<BenchReport> run_bench(const BenchOptions& options) {
   RETURN_IF_ERROR(check_free_space(bench_table.location, options.keep_free_mib + set_up_mib));
   const auto workload = named_workload(options.workload, bench_table, report.staged_files);
   RETURN_IF_ERROR(workload->seed());
+  RETURN_IF_ERROR(set_config(bench_table.table, options.config));
   RETURN_IF_ERROR(pad_table(bench_table, options.fragments));
   RETURN_IF_ERROR(flush_disk(bench_table.location));
   const ReadBack seeded{.version = bench_table.table.version().number,

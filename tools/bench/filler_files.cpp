@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/status.h"
+#include "core/format/paths.h"
 #include "io/clock.h"
 #include "tools/bench/disk.h"
 
@@ -38,7 +39,7 @@ Fragment FillerFiles::fragment(std::size_t index) const {
 
 std::string FillerFiles::name(std::size_t index) const {
   // An odd multiplier scatters the names, as random ones are, and repeats none.
-  return data_file_name((salt_ + index) * 0x9E37'79B9'7F4A'7C15, salt_);
+  return core::data_file_name((salt_ + index) * 0x9E37'79B9'7F4A'7C15, salt_);
 }
 
 absl::Status FillerFiles::link(const BenchTable& bench_table) const {

@@ -6,7 +6,6 @@
 #include "core/base/status.h"
 #include "tools/bench/row_model.h"
 #include "tools/bench/workload.h"
-#include "tools/rows/scan.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -38,21 +37,9 @@ class Mixed final : public Workload {
   bool compacts() const override { return true; }
 
   absl::StatusOr<Step> next_compaction() override {
-    const Snapshot snapshot = bench_table_.table.snapshot();
-    ASSIGN_OR_RETURN(const auto placed,
-                     scan_placed_rows(bench_table_.table, bench_table_.files, snapshot));
-    std::vector<Row> rows(placed.size());
-    std::ranges::transform(placed, rows.begin(), &PlacedRow::row);
-    ASSIGN_OR_RETURN(auto written, bench_table_.write(rows, rows_each_));
-
-    pb::Rewrite rewrite;
-    pb::RewriteGroup& group = *rewrite.add_groups();
-    for (Fragment& fragment : snapshot.fragments())
-      *group.add_old_fragments() = std::move(fragment);
-    for (Fragment& fragment : written) *group.add_new_fragments() = std::move(fragment);
-    Transaction transaction(snapshot.version(), std::move(rewrite));
-    transaction.intent().keeps_row_order = true;
-    return Step{std::move(transaction), [this, rows = std::move(rows)](const Outcome& outcome) {
+    ASSIGN_OR_RETURN(Compaction compaction, bench_table_.stage_compaction(rows_each_));
+    return Step{std::move(compaction.transaction),
+                [this, rows = std::move(compaction.rows)](const Outcome& outcome) {
                   if (outcome.committed()) model_.relocate(rows, rows_each_, outcome);
                 }};
   }

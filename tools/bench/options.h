@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,8 @@ struct BenchOptions {
   double seconds = 5;
   /// One-row fragments to add to the table before the clock starts.
   std::uint64_t fragments = 0;
+  /// Set in the table's config before the clock starts.
+  std::map<std::string, std::string> config;
   /// "on" or "off".
   std::string sync = "on";
   double publish_interval_ms = 0;

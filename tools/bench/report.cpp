@@ -87,6 +87,7 @@ void BenchReport::print_as_json(const BenchOptions& options) const {
                                  {"staged_files", staged_files},
                                  {"manifest_bytes", after.manifest_bytes - before.manifest_bytes},
                                  {"peak_rss_mib", peak_rss_mib},
+                                 {"key_index_bytes", after.key_index_bytes},
                                  {"stages", actor_times_json(*this)},
                                  {"events", events_json(after)}});
   if (options.workload == "mixed") {

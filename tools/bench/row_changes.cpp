@@ -5,7 +5,7 @@
 
 #include "core/base/status.h"
 #include "tools/bench/workload.h"
-#include "tools/rows/scan.h"
+#include "tools/sample_table/scan.h"
 
 namespace tiltyard::tools {
 namespace {

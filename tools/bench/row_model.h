@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "tiltyard/outcome.h"
-#include "tools/rows/row_file.h"
+#include "tools/sample_table/row_file.h"
 
 namespace tiltyard::tools {
 

@@ -9,7 +9,7 @@
 #include "core/base/status.h"
 #include "io/store/storage.h"
 #include "tools/bench/disk.h"
-#include "tools/rows/scan.h"
+#include "tools/sample_table/scan.h"
 
 namespace tiltyard::tools {
 namespace {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "tools/sample_table/scan.h"
 
 namespace tiltyard::tools {
 
@@ -30,6 +31,22 @@ absl::StatusOr<Outcome> BenchTable::add(std::vector<Fragment> fragments) const {
                                        : Transaction::append(version, std::move(fragments)));
   RETURN_IF_ERROR(core::about("cannot fill the table", require_commit(outcome)));
   return outcome;
+}
+
+absl::StatusOr<Compaction> BenchTable::stage_compaction(std::size_t rows_each) const {
+  const Snapshot snapshot = table.snapshot();
+  ASSIGN_OR_RETURN(const auto placed, scan_placed_rows(table, files, snapshot));
+  std::vector<Row> rows(placed.size());
+  std::ranges::transform(placed, rows.begin(), &PlacedRow::row);
+  ASSIGN_OR_RETURN(auto written, write(rows, rows_each));
+
+  pb::Rewrite rewrite;
+  pb::RewriteGroup& group = *rewrite.add_groups();
+  for (Fragment& fragment : snapshot.fragments()) *group.add_old_fragments() = std::move(fragment);
+  for (Fragment& fragment : written) *group.add_new_fragments() = std::move(fragment);
+  Transaction transaction(snapshot.version(), std::move(rewrite));
+  transaction.intent().keeps_row_order = true;
+  return Compaction{std::move(transaction), std::move(rows)};
 }
 
 }  // namespace tiltyard::tools

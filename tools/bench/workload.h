@@ -14,7 +14,7 @@
 #include <absl/status/statusor.h>
 
 #include "tiltyard/table.h"
-#include "tools/rows/row_store.h"
+#include "tools/sample_table/row_store.h"
 
 namespace tiltyard::tools {
 
@@ -31,6 +31,12 @@ inline double in_seconds(Duration duration) {
 /// Turns any outcome but `committed` into an error. Use it for commits that nothing should refuse.
 absl::Status require_commit(const Outcome& outcome);
 
+struct Compaction {
+  Transaction transaction;
+  /// In the order in which it wrote them.
+  std::vector<Row> rows;
+};
+
 /// The table under load.
 struct BenchTable {
   /// Writes `rows` as fragments of at most `rows_each`.
@@ -38,6 +44,8 @@ struct BenchTable {
                                               std::size_t rows_each) const;
   /// Commits fragments outside any measurement, creating the table if need be.
   absl::StatusOr<Outcome> add(std::vector<Fragment> fragments) const;
+  /// Rewrites the whole table in order, as fragments of at most `rows_each`.
+  absl::StatusOr<Compaction> stage_compaction(std::size_t rows_each) const;
 
   /// As `io::canonical_location` spells it.
   std::string location;
@@ -45,7 +53,7 @@ struct BenchTable {
   RowStore files;
 };
 
-/// A transaction whose files are written.
+/// A transaction that is ready to commit.
 struct Step {
   Transaction transaction;
   /// If set, it is called with the transaction's outcome.
@@ -92,5 +100,10 @@ std::unique_ptr<Workload> delete_workload(BenchTable bench_table);
 std::unique_ptr<Workload> update_workload(BenchTable bench_table);
 /// Appends, deletes and updates in turn, while the whole table is compacted again and again.
 std::unique_ptr<Workload> mixed_workload(BenchTable bench_table, std::size_t seed_rows);
+/// Each step is a row write: it inserts one row, or upserts one of `kSeedRows` by its key.
+std::unique_ptr<Workload> insert_workload(BenchTable bench_table);
+std::unique_ptr<Workload> upsert_workload(BenchTable bench_table);
+/// `mixed_workload` with row writes.
+std::unique_ptr<Workload> demo_workload(BenchTable bench_table, std::size_t seed_rows);
 
 }  // namespace tiltyard::tools

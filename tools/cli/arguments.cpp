@@ -11,6 +11,7 @@
 #include <CLI/Formatter.hpp>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 
 #include "tiltyard/release.h"
 #include "tools/common/terminal.h"
@@ -57,21 +58,24 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std:
   return app.add_option_function<std::string>(name, keep, help);
 }
 
-void add_storage_options(CLI::App& app, std::map<std::string, std::string>& storage) {
-  const auto keep = [&storage](const std::vector<std::string>& pairs) {
+void add_pairs(CLI::App& app, const std::string& name, std::map<std::string, std::string>& target,
+               const std::string& help) {
+  const auto keep = [name, &target](const std::vector<std::string>& pairs) {
     for (const std::string& pair : pairs) {
       const std::size_t equals = pair.find('=');
       // The error does not repeat the text, since it may be a secret.
-      if (equals == 0 || equals == std::string::npos) {
-        throw CLI::ValidationError("--storage-option", "expected KEY=VALUE");
-      }
-      storage[pair.substr(0, equals)] = pair.substr(equals + 1);
+      if (equals == 0 || equals == std::string::npos)
+        throw CLI::ValidationError(name, "expected KEY=VALUE");
+      target[pair.substr(0, equals)] = pair.substr(equals + 1);
     }
   };
-  app.add_option_function<std::vector<std::string>>("--storage-option", keep,
-                                                    "An object store setting, with Lance's keys")
+  app.add_option_function<std::vector<std::string>>(name, keep, help)
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+}
+
+void add_storage_options(CLI::App& app, std::map<std::string, std::string>& storage) {
+  add_pairs(app, "--storage-option", storage, "An object store setting, with Lance's keys");
 }
 
 CLI::Option* add_table(CLI::App& app, TableArguments& table) {
@@ -118,6 +122,24 @@ void declare(CLI::App& app, AppendCommand& command) {
   app.add_option("DATAFILE", command.files, "Paths from here, or from the table")->required();
 }
 
+void declare(CLI::App& app, WriteCommand& command) {
+  add_json(app, command.json);
+  add_text(app, "--id", command.key, "Commit at most once for this key")->type_name("KEY");
+  // CLI11's own splitting drops empty names, and an upsert on none would pass for an insert.
+  const auto split = [&command](const std::string& names) {
+    command.upsert_on = absl::StrSplit(names, ',');
+  };
+  auto* upsert = app.add_option_function<std::string>("--upsert-on", split,
+                                                      "Replace the rows with the same key")
+                     ->type_name("COLUMN,...");
+  app.add_flag("--delete-keys", command.delete_keys, "Delete the rows whose keys FILE holds")
+      ->excludes(upsert);
+  add_stable_row_ids(app, command.stable_row_ids);
+  add_table(app, command.table);
+  app.add_option("FILE", command.file, "An Arrow IPC stream or file, or - for the standard input")
+      ->required();
+}
+
 void declare(CLI::App& app, ShowCommand& command) {
   add_json(app, command.json);
   add_count(app, "--version", command.version, 1, kAnyNumber, "Show version N, not the latest");
@@ -158,12 +180,13 @@ void declare(CLI::App& app, BenchCommand& command) {
   add_json(app, command.json);
   BenchOptions& options = command.options;
   app.add_option("--workload", options.workload, "What each call does (commit)")
-      ->check(CLI::IsMember({"append", "commit", "delete", "update", "mixed"}));
+      ->check(CLI::IsMember({"append", "commit", "delete", "update", "mixed", "insert", "upsert"}));
   auto* writers = add_count(app, "--writers", options.writers, 1, 10'000, "Blocking threads (1)");
   add_count(app, "--in-flight", options.in_flight, 1, 1'000'000, "Asynchronous calls instead")
       ->excludes(writers);
   add_number(app, "--seconds", options.seconds, 0.001, 86'400.0, "How long calls start (5)");
   add_count(app, "--fragments", options.fragments, 0, 5'000'000, "Pad the table first (0)");
+  add_pairs(app, "--config", options.config, "Set this in the table's config first");
   app.add_option("--sync", options.sync, "Make commits durable (on)")
       ->check(CLI::IsMember({"on", "off"}));
   add_publish_interval(app, options.publish_interval_ms);
@@ -203,6 +226,8 @@ void declare(CLI::App& app, ServeCommand& command) {
             "Submissions that a table may hold (65536)");
   add_count(app, "--max-in-flight-mib", command.max_in_flight_mib, 1, kAnyNumber >> 20,
             "Their size (1024)");
+  add_count(app, "--max-key-index-mib", command.max_key_index_mib, 0, kAnyNumber >> 20,
+            "Memory for all tables' key indices (1024)");
   add_count(app, "--actor-threads", command.actor_threads, 1, 1024,
             "Threads that check commits and build manifests (2)");
   add_count(app, "--io-threads", command.io_threads, 1, 1024, "Threads that wait for the disk (4)");
@@ -234,6 +259,8 @@ Invocation parse_arguments(int count, const char* const* arguments) {
   add_command<CommitCommand>(program, invocation, "commit", "Commit Lance transactions, in order");
   add_command<AppendCommand>(program, invocation, "append",
                              "Commit files under the table's data/, creating it if need be");
+  add_command<WriteCommand>(program, invocation, "write",
+                            "Insert, upsert or delete rows, creating the table if need be");
   add_command<ShowCommand>(program, invocation, "show", "Show the schema, fragments and indices");
   add_command<LogCommand>(program, invocation, "log", "List the committed transactions");
   add_command<VerifyCommand>(program, invocation, "verify",

@@ -9,9 +9,9 @@ namespace tiltyard::tools {
 
 /// The command to run. It holds an `Exit` instead if there is nothing to run, because help, the
 /// version or a usage error has already been printed.
-using Invocation =
-    std::variant<Exit, CommitCommand, AppendCommand, ShowCommand, LogCommand, VerifyCommand,
-                 RepairCommand, DropCommand, DemoCommand, BenchCommand, ServeCommand>;
+using Invocation = std::variant<Exit, CommitCommand, AppendCommand, WriteCommand, ShowCommand,
+                                LogCommand, VerifyCommand, RepairCommand, DropCommand, DemoCommand,
+                                BenchCommand, ServeCommand>;
 
 Invocation parse_arguments(int count, const char* const* arguments);
 

@@ -35,6 +35,17 @@ struct AppendCommand {
   std::optional<std::string> key;
 };
 
+struct WriteCommand {
+  TableArguments table;
+  /// "-" is the standard input.
+  std::string file;
+  bool json = false;
+  bool stable_row_ids = false;
+  std::optional<std::string> key;
+  std::vector<std::string> upsert_on;
+  bool delete_keys = false;
+};
+
 struct ShowCommand {
   TableArguments table;
   bool json = false;
@@ -82,6 +93,7 @@ using ServeCommand = server::Options;
 /// with `kRefused`.
 absl::StatusOr<Exit> run(const CommitCommand& command);
 absl::StatusOr<Exit> run(const AppendCommand& command);
+absl::StatusOr<Exit> run(const WriteCommand& command);
 absl::StatusOr<Exit> run(const ShowCommand& command);
 absl::StatusOr<Exit> run(const LogCommand& command);
 absl::StatusOr<Exit> run(const VerifyCommand& command);

@@ -27,11 +27,11 @@ constexpr std::uint64_t kDemoDiskMib = 200;
 constexpr std::uint64_t kDemoBudgetMib = 160;
 
 /// The share of the disk budget that is spent, estimated on the high side. A transaction writes at
-/// most a data file and a deletion file, of one block each. A version's manifest and `.txn` each
-/// waste part of a block, and the `.txn` is counted as if it were as large as the manifest.
+/// most a deletion file, of one block. A version's data file, manifest and `.txn` each waste part
+/// of a block, and the `.txn` is counted as if it were as large as the manifest.
 double demo_budget_used(const Statistics& statistics) {
   constexpr std::uint64_t kBlock = 4096;
-  const std::uint64_t blocks = 2 * (statistics.transactions + statistics.versions);
+  const std::uint64_t blocks = statistics.transactions + (3 * statistics.versions);
   return static_cast<double>((blocks * kBlock) + (2 * statistics.manifest_bytes)) /
          (kDemoBudgetMib * core::kMiB);
 }
@@ -57,8 +57,8 @@ void print_demo_figures(const LoadResult& result, std::uint64_t versions) {
   print("  latency      median %.1f ms, 99th percentile %.1f ms",
         calls.quantile_ms(0.5).value_or(0), calls.quantile_ms(0.99).value_or(0));
   print("  versions     %d", versions);
-  print("  compactions  %d, with %d commits carried across one", result.compactions.ok(),
-        calls.crossed_compaction + result.compactions.crossed_compaction);
+  print("  compactions  %d, of which %d took in changes that were made meanwhile",
+        result.compactions.ok(), result.compactions.crossed_compaction);
   print("  refused      %d", calls.failed + result.compactions.failed);
   for (const Tally* tally : {&calls, &result.compactions}) {
     for (const auto& [kind, count] : tally->errors) print("               %d x %s", count, kind);
@@ -67,10 +67,10 @@ void print_demo_figures(const LoadResult& result, std::uint64_t versions) {
 
 absl::StatusOr<Exit> run_demo_on(const TableArguments& arguments) {
   ASSIGN_OR_RETURN(Trial trial, Trial::open(arguments, {}, kDemoDiskMib));
-  print("%d threads append, delete and update single rows while another compacts the table.",
+  print("%d threads insert, upsert and delete single rows while another compacts the table.",
         kDemoWriters);
   flush_output();
-  const auto workload = mixed_workload(trial.bench_table, kDemoRows);
+  const auto workload = demo_workload(trial.bench_table, kDemoRows);
   RETURN_IF_ERROR(workload->seed());
   const std::uint64_t seeded = trial.bench_table.table.version().number;
   const LoadResult result = load_with_progress(trial.bench_table.table, *workload);

@@ -13,21 +13,42 @@
 namespace tiltyard::tools {
 namespace {
 
+/// The counts of all the entry's row writes, if it has any.
+std::optional<AppliedRowWrite> row_totals(const LogEntry& entry) {
+  std::optional<AppliedRowWrite> totals;
+  for (const AppliedStep& step : entry.steps) {
+    if (!step.row_write) continue;
+    if (!totals) totals.emplace();
+    totals->inserted += step.row_write->inserted;
+    totals->updated += step.row_write->updated;
+    totals->deleted += step.row_write->deleted;
+  }
+  return totals;
+}
+
 /// Prints one line on the standard output for each transaction. Other events go to the standard
 /// error, so that a script can count or parse the lines.
 struct FeedPrinter {
   void operator()(const LogEntry& entry) const {
+    const std::optional<AppliedRowWrite> rows = row_totals(entry);
     if (!json) {
-      print("offset %d  epoch %d  version %d  %s  %s", entry.offset, entry.epoch, entry.version,
-            entry.uuid, entry.operation);
+      print("offset %d  epoch %d  version %d  %s  %s%s", entry.offset, entry.epoch, entry.version,
+            entry.uuid, entry.operation,
+            rows ? absl::StrFormat("  %d inserted, %d updated, %d deleted", rows->inserted,
+                                   rows->updated, rows->deleted)
+                 : "");
       return;
     }
-    print_json(Json::object({{"offset", entry.offset},
-                             {"epoch", entry.epoch},
-                             {"version", entry.version},
-                             {"uuid", entry.uuid},
-                             {"operation", entry.operation},
-                             {"properties", Json::object_of(entry.properties)}}));
+    Json::Members members = {
+        {"offset", entry.offset},       {"epoch", entry.epoch},
+        {"version", entry.version},     {"uuid", entry.uuid},
+        {"operation", entry.operation}, {"properties", Json::object_of(entry.properties)}};
+    if (rows) {
+      members.insert(
+          members.end(),
+          {{"inserted", rows->inserted}, {"updated", rows->updated}, {"deleted", rows->deleted}});
+    }
+    print_json(Json::object(members));
   }
 
   void operator()(const LogGap& gap) const {

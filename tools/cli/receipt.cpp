@@ -17,15 +17,21 @@ Json conflict_json(const Conflict& conflict) {
                        {"rows", Json::array_of(conflict.rows, pair)}});
 }
 
-Json receipt_json(const Outcome& outcome) {
+Json receipt_json(const Outcome& outcome, RowCounts counts) {
   Json::Members members = {{"status", to_string(outcome.status)}, {"uuid", outcome.uuid}};
   const auto add_if = [&members](bool wanted, const char* key, Json value) {
     if (wanted) members.emplace_back(key, std::move(value));
   };
   add_if(outcome.committed(), "version", outcome.version);
   add_if(outcome.committed(), "offset", outcome.offset);
+  if (outcome.committed() && counts == RowCounts::kShown) {
+    members.insert(members.end(), {{"inserted", outcome.inserted},
+                                   {"updated", outcome.updated},
+                                   {"deleted", outcome.deleted}});
+  }
   add_if(!outcome.committed(), "retryable", outcome.retryable);
   add_if(!outcome.committed(), "message", outcome.message);
+  if (outcome.unsupported) members.emplace_back("unsupported", true);
   if (outcome.duplicate) members.emplace_back("duplicate", true);
   if (outcome.crossed_compaction) members.emplace_back("crossed_compaction", true);
   add_if(outcome.reserved.count > 0, "reserved",
@@ -36,13 +42,17 @@ Json receipt_json(const Outcome& outcome) {
   return Json::object(members);
 }
 
-std::string receipt_text(const Outcome& outcome) {
+std::string receipt_text(const Outcome& outcome, RowCounts counts) {
   if (!outcome.committed()) {
     return absl::StrFormat("%s%s: %s", to_string(outcome.status),
                            outcome.retryable ? " (retryable)" : "", outcome.message);
   }
   std::string text = absl::StrCat(outcome.duplicate ? "already committed" : "committed",
                                   " in version ", outcome.version, " at offset ", outcome.offset);
+  if (counts == RowCounts::kShown) {
+    absl::StrAppendFormat(&text, ": %d inserted, %d updated, %d deleted", outcome.inserted,
+                          outcome.updated, outcome.deleted);
+  }
   if (outcome.crossed_compaction) text += ", across a compaction";
   if (const auto [first, count] = outcome.reserved; count > 0) {
     absl::StrAppend(&text, ", reserving fragment ids ", first, " to ", first + count - 1);
@@ -54,11 +64,11 @@ std::string receipt_text(const Outcome& outcome) {
 
 }  // namespace
 
-void print_receipt(const Outcome& outcome, std::string_view subject, bool json) {
+void print_receipt(const Outcome& outcome, std::string_view subject, bool json, RowCounts counts) {
   if (json) {
-    print_json(receipt_json(outcome));
+    print_json(receipt_json(outcome, counts));
   } else {
-    print("%s: %s", subject, receipt_text(outcome));
+    print("%s: %s", subject, receipt_text(outcome, counts));
   }
 }
 

@@ -10,7 +10,8 @@ Outcome unsubmitted(const absl::Status& error, std::string uuid) {
                          absl::IsOutOfRange(error);
   return {.status = bad_input ? Outcome::Status::kInvalid : Outcome::Status::kFailed,
           .uuid = std::move(uuid),
-          .message = std::string(error.message())};
+          .message = std::string(error.message()),
+          .unsupported = absl::IsUnimplemented(error)};
 }
 
 }  // namespace tiltyard::tools

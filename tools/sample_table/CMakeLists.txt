@@ -1,2 +1,2 @@
-tiltyard_library(tiltyard_rows .)
-target_link_libraries(tiltyard_rows PUBLIC tiltyard tiltyard_io)
+tiltyard_library(tiltyard_sample_table .)
+target_link_libraries(tiltyard_sample_table PUBLIC tiltyard tiltyard_io)

@@ -1,7 +1,6 @@
-// Real Lance data files with two int64 columns, `id` and `value`.
+// The table that the benchmarks, the demo and the tests load: two int64 columns, `id` and `value`.
 //
-// The demo, the benchmark and the tests need rows that Lance can read. This is not part of the
-// library: users write their files with Lance.
+// Its staged files come from `core/columns`, where a user's would come from Lance.
 #pragma once
 
 #include <compare>
@@ -13,6 +12,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "tiltyard/rows.h"
 #include "tiltyard/table.pb.h"
 
 namespace tiltyard::tools {
@@ -24,26 +24,23 @@ struct Row {
   friend auto operator<=>(const Row&, const Row&) = default;
 };
 
-/// Lance's file version 2.x, by its second number.
-enum class RowFormat : std::uint8_t { k20 = 0, k21 = 1, k22 = 2 };
-
 /// `count` rows of value 0, with ids from `first`.
 std::vector<Row> numbered_rows(std::int64_t first, std::size_t count);
 
 /// `id` is field 0 and `value` field 1.
 pb::Schema row_schema();
 
-/// The bytes of a data file.
-std::string encode_rows(std::span<const Row> rows, RowFormat format = RowFormat::k20);
-/// The rows of a file that `encode_rows` made. Any other file is an error.
-absl::StatusOr<std::vector<Row>> decode_rows(std::string_view bytes);
+/// For a row write.
+Rows as_rows(std::span<const Row> rows);
+Rows as_keys(std::span<const std::int64_t> ids);
 
-/// A name under `data/`, of the form and length of Lance's own, that depends on the arguments
-/// alone.
-std::string data_file_name(std::uint64_t high, std::uint64_t low);
+/// The bytes of a data file of format 2.0. There must be a row.
+std::string encode_rows(std::span<const Row> rows);
+/// The rows of a file of any format, whoever wrote it.
+absl::StatusOr<std::vector<Row>> decode_rows(std::string_view bytes, const pb::DataFile& entry);
+
 std::string random_data_file_name();
-/// The unnumbered fragment made of one such file.
-pb::DataFragment row_fragment(std::string name, std::uint64_t rows, std::uint64_t file_size,
-                              RowFormat format = RowFormat::k20);
+/// The unnumbered fragment made of one file from `encode_rows`.
+pb::DataFragment row_fragment(std::string name, std::uint64_t rows, std::uint64_t file_size);
 
 }  // namespace tiltyard::tools

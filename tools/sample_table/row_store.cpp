@@ -1,4 +1,4 @@
-#include "tools/rows/row_store.h"
+#include "tools/sample_table/row_store.h"
 
 #include <future>
 #include <utility>
@@ -24,12 +24,11 @@ Result await_callback(const Start& start) {
 }  // namespace
 
 absl::StatusOr<RowStore> RowStore::open(std::string_view table,
-                                        std::map<std::string, std::string> settings,
-                                        RowFormat format) {
+                                        std::map<std::string, std::string> settings) {
   auto storage = std::make_shared<io::Storage>(kRowStoreThreads);
   ASSIGN_OR_RETURN(auto store,
                    storage->open(table, {.settings = std::move(settings), .sync = false}));
-  RowStore rows(std::move(store), format);
+  RowStore rows(std::move(store));
   rows.storage_ = std::move(storage);
   return rows;
 }
@@ -41,8 +40,8 @@ absl::StatusOr<pb::DataFragment> RowStore::write(std::span<const Row> rows) cons
 
 void RowStore::write(std::span<const Row> rows, Written done) const {
   const std::string name = random_data_file_name();
-  std::string bytes = encode_rows(rows, format_);
-  pb::DataFragment fragment = row_fragment(name, rows.size(), bytes.size(), format_);
+  std::string bytes = encode_rows(rows);
+  pb::DataFragment fragment = row_fragment(name, rows.size(), bytes.size());
   store_->write(
       {{"data/" + name, io::one_piece(std::move(bytes))}},
       [fragment = std::move(fragment), done = std::move(done)](const absl::Status& status) mutable {
@@ -52,7 +51,7 @@ void RowStore::write(std::span<const Row> rows, Written done) const {
 
 absl::Status RowStore::write_copies(std::span<const Row> rows,
                                     std::span<const std::string> names) const {
-  const io::Pieces contents = io::one_piece(encode_rows(rows, format_));
+  const io::Pieces contents = io::one_piece(encode_rows(rows));
   std::vector<io::File> files;
   for (const std::string& name : names) files.push_back({"data/" + name, contents});
   return await_callback<absl::Status>(
@@ -68,7 +67,7 @@ absl::StatusOr<std::vector<Row>> RowStore::read(const pb::DataFragment& fragment
                    await_callback<absl::StatusOr<io::Contents>>([&](auto done) {
                      store_->read(path, io::Range::whole(kMaxRowFileBytes), std::move(done));
                    }));
-  absl::StatusOr<std::vector<Row>> rows = decode_rows(contents.bytes);
+  absl::StatusOr<std::vector<Row>> rows = decode_rows(contents.bytes, fragment.files(0));
   if (!rows.ok()) return core::about(path, rows.status());
   return rows;
 }

@@ -15,7 +15,7 @@
 #include "io/store/storage.h"
 #include "io/store/store.h"
 #include "tiltyard/table.pb.h"
-#include "tools/rows/row_file.h"
+#include "tools/sample_table/row_file.h"
 
 namespace tiltyard::tools {
 
@@ -26,11 +26,9 @@ class RowStore {
 
   /// `settings` are those of `TableOptions::storage`.
   static absl::StatusOr<RowStore> open(std::string_view table,
-                                       std::map<std::string, std::string> settings = {},
-                                       RowFormat format = RowFormat::k20);
+                                       std::map<std::string, std::string> settings = {});
   /// `store` must be rooted at the table.
-  explicit RowStore(std::shared_ptr<io::Store> store, RowFormat format = RowFormat::k20)
-      : store_(std::move(store)), format_(format) {}
+  explicit RowStore(std::shared_ptr<io::Store> store) : store_(std::move(store)) {}
 
   /// Writes a new file under `data/`, and gives its fragment, ready to commit.
   absl::StatusOr<pb::DataFragment> write(std::span<const Row> rows) const;
@@ -39,13 +37,12 @@ class RowStore {
   /// Writes `rows` under each of `names` in `data/`.
   absl::Status write_copies(std::span<const Row> rows, std::span<const std::string> names) const;
 
-  /// Every row in the file of a fragment that was written here, deleted or not.
+  /// Every row in a fragment's one file, deleted or not.
   absl::StatusOr<std::vector<Row>> read(const pb::DataFragment& fragment) const;
 
  private:
   std::shared_ptr<io::Storage> storage_;
   std::shared_ptr<io::Store> store_;
-  RowFormat format_;
 };
 
 }  // namespace tiltyard::tools

@@ -1,4 +1,4 @@
-#include "tools/rows/scan.h"
+#include "tools/sample_table/scan.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Reads back the live rows of a table whose files a RowStore wrote.
+// Reads back the live rows of the sample table.
 #pragma once
 
 #include <vector>
@@ -6,7 +6,7 @@
 #include <absl/status/statusor.h>
 
 #include "tiltyard/table.h"
-#include "tools/rows/row_store.h"
+#include "tools/sample_table/row_store.h"
 
 namespace tiltyard::tools {
 

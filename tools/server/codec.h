@@ -38,6 +38,8 @@ class Codec {
   /// Makes `memory` just what `bytes` take while they wait to be decoded. False if there is no
   /// room.
   static bool keep_undecoded(const grpc::ByteBuffer& bytes, Quota::Share& memory);
+  /// Grows `memory` to at least `size`.
+  static absl::Status reserve(Quota::Share& memory, std::size_t size, Turn turn);
   /// Counts a decoded request's memory against its table. Keep the share as long as the memory.
   absl::StatusOr<TableShares::Share> charge_table(const std::string& table,
                                                   const Quota::Share& memory, Turn turn);
@@ -57,7 +59,6 @@ class Codec {
   static bool is_small(std::size_t size, Turn turn) {
     return size <= kSmallRequestBytes && turn == Turn::kFirst;
   }
-  static absl::Status reserve(Quota::Share& memory, std::size_t size, Turn turn);
   /// Nothing if that would take more than `max_memory`.
   absl::StatusOr<std::optional<std::string>> inflate(std::string_view compressed,
                                                      std::size_t max_memory, Turn turn,

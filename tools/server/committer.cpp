@@ -19,6 +19,8 @@ namespace {
 
 /// How many requests of one stream may await their reply. Reading pauses at this many.
 constexpr std::size_t kMaxPendingPerStream = 1024;
+/// As they came, under the table's fields, among their group's, and encoded.
+constexpr std::size_t kCopiesOfRows = 4;
 
 /// The commit's timeout ends a little before the call's deadline. The client then gets an outcome
 /// that says whether the commit `failed`, rather than a bare DEADLINE_EXCEEDED.
@@ -30,13 +32,20 @@ std::optional<Duration> commit_timeout(const Call& call) {
   return left - std::min<Duration>(left / 5, 250ms);
 }
 
+/// Rows can be far larger than the bytes that they came in, so `memory` grows as they are read.
 absl::StatusOr<std::vector<Transaction>> transactions_of(v1::CommitRequest request,
-                                                         const Snapshot& head) {
+                                                         const Snapshot& head, Codec::Turn turn,
+                                                         Quota::Share& memory) {
+  std::size_t row_bytes = 0;
   std::vector<Transaction> transactions;
   transactions.reserve(request.transactions_size());
   for (v1::StagedTransaction& staged : *request.mutable_transactions()) {
     RETURN_IF_ERROR(check_confined(staged, head));
     ASSIGN_OR_RETURN(Transaction transaction, from_message(std::move(staged)));
+    if (transaction.row_write() != nullptr) {
+      row_bytes += kCopiesOfRows * transaction.deep_size();
+      if (row_bytes > memory.size()) RETURN_IF_ERROR(Codec::reserve(memory, row_bytes, turn));
+    }
     transactions.push_back(std::move(transaction));
   }
   // An atomic commit is identified by the key of its first transaction.
@@ -81,6 +90,7 @@ struct Committer::Commit {
   TablePin pin;
   /// Set if the commit may create its table.
   Creations::Claim creation;
+  bool writes_rows = false;
   io::Pending<Outcome> outcome;
 };
 
@@ -158,7 +168,9 @@ io::Task<absl::Status> Committer::submit(Call& call, grpc::ByteBuffer& bytes, Co
     const Table& table = commit.pin->table;
     CommitOptions options{.caller = call.number()};
     if (request.has_expect_version()) options.expect_version = request.expect_version();
-    ASSIGN_OR_RETURN(auto transactions, transactions_of(std::move(request), table.snapshot()));
+    ASSIGN_OR_RETURN(auto transactions,
+                     transactions_of(std::move(request), table.snapshot(), turn, commit.memory));
+    commit.writes_rows = std::ranges::any_of(transactions, &Transaction::row_write);
     options.timeout = commit_timeout(call);
     table.commit_atomic_async(std::move(transactions), options,
                               commit.outcome.completion(call.post()));
@@ -219,7 +231,13 @@ io::Task<Reply> Committer::conclude(Call& call, std::unique_ptr<Commit> commit,
     // A closed coordinator calls its refusals final, but the client can retry with the next server.
     outcome.retryable = outcome.status == Outcome::Status::kFailed && absl::IsCancelled(refreshed);
   }
-  co_return call.encode(to_message(outcome));
+  v1::Outcome message = to_message(outcome);
+  if (outcome.committed() && held->writes_rows) {
+    const Version head = pin->table.version();
+    message.set_head_version(head.number);
+    message.set_head_fingerprint(head.fingerprint);
+  }
+  co_return call.encode(message);
 }
 
 }  // namespace tiltyard::server

@@ -79,11 +79,52 @@ std::uint64_t rows_removed_by(const LogEntry& entry) {
   return count;
 }
 
+absl::StatusOr<Transaction> row_write_of(const v1::RowWrite& write) {
+  ASSIGN_OR_RETURN(const Rows rows, Rows::from_ipc(write.arrow_ipc()));
+  std::vector<std::string> key(write.key().begin(), write.key().end());
+  switch (write.kind()) {
+    case v1::RowWrite::INSERT:
+      return Transaction::insert(rows, std::move(key));
+    case v1::RowWrite::UPSERT:
+      return Transaction::upsert(rows, std::move(key));
+    case v1::RowWrite::DELETE_KEYS:
+      if (key.empty()) return Transaction::delete_keys(rows);
+      return core::invalid("the key of DELETE_KEYS is the rows' own columns, so name none");
+    default:
+      return core::unsupported("a row write of kind %d", write.kind());
+  }
+}
+
+absl::StatusOr<Transaction> without_intent(v1::StagedTransaction& staged) {
+  if (!staged.has_rows()) return Transaction::from_proto(std::move(*staged.mutable_transaction()));
+  const pb::Transaction& message = staged.transaction();
+  if (Transaction::from_proto(message).ok())
+    return core::invalid("a transaction has both rows and an operation");
+  ASSIGN_OR_RETURN(Transaction transaction, row_write_of(staged.rows()));
+  // A uuid of our drawing would be another each time that the request is sent.
+  transaction.set_uuid(message.uuid())
+      .set_read_version(message.read_version())
+      .set_tag(message.tag());
+  for (const auto& [name, value] : message.transaction_properties())
+    transaction.set_property(name, value);
+  return transaction;
+}
+
+v1::AppliedRowWrite row_write_message(const AppliedRowWrite& write) {
+  v1::AppliedRowWrite message;
+  message.set_kind(static_cast<v1::RowWrite::Kind>(write.kind));
+  message.set_inserted(write.inserted);
+  message.set_updated(write.updated);
+  message.set_deleted(write.deleted);
+  message.set_first_row(write.first_row.bits());
+  message.set_rows_written(write.rows_written);
+  return message;
+}
+
 }  // namespace
 
 absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged) {
-  ASSIGN_OR_RETURN(Transaction transaction,
-                   Transaction::from_proto(std::move(*staged.mutable_transaction())));
+  ASSIGN_OR_RETURN(Transaction transaction, without_intent(staged));
   transaction.set_read_version({transaction.read_version().number, staged.read_fingerprint()});
   Intent& intent = transaction.intent();
   intent.affected_rows = row_addresses(staged.affected_rows());
@@ -134,6 +175,10 @@ v1::Outcome to_message(const Outcome& outcome) {
     *message.mutable_conflict() = conflict_message(outcome.conflict);
   }
   for (const std::string& path : outcome.unused_files) message.add_unused_files(path);
+  message.set_inserted(outcome.inserted);
+  message.set_updated(outcome.updated);
+  message.set_deleted(outcome.deleted);
+  message.set_unsupported(outcome.unsupported);
   return message;
 }
 
@@ -144,6 +189,7 @@ v1::Snapshot to_message(const Snapshot& snapshot, bool with_fragments) {
   message.set_rows(snapshot.row_count());
   message.set_fragment_count(snapshot.fragment_count());
   message.set_stable_row_ids(snapshot.stable_row_ids());
+  message.set_takes_rows(true);
   pb::Manifest& manifest = *message.mutable_manifest() = snapshot.header();
   if (with_fragments) {
     for (auto& fragment : snapshot.fragments()) *manifest.add_fragments() = std::move(fragment);
@@ -170,6 +216,7 @@ absl::StatusOr<v1::LogEntry> to_message(LogEntry entry, bool bitmaps) {
   for (AppliedStep& step : entry.steps) {
     v1::AppliedStep& applied = *message.add_steps();
     *applied.mutable_transaction() = std::move(step.transaction);
+    if (step.row_write) *applied.mutable_row_write() = row_write_message(*step.row_write);
     for (RemovedRows& rows : step.removed_rows) {
       v1::RemovedRows& removed = *applied.add_removed_rows();
       removed.set_fragment(rows.fragment);

@@ -41,6 +41,9 @@ void report_table(Registry& registry, const std::string& table, const Statistics
   gauges(registry, "tiltyard_in_flight", "Submissions that await their outcome")
       .Add({{"table", table}})
       .Set(static_cast<double>(statistics.in_flight));
+  gauges(registry, "tiltyard_key_index_bytes", "Memory of the table's key indices")
+      .Add({{"table", table}})
+      .Set(static_cast<double>(statistics.key_index_bytes));
   count("tiltyard_versions_total", "Versions published", statistics.versions);
   count("tiltyard_transactions_total", "Transactions in those versions", statistics.transactions);
   count("tiltyard_manifest_bytes_total", "Bytes of their manifests", statistics.manifest_bytes);

@@ -32,6 +32,7 @@ struct Options {
   std::uint64_t max_feeds = 16'384;
   /// If it is not set, it follows the memory that the process may use.
   std::optional<std::uint64_t> max_request_memory_mib;
+  std::uint64_t max_key_index_mib = CoordinatorOptions().max_key_index_bytes >> 20;
   std::uint64_t actor_threads = CoordinatorOptions().actor_threads;
   std::uint64_t io_threads = CoordinatorOptions().io_threads;
   /// How long commits in flight may take to finish once the server is told to stop.

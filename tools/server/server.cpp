@@ -68,7 +68,8 @@ absl::Status serve(const Options& options) {
   ASSIGN_OR_RETURN(Coordinator coordinator,
                    Coordinator::start({.actor_threads = options.actor_threads,
                                        .io_threads = options.io_threads,
-                                       .log_sink = log_from_library}));
+                                       .log_sink = log_from_library,
+                                       .max_key_index_bytes = options.max_key_index_mib << 20}));
   TableCache cache(coordinator, root, table_options(options), limits.tables);
   Creations creations(root, options.storage);
   Tables tables(cache, creations);

@@ -16,7 +16,7 @@
 #include "tests/support/file_contents.h"
 #include "tiltyard/coordinator.h"
 #include "tiltyard/staging.h"
-#include "tools/rows/row_store.h"
+#include "tools/sample_table/row_store.h"
 
 namespace tiltyard::tools {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "core/base/status.h"
 #include "tiltyard/coordinator.h"
-#include "tools/rows/row_store.h"
+#include "tools/sample_table/row_store.h"
 
 namespace tiltyard::tools {
 namespace {
