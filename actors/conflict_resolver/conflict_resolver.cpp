@@ -32,7 +32,7 @@ Task<Nothing> ConflictResolver::work() {
     for (; !inbox_.empty(); inbox_.pop_front()) {
       std::visit([this](auto& message) { apply(message); }, inbox_.front());
     }
-    key_indices_.drop_unused();
+    key_indices_.drop_unused(resolver_.queue());
     if (!resolver_.can_close_group()) {
       advance_backfill();
       report_finished();

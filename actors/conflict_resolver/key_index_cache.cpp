@@ -71,8 +71,8 @@ Task<core::KeyIndices> KeyIndexCache::prepare(std::deque<core::Waiting>& queue,
   co_return indices;
 }
 
-void KeyIndexCache::drop_unused() {
-  if (entries_.empty()) return;
+void KeyIndexCache::drop_unused(const std::deque<core::Waiting>& queue) {
+  if (entries_.empty() || std::ranges::any_of(queue, &core::Waiting::awaits_keys)) return;
   const Instant now = services_.timers.now();
   std::erase_if(entries_, [&](const auto& named) {
     const Entry& entry = named.second;
@@ -93,9 +93,9 @@ Task<std::optional<absl::Status>> KeyIndexCache::move_to(core::StatePtr base,
   absl::Status status;
   while (true) {
     if (!entry.loading.done()) co_return std::nullopt;
-    // A failure on another version, whose files may since have been cleaned up, proves nothing.
+    // Any other failure may be over by now, or be of a version that has since been cleaned up.
     if (entry.background_loads > 0) status = entry.loading.take();
-    if (!status.ok() && entry.index.state() == base) break;
+    if (absl::IsUnimplemented(status) && entry.index.state() == base) break;
 
     status = aim(entry, names, base);
     if (status.ok() && !entry.index.behind().empty()) status = reserve_memory(entry, wanted);

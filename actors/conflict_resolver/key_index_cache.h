@@ -34,7 +34,8 @@ class KeyIndexCache {
   /// The indices, at `base`, for the next group. Sets `awaits_keys` on the writes whose index is
   /// not among them. The result is good until the next call of anything here.
   Task<core::KeyIndices> prepare(std::deque<core::Waiting>& queue, core::StatePtr base);
-  void drop_unused();
+  /// Drops the indices that have outlived their last use, unless a write in `queue` waits for one.
+  void drop_unused(const std::deque<core::Waiting>& queue);
 
  private:
   struct Entry {

@@ -4,6 +4,15 @@
 
 namespace tiltyard::sim {
 
+RowCounts TableVersion::counts_of(const Job& job) const {
+  RowCounts counts{};
+  for (const Applied& one : applied) {
+    for (std::size_t i = 0; one.job.get() == &job && i < counts.size(); ++i)
+      counts.at(i) += one.step->counts.at(i);
+  }
+  return counts;
+}
+
 Ids History::for_each_missed(const Job& job, const Step& step,
                              const std::function<void(const Encounter&)>& visit) const {
   Ids fragments = step.fragments;

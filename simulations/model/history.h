@@ -21,11 +21,16 @@ struct Applied {
   const Step* step = nullptr;
   /// The step's own, and those that compactions had moved them into.
   Ids fragments;
+  /// For a row write, what it came to. `step` points to this.
+  std::shared_ptr<const Step> resolved;
 };
 
 struct TableVersion : Scan {
   /// Made by the stock writer.
   bool foreign() const { return !file.frame; }
+
+  /// What the job's row writes did, by the model.
+  RowCounts counts_of(const Job& job) const;
 
   std::string path;
   std::vector<Applied> applied;

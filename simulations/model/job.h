@@ -1,6 +1,7 @@
 // What a client asks for: as tiltyard is told it, and as it is meant, row by row.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -56,12 +57,26 @@ struct CellWrite {
   Value value = kNull;
 };
 
+/// What a row write asks for. `resolve_row_write` says what it comes to.
+struct RowWrite {
+  RowWriteKind kind = RowWriteKind::kInsert;
+  Columns columns;
+  std::set<int> key;
+  /// Each has a `RowKey` of its own, so a row that an upsert replaces gets another.
+  std::vector<Cells> rows;
+};
+
+/// The rows that row writes inserted, updated and deleted.
+using RowCounts = std::array<std::uint64_t, 3>;
+
 /// One transaction.
 struct Step {
   Kind kind;
   Transaction transaction;
   /// The job's read version, or a staging area's view of it.
   VersionPtr seen;
+  /// If this is set, the rest is known only once the step has been applied.
+  std::optional<RowWrite> row_write;
 
   // Its effect on the contents, in this order.
 
@@ -72,7 +87,10 @@ struct Step {
   /// Rows that count as updated by it.
   std::set<RowKey> stamped;
   std::vector<Cells> inserted;
+  /// For an inserted row, the deleted one whose id and first stamp it takes.
+  std::map<RowKey, RowKey> predecessors;
   std::map<std::string, std::string> properties;
+  RowCounts counts{};
 
   // What decides its conflicts.
 
@@ -81,8 +99,8 @@ struct Step {
   /// The fragments that it touches or indexes, and the fields that it writes in place or indexes.
   Ids fragments;
   std::set<int> fields;
-  /// The key that an upsert inserts.
-  std::optional<Value> claim;
+  /// The values of `kClaimField` that it inserts, if it says which.
+  std::optional<std::set<Value>> claims;
   /// Rewrite: there is proof of where its rows went.
   bool proved = false;
 };
@@ -90,6 +108,9 @@ struct Step {
 /// One submission's worth: a step, or the several of an atomic commit.
 struct Job {
   const std::string& uuid() const { return steps.front().transaction.uuid(); }
+  bool only_writes_rows() const {
+    return std::ranges::all_of(steps, [](const Step& step) { return step.row_write.has_value(); });
+  }
 
   /// Such as "job-12".
   std::string name;

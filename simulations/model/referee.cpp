@@ -23,6 +23,16 @@ bool may_empty_a_fragment(const Job& project, const History& history) {
   });
 }
 
+/// Whether a version since the job's read had columns that one of its row writes does not fit.
+bool may_not_fit(const Job& job, const History& history) {
+  return std::ranges::any_of(history.versions, [&](const VersionPtr& version) {
+    return version->number() >= job.read->number() &&
+           std::ranges::any_of(job.steps, [&](const Step& step) {
+             return step.row_write && !fits(*step.row_write, version->contents.columns);
+           });
+  });
+}
+
 }  // namespace
 
 Referee::Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check)
@@ -165,7 +175,10 @@ void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) 
   bool justified = troubled;
   if (trace.probe("outcome.invalid", outcome.status == kInvalid)) {
     const bool history_is_gone = attempt.power_cuts != disk_.power_cuts();
+    const bool writes_rows =
+        std::ranges::any_of(job.steps, [](const Step& step) { return step.row_write.has_value(); });
     justified = job.flawed || lost_its_files(job) ||
+                (writes_rows && (history_is_gone || may_not_fit(job, history_))) ||
                 (job.steps.front().kind == Kind::kProject &&
                  (history_is_gone || may_empty_a_fragment(job, history_)));
   } else if (trace.probe("outcome.failed", outcome.status == kFailed)) {
@@ -194,6 +207,9 @@ void Referee::check_receipt(const Attempt& attempt, const Outcome& outcome, Reco
   require(std::any_of(history_.versions.begin() + static_cast<std::ptrdiff_t>(record.version),
                       history_.versions.end(), is_durable),
           "durable", "%s is acknowledged before v%d is synced", job.name, record.version);
+  const RowCounts told = {outcome.inserted, outcome.updated, outcome.deleted};
+  require(told == history_.versions[record.version]->counts_of(*record.job), "receipt",
+          "%s is told other counts of rows than v%d has", job.name, record.version);
   record.acknowledged = true;
   if (loop_.trace().probe("outcome.duplicate", outcome.duplicate)) {
     require(record.attempts.size() > 1, "receipt", "%s is no duplicate", job.name);
@@ -230,6 +246,7 @@ void Referee::check_not_applied(const Attempt& attempt, const Outcome& outcome,
 
 bool Referee::conflict_is_justified(const Job& job, const Outcome& outcome) const {
   if (!history_.holds(job.read)) return true;
+  if (job.only_writes_rows()) return false;
   if (job.read->number() == 0) return outcome.retryable && history_.head().number() > 0;
   if (outcome.conflict.expected_version) {
     return job.options.expect_version == outcome.conflict.expected_version &&
@@ -240,6 +257,7 @@ bool Referee::conflict_is_justified(const Job& job, const Outcome& outcome) cons
   const Allowed given = outcome.retryable ? Allowed::kRetryable : Allowed::kFinal;
   bool justified = false;
   for (const Step& step : job.steps) {
+    if (step.row_write) continue;
     history_.for_each_missed(job, step, [&](const Encounter& encounter) {
       const std::uint64_t winner = outcome.conflict.version;
       if (winner != 0 && winner != encounter.version.number()) return;

@@ -113,8 +113,8 @@ class Pair {
   }
 
   bool upsert_conflicts() const {
-    return mine_.claim && is(theirs_, {kAppend, kUpdate, kUpdateInPlace}) &&
-           theirs_.claim.value_or(*mine_.claim) == *mine_.claim;
+    return mine_.claims && is(theirs_, {kAppend, kUpdate, kUpdateInPlace}) &&
+           overlap(*mine_.claims, theirs_.claims.value_or(*mine_.claims));
   }
 
   /// A stock Update's record does not tell the rows that it moved from those deleted before.
@@ -220,6 +220,44 @@ void write_cell(const Step& step, const CellWrite& write, const Contents& read,
 
 }  // namespace
 
+bool fits(const RowWrite& write, const Columns& columns) {
+  if (columns.empty()) return write.kind != RowWriteKind::kDeleteKeys;
+  return write.kind == RowWriteKind::kUpsert ? write.columns == columns
+                                             : std::ranges::includes(columns, write.columns);
+}
+
+Step resolve_row_write(const Step& step, const TableVersion& parent, const Contents& contents) {
+  const RowWrite& write = *step.row_write;
+  Step resolved = step;
+  if (parent.number() == 0) {
+    resolved.kind = kOverwrite;
+    resolved.columns = write.columns;
+  }
+  if (write.key == std::set{kClaimField} && step.kind == kUpdate) resolved.claims.emplace();
+  auto& [inserted, updated, deleted] = resolved.counts;
+  for (const Cells& cells : write.rows) {
+    bool matched = false;
+    for (const auto& [key, row] : contents.rows) {
+      const auto agrees = [&, &stored = row.cells](int field) {
+        return stored.at(field) == cells.at(field);
+      };
+      if (write.kind == RowWriteKind::kInsert || !std::ranges::all_of(write.key, agrees)) continue;
+      matched = true;
+      resolved.deleted.insert(key);
+      if (parent.contents.rows.contains(key)) resolved.fragments.insert(row.address.fragment);
+      ++(step.kind == kDelete ? deleted : updated);
+      if (step.kind == kDelete) continue;
+      resolved.moved.insert(key);
+      resolved.predecessors[cells[kKeyField]] = key;
+    }
+    if (step.kind == kDelete) continue;
+    resolved.inserted.push_back(cells);
+    inserted += matched ? 0 : 1;
+    if (!matched && resolved.claims) resolved.claims->insert(cells[kClaimField]);
+  }
+  return resolved;
+}
+
 void apply_step(const Step& step, std::uint64_t version, Contents& contents) {
   const Contents& read = step.seen->contents;
   if (step.restored) contents = step.restored->contents;
@@ -236,12 +274,16 @@ void apply_step(const Step& step, std::uint64_t version, Contents& contents) {
     }
   }
   // What is written to a column that has been dropped since is gone with it.
-  const Columns& written = step.columns ? *step.columns : read.columns;
+  const Columns& known = step.row_write ? step.row_write->columns : read.columns;
+  const Columns& written = step.columns ? *step.columns : known;
   const auto still_exists = [&](int field) {
     return written.contains(field) && contents.columns.contains(field) &&
            written.at(field) == contents.columns.at(field);
   };
 
+  std::map<RowKey, Row> successors;
+  for (const auto& [key, predecessor] : step.predecessors)
+    successors[key] = contents.rows.at(predecessor);
   for (const RowKey key : step.deleted) contents.rows.erase(key);
   for (const CellWrite& write : step.writes) {
     if (still_exists(write.field)) write_cell(step, write, read, contents);
@@ -251,6 +293,10 @@ void apply_step(const Step& step, std::uint64_t version, Contents& contents) {
   }
   for (const Cells& cells : step.inserted) {
     Row& row = contents.rows[cells[kKeyField]] = {.created_at = version, .updated_at = version};
+    if (const auto earlier = successors.find(cells[kKeyField]); earlier != successors.end()) {
+      row.row_id = earlier->second.row_id;
+      row.created_at = earlier->second.created_at;
+    }
     for (int field = 0; field < kFieldLimit; ++field) {
       if (still_exists(field)) row.cells.at(field) = cells.at(field);
     }
@@ -265,7 +311,8 @@ bool must_conflict(const Encounter& encounter) {
     return encounter.job.read->number() == 0 || !outlives_the_rows(mine);
   }
   return overlap(mine.deleted, theirs.moved) || writes_any_of(mine, theirs.moved) ||
-         overlap(mine.moved, theirs.deleted) || (mine.claim && mine.claim == theirs.claim);
+         overlap(mine.moved, theirs.deleted) ||
+         (mine.claims && theirs.claims && overlap(*mine.claims, *theirs.claims));
 }
 
 Allowed allowed_conflict(const Encounter& encounter) { return Pair(encounter).allowed(); }

@@ -14,6 +14,11 @@ bool overlap(const Set& a, const Set& b) {
   return std::ranges::any_of(a, [&](const auto& element) { return b.contains(element); });
 }
 
+/// Whether a table of these columns must take the row write. One that has none does not exist.
+bool fits(const RowWrite& write, const Columns& columns);
+/// The step that a row write comes to on `contents`, which are `parent`'s after earlier steps.
+Step resolve_row_write(const Step& step, const TableVersion& parent, const Contents& contents);
+
 /// Applies a step as part of version `version`.
 void apply_step(const Step& step, std::uint64_t version, Contents& contents);
 

@@ -21,8 +21,10 @@ class VersionChecker {
 
   /// `history` ends with the version, whose members so far are in it.
   void apply(const JobPtr& job, const History& history) {
-    // A take-over reads nothing.
-    require(!job->flawed && (job->take_over || history.holds(job->read)), "missed_conflict",
+    // A take-over reads nothing. Nor does a row write, so it does without a version that is lost.
+    const bool reads_nothing =
+        job->take_over || (job->only_writes_rows() && history.lost_any_from(job->read->number()));
+    require(!job->flawed && (reads_nothing || history.holds(job->read)), "missed_conflict",
             "v%d holds %s, which is flawed or read another table", number_, job->name);
     if (job->options.expect_version) {
       require(*job->options.expect_version == parent_.number() && version_.applied.empty(),
@@ -30,6 +32,10 @@ class VersionChecker {
               *job->options.expect_version);
     }
     for (const Step& step : job->steps) {
+      if (step.row_write) {
+        apply_row_write(job, step);
+        continue;
+      }
       Ids fragments = history.for_each_missed(*job, step, [&](const Encounter& encounter) {
         require(!must_conflict(encounter), "missed_conflict",
                 "v%d holds %s, which lost to %s in v%d", number_, job->name,
@@ -40,6 +46,23 @@ class VersionChecker {
       apply_step(step, number_, expected_);
       if (step.restored) origin_ = step.restored.get();
       if (!version_.foreign()) trace_.probe("committed." + std::string(name_of(step.kind)));
+    }
+  }
+
+  /// No key may be lost or doubled. A write that missed its key counts an insert for an update.
+  void check_keys(const std::vector<JobPtr>& members) const {
+    std::set<Value> claims;
+    for (const auto& [key, row] : version_.contents.rows) {
+      const Value claim = row.cells[kClaimField];
+      require(claim == kNull || claims.insert(claim).second, "keys", "v%d has key %d twice",
+              number_, claim);
+    }
+    for (std::size_t i = 0; !version_.foreign() && i < members.size(); ++i) {
+      const pb::LogRecord& record = version_.file.frame->records.at(i);
+      const RowCounts logged = {record.inserted(), record.updated(), record.deleted()};
+      const RowCounts expected = version_.counts_of(*members[i]);
+      require(logged == expected, "keys", "in v%d, %s inserts, updates and deletes (%s) for (%s)",
+              number_, members[i]->name, absl::StrJoin(logged, " "), absl::StrJoin(expected, " "));
     }
   }
 
@@ -169,6 +192,22 @@ class VersionChecker {
   }
 
  private:
+  void apply_row_write(const JobPtr& job, const Step& step) {
+    require(fits(*step.row_write, expected_.columns), "rows",
+            "v%d holds %s, whose rows do not fit it", number_, job->name);
+    const auto resolved = std::make_shared<const Step>(resolve_row_write(step, parent_, expected_));
+    version_.applied.push_back({job, resolved.get(), resolved->fragments, resolved});
+    apply_step(*resolved, number_, expected_);
+    const auto is_new_here = [this](RowKey key) { return !parent_.contents.rows.contains(key); };
+    trace_.probe("row_write.made_table", resolved->kind == Kind::kOverwrite);
+    trace_.probe("row_write.inserted", resolved->counts[0] > 0);
+    trace_.probe("row_write.updated", resolved->counts[1] > 0);
+    trace_.probe("row_write.deleted", resolved->counts[2] > 0);
+    trace_.probe("row_write.matched_nothing", resolved->counts == RowCounts{});
+    trace_.probe("row_write.met_its_own_group",
+                 std::ranges::any_of(resolved->deleted, is_new_here));
+  }
+
   bool is_new(const pb::IndexMetadata& segment) const {
     return std::ranges::none_of(parent_.file.indices.indices(), [&](const auto& earlier) {
       return earlier.uuid().uuid() == segment.uuid().uuid();
@@ -229,6 +268,7 @@ void check_next_version(const Disk& disk, Scan scan, const std::string& path,
   VersionChecker checker(history.head(), *version, trace);
   history.versions.push_back(version);
   for (const JobPtr& job : members) checker.apply(job, history);
+  checker.check_keys(members);
   checker.check_rows();
   checker.check_fragments_hold_columns();
   checker.check_fragment_ids();

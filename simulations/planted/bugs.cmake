@@ -67,10 +67,20 @@ plant(lost_group_goes_last order 100 core/resolve/resolver.cpp
   [[queue_.insert(queue_.begin(), std::move_iterator(group.waiting.begin()),]]
   [[queue_.insert(PLANTED ? queue_.end() : queue_.begin(), std::move_iterator(group.waiting.begin()),]])
 
-plant(held_ones_are_overtaken order 200 core/resolve/history_wait.cpp
-  [[waiting.held = callers.contains(waiting.member->caller);]]
-  [[waiting.held = PLANTED ? waiting.history_wait == kWaiting
-                           : callers.contains(waiting.member->caller);]])
+plant(held_ones_are_overtaken order 200 core/resolve/holdback.cpp
+  [[waiting.held = holdback.holds(*waiting.member);]]
+  [[waiting.held = PLANTED ? waiting.history_wait == Waiting::HistoryWait::kWaiting || waiting.awaits_keys
+                           : holdback.holds(*waiting.member);]])
+
+# The first keeps what it read of a version that was never published.
+plant(key_index_misses_a_rewind keys 200 core/key_index/key_index.cpp
+  [[load->deleted = deleted_in(fragment, deletions);]]
+  [[load->deleted = PLANTED ? std::make_shared<const Bitmap>(*load->deleted | *deleted_in(fragment, deletions))
+                            : deleted_in(fragment, deletions);]])
+plant(key_index_misses_a_stock_version keys 200 core/key_index/key_index.cpp
+  [[behind_.insert_or_assign(fragment.id(), fragment);]]
+  [[if (PLANTED && load == nullptr && state->header.writer_version().library() == "lance") return;
+    behind_.insert_or_assign(fragment.id(), fragment);]])
 
 plant(nothing_is_shed useful_work 100 core/publish/load_shedder.cpp
   [[if (!is_wary() ||]]

@@ -1,7 +1,6 @@
 #include "simulations/stock/data_file.h"
 
-#include <cstddef>
-#include <utility>
+#include <cstdint>
 
 #include "core/base/bytes.h"
 
@@ -13,28 +12,13 @@ constexpr std::size_t kDataFileEndBytes = 16 + 40;
 
 }  // namespace
 
-std::string encode_data_file(std::string cells, const pb::Schema& schema, std::uint64_t rows) {
-  pb::DataFileDescriptor descriptor;
-  *descriptor.mutable_schema() = schema;
-  descriptor.set_length(rows);
-  const std::uint64_t schema_at = cells.size();
-  std::string file = std::move(cells) + core::encode(descriptor);
-  const std::uint64_t tables_at = file.size();
-  // The columns have no metadata, so all that the footer points to starts in one place.
-  for (const std::uint64_t number :
-       {schema_at, tables_at - schema_at, tables_at, tables_at, tables_at}) {
-    core::append_integer(file, number);
-  }
-  core::append_integer<std::uint32_t>(file, 1);
-  core::append_integer<std::uint32_t>(file, schema.fields_size());
-  core::append_integer<std::uint16_t>(file, 0);
-  core::append_integer<std::uint16_t>(file, 3);
-  return file + "LANC";
-}
-
-std::string_view cells_of_data_file(std::string_view bytes) {
-  if (bytes.size() < kDataFileEndBytes || !bytes.ends_with("LANC")) return {};
-  return bytes.substr(0, core::load<std::uint64_t>(bytes, bytes.size() - kDataFileEndBytes));
+std::string_view cells_of_column(std::string_view file, std::size_t columns, std::size_t rows,
+                                 std::size_t column) {
+  if (file.size() < kDataFileEndBytes || !file.ends_with("LANC")) return {};
+  const std::size_t size = rows * sizeof(std::uint32_t);
+  const std::size_t stride = (size + 63) / 64 * 64;
+  const auto schema_at = core::load<std::uint64_t>(file, file.size() - kDataFileEndBytes);
+  return schema_at == columns * stride ? file.substr(column * stride, size) : std::string_view();
 }
 
 }  // namespace tiltyard::sim

@@ -1,17 +1,14 @@
-// A simulated data file: bare 32-bit values, column after column, and then a real footer.
+// A simulated table's data files: format 2.0, with 32-bit values and no nulls.
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <cstddef>
 #include <string_view>
-
-#include "tiltyard/schema.pb.h"
 
 namespace tiltyard::sim {
 
-/// `cells` with the footer of format 2.0 after them.
-std::string encode_data_file(std::string cells, const pb::Schema& schema, std::uint64_t rows);
-/// Empty if the file is cut short.
-std::string_view cells_of_data_file(std::string_view bytes);
+/// The values of one column, found without decoding any metadata: each column is one buffer, at the
+/// next multiple of 64 bytes. Empty if the file is cut short, or has other columns or rows.
+std::string_view cells_of_column(std::string_view file, std::size_t columns, std::size_t rows,
+                                 std::size_t column);
 
 }  // namespace tiltyard::sim

@@ -75,12 +75,14 @@ class Scanner {
   /// Reads a data file into `rows`. Its rows belong at `offsets`, in order.
   void read_cells(const pb::DataFile& file, const std::vector<std::uint32_t>& offsets,
                   std::uint32_t overlaid_at, std::vector<Row>& rows) {
-    const std::string_view bytes = cells_of_data_file(read("data/" + escaped(file.path())));
-    require(bytes.size() == offsets.size() * file.fields().size() * sizeof(Value), "readable",
-            "v%d names %s, which is damaged", scan_.number(), file.path());
+    const std::string& whole = read("data/" + escaped(file.path()));
     for (int i = 0; i < file.fields_size(); ++i) {
+      const std::string_view bytes =
+          cells_of_column(whole, file.fields_size(), offsets.size(), file.column_indices(i));
+      require(!bytes.empty(), "readable", "v%d names %s, which is damaged", scan_.number(),
+              file.path());
       if (!scan_.contents.columns.contains(file.fields(i))) continue;
-      std::size_t position = file.column_indices(i) * offsets.size();
+      std::size_t position = 0;
       for (const std::uint32_t offset : offsets) {
         Row& row = rows.at(offset);
         row.cells.at(file.fields(i)) = core::load<Value>(bytes, position++ * sizeof(Value));

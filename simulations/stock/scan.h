@@ -19,7 +19,7 @@ inline constexpr Value kNull = 0;
 /// The value in `kKeyField`, which names a row for life.
 using RowKey = Value;
 inline constexpr int kKeyField = 0;
-/// The field that upserts join on. It is null in rows that no upsert wrote.
+/// The field that most upserts join on. It is null in rows that no upsert wrote.
 inline constexpr int kClaimField = 1;
 inline constexpr int kFirstValueField = 2;
 inline constexpr int kFieldLimit = 8;

@@ -31,6 +31,19 @@ void stage_batch(Stager& stager) {
   for (const Workload& step : a_few_steps(stager.random())) step(stager);
 }
 
+void insert_rows(Stager& stager) { stager.insert_rows(stager.random().between(1, 4)); }
+void upsert_rows(Stager& stager) { stager.upsert_rows(); }
+void delete_keys(Stager& stager) { stager.delete_keys(); }
+
+/// A staged delete may come before the row writes, and staged fragments only after them.
+void write_rows_atomically(Stager& stager) {
+  Random& random = stager.random();
+  if (random.chance(0.3)) stage_delete(stager);
+  for (auto steps = random.between(1, 3); steps > 0; --steps)
+    random.one_of<Verb>({insert_rows, upsert_rows, delete_keys})(stager);
+  if (random.chance(0.3)) stage_append(stager);
+}
+
 /// Picks verbs by their weights.
 class Lottery {
  public:
@@ -88,6 +101,12 @@ Mix draw_mix(Random& random) {
     stage_append(s);
     s.job().options.expect_version = s.read().number();
   });
+  if (random.chance(0.5)) {
+    clients.always(random.one_of<std::size_t>({4, 16, 48}), upsert_rows);
+    clients.sometimes(4, insert_rows);
+    clients.sometimes(4, delete_keys);
+    clients.sometimes(3, write_rows_atomically);
+  }
   // A compaction of fragments that two indices cover is rare unless both are frequent.
   if (random.chance(0.1)) {
     clients.always(16, [](Stager& s) { s.random().chance(0.7) ? s.index() : stage_compaction(s); });

@@ -126,7 +126,7 @@ void Stager::upsert(Value claim) {
       add_step(Kind::kUpdate, Transaction::update_rows(read_version(), {}, {std::move(fragment)}));
   step.transaction.intent().inserted_keys = {{kClaimField}, {{std::int64_t{claim}}}};
   step.inserted = {cells};
-  step.claim = claim;
+  step.claims = {{claim}};
 }
 
 }  // namespace tiltyard::sim

@@ -5,8 +5,8 @@
 
 #include "core/base/bytes.h"
 #include "core/base/uuid.h"
+#include "core/columns/file_writer.h"
 #include "core/table/table_state.h"
-#include "simulations/stock/data_file.h"
 
 namespace tiltyard::sim {
 
@@ -45,6 +45,13 @@ int Stager::pick_value_field() {
   return std::next(columns.begin(), static_cast<std::ptrdiff_t>(place))->first;
 }
 
+Columns Stager::new_columns() {
+  Columns columns{{kKeyField, "key"}, {kClaimField, "claim"}};
+  for (const int field : {kFirstValueField, kFirstValueField + 1})
+    columns[field] = absl::StrFormat("c%d", fresh());
+  return columns;
+}
+
 Cells Stager::new_row(const Columns& columns) {
   Cells cells{};
   for (const auto& [field, name] : columns) {
@@ -66,21 +73,19 @@ void Stager::put(const std::string& path, std::string bytes) {
 }
 
 pb::DataFile Stager::write_file(const Columns& columns, const std::vector<Cells>& rows) {
-  pb::DataFile file;
-  std::string name = std::to_string(fresh());
-  if (rows.size() == 1) name += kKeyInFileName + std::to_string(rows[0][kKeyField]);
-  file.set_path(name + ".lance");
-  file.set_file_major_version(2);
-  std::string bytes;
-  for (const auto& [field, name] : columns) {
-    file.add_column_indices(file.fields_size());
-    file.add_fields(field);
-    for (const Cells& cells : rows) core::append_integer(bytes, cells.at(field));
+  std::string file_name = std::to_string(fresh());
+  if (rows.size() == 1) file_name += kKeyInFileName + std::to_string(rows[0][kKeyField]);
+  core::Batch batch{.values = {.length = rows.size()}};
+  pb::Schema schema = schema_of(columns);
+  for (pb::Field& field : *schema.mutable_fields()) {
+    core::Column& column = batch.values.children.emplace_back(core::Column{.length = rows.size()});
+    for (const Cells& cells : rows) core::append_integer(column.data, cells.at(field.id()));
+    batch.type.children.push_back(core::ColumnType::of(std::move(field)).value());
   }
-  bytes = encode_data_file(std::move(bytes), schema_of(columns), rows.size());
-  file.set_file_size_bytes(bytes.size());
-  put("data/" + file.path(), std::move(bytes));
-  return file;
+  core::EncodedFile file =
+      core::encode_data_file(batch, {.major = 2, .minor = 0}, file_name + ".lance");
+  put("data/" + file.fragment.files(0).path(), std::move(file.bytes));
+  return file.fragment.files(0);
 }
 
 Fragment Stager::write_fragment(const Columns& columns, const std::vector<Cells>& rows) {

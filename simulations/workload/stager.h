@@ -37,7 +37,8 @@ class Stager;
 using Workload = std::function<void(Stager&)>;
 
 /// Each verb adds a step to the job, unless the version read has nothing for it to work on. Several
-/// steps make an atomic commit, which takes only `append`, `remove`, `update` and `upsert`.
+/// steps make an atomic commit, which takes only row writes, `append`, `remove`, `update` and
+/// `upsert`.
 class Stager {
  public:
   enum class Order : std::uint8_t { kKept, kShuffled };
@@ -62,6 +63,12 @@ class Stager {
   /// Makes the whole job in a staging area. Each of `stages` uses one of the four verbs above, on
   /// the view that the ones before it left. Some are rolled back.
   void chain(const std::vector<Workload>& stages);
+
+  // Row writes. The last is for a table that does not exist yet.
+  void insert_rows(std::size_t count);
+  void upsert_rows();
+  void delete_keys();
+  void create_from_rows();
 
   // Three ways to change one value in each row without moving it.
   void update_in_place(const std::vector<RowKey>& rows);
@@ -109,10 +116,13 @@ class Stager {
   std::string fresh_uuid();
   int pick_value_field();
   const Row& row(RowKey key) const { return read().contents.rows.at(key); }
+  Columns new_columns();
   Cells new_row(const Columns& columns);
 
   /// Gives the transaction a uuid that follows from the seed.
   Step& add_step(Kind kind, Transaction transaction);
+  void add_row_write(RowWrite write);
+  RowWrite pick_keys(RowWriteKind kind);
   void put(const std::string& path, std::string bytes);
   pb::DataFile write_file(const Columns& columns, const std::vector<Cells>& rows);
   Fragment write_fragment(const Columns& columns, const std::vector<Cells>& rows);

@@ -7,10 +7,7 @@
 namespace tiltyard::sim {
 
 void Stager::overwrite() {
-  Columns columns{{kKeyField, "key"}, {kClaimField, "claim"}};
-  for (const int field : {kFirstValueField, kFirstValueField + 1}) {
-    columns[field] = absl::StrFormat("c%d", fresh());
-  }
+  Columns columns = new_columns();
   std::vector<Cells> inserted;
   std::vector<Fragment> fragments(random().below(4));
   for (Fragment& fragment : fragments) {

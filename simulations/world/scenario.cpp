@@ -76,6 +76,9 @@ actors::Tuning draw_tuning(Random& random, Duration latency) {
   shrink(tuning.archive.seek_bytes, 1, 2000);
   shrink(tuning.archive.max_filter_bytes, 0, 600);
   shrink(tuning.attempts_listed, 2, 8);
+  shrink(tuning.keys_read_at_once, 0, 8);
+  shrink(tuning.key_files_read_at_once, 0, 3);
+  shorten(tuning.key_index_lifetime);
   shorten(tuning.archive_delay);
   shorten(tuning.max_head_age);
   shorten(tuning.max_linger);

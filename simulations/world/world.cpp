@@ -13,7 +13,7 @@ Job World::stage_by(Author author, const Workload& workload) {
   }
   Stager stager(workshop, history.versions[read], author);
   if (head == 0) {
-    stager.overwrite();
+    author == Author::kClient&& random.chance(0.3) ? stager.create_from_rows() : stager.overwrite();
   } else if (workload) {
     workload(stager);
   }
