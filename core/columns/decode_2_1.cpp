@@ -136,7 +136,9 @@ class PageReader {
 
   absl::Status full_zip(const pb::PageLayout::FullZip& layout) {
     RETURN_IF_ERROR(set_scheme(layout.layers()));
-    const bool is_fixed = layout.value_bits() > 0;
+    // This is how Lance 0.38 stores vectors that have no item but nulls.
+    const bool is_blank = layout.values().has_constant() && layout.values().constant().empty();
+    const bool is_fixed = layout.value_bits() > 0 || is_blank;
     if (page_.buffers.empty() || layout.repetition_bits() > 16 || layout.definition_bits() > 16 ||
         layout.value_bits() % 8 != 0 ||
         (!is_fixed && layout.length_bits() != 32 && layout.length_bits() != 64)) {
@@ -155,12 +157,15 @@ class PageReader {
         entries_.repetition.push_back(word >> layout.definition_bits());
       if (layout.definition_bits() > 0) entries_.definition.push_back(definition);
       if (!scheme_.has_slot(definition)) continue;
+      if (is_blank && definition == 0) return unsupported("vectors whose items are all null");
       std::uint64_t size = layout.value_bits() / 8;
       if (!is_fixed && definition == 0) size = bytes.take_number(layout.length_bits() / 8);
       stored.append_bytes(bytes.take(size));
     }
     if (bytes.overran() || !bytes.is_at_end()) return corrupt("a page's entries do not fill it");
-    ASSIGN_OR_RETURN(slots_, decode_zipped(layout.values(), type_, std::move(stored), budget_));
+    ASSIGN_OR_RETURN(slots_,
+                     is_blank ? null_values(type_, stored.length, budget_)
+                              : decode_zipped(layout.values(), type_, std::move(stored), budget_));
     return absl::OkStatus();
   }
 

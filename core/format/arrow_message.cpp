@@ -72,9 +72,9 @@ absl::StatusOr<ArrowContents> parse_arrow_file(std::string_view file) {
     const auto position = load<std::uint64_t>(blocks, at);
     const auto length = load<std::uint32_t>(blocks, at + 8);
     const auto body = slice(file, position + length, load<std::uint64_t>(blocks, at + 16));
-    // Batches that overlapped would let a small file cost any amount of work.
-    if (position < end || !slice(file, position, length) || !body)
-      return corrupt("its batch lies outside the file");
+    if (!slice(file, position, length) || !body) return corrupt("its batch lies outside the file");
+    // A small file could then cost any amount of work.
+    if (position < end) return corrupt("its %d batches overlap", blocks.size() / kArrowBlockBytes);
     end = position + length + body->size();
     std::string_view framed = file.substr(position, end - position);
     ASSIGN_OR_RETURN(const std::optional<ArrowMessage> message, take_arrow_message(framed));

@@ -8,6 +8,7 @@ import pytest
 
 import tiltyard
 from harness import PROJECT, Server, rows
+from lance13 import Lance13
 
 os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "no_proxy": "*", "PYTHONPATH": str(PROJECT / "python")}
 
@@ -43,3 +44,10 @@ def table(server: Server) -> tiltyard.Table:
     table = server.table()
     table.append(rows(range(10)))
     return table
+
+
+@pytest.fixture(scope="session")
+def lance13(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lance13]:
+    peer = Lance13(tmp_path_factory.mktemp("lance13"))
+    yield peer
+    peer.close()

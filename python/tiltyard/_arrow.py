@@ -78,8 +78,8 @@ def fit(rows: pa.Table, types: Mapping[str, pa.DataType]) -> pa.Table:
     Any other column is left as it is, for the server to refuse by name.
     """
     for place, field in enumerate(rows.schema):
-        wanted = types.get(field.name)
-        if wanted is not None and wanted != field.type:
+        wanted = types.get(field.name, pa.null())
+        if wanted not in (pa.null(), field.type):
             with suppress(pa.ArrowException):
                 column = rows.column(place)
                 if _is.is_dictionary(field.type):

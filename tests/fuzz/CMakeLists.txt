@@ -1,4 +1,5 @@
-add_library(tiltyard_fuzz_targets STATIC commit_target.cpp random_input.cpp targets.cpp)
+add_library(tiltyard_fuzz_targets STATIC
+  column_targets.cpp commit_target.cpp random_input.cpp targets.cpp)
 tiltyard_configure(tiltyard_fuzz_targets)
 target_link_libraries(tiltyard_fuzz_targets PUBLIC tiltyard_core tiltyard_io zstd::libzstd_shared)
 

@@ -25,6 +25,7 @@
 #include "core/verify/manifest_checks.h"
 #include "io/store/location.h"
 #include "io/store/s3/replies.h"
+#include "tests/fuzz/column_targets.h"
 #include "tests/fuzz/commit_target.h"
 #include "tests/support/lance_files.h"
 #include "tests/support/log_frames.h"
@@ -403,6 +404,8 @@ constexpr auto kParserTargets = std::to_array<ParserTarget>({
     {"segment_directory", generate_directory, reencode_directory},
     {"location", generate_location, reencode_location},
     {"s3_reply", generate_s3_reply, reencode_s3_reply},
+    {"arrow_ipc", sample_ipc, check_ipc},
+    {"pages", sample_data_file, check_data_file},
 });
 
 }  // namespace

@@ -13,7 +13,7 @@ const statuses = ({ receipts }) => receipts.map((receipt) => receipt.status);
 test('help and the version', () => {
   assert.match(succeeded(tiltyard('--version')), /^tiltyard \d+\.\d+\.\d+\n$/);
   const help = succeeded(tiltyard('--help'));
-  for (const command of ['commit', 'append', 'show', 'log', 'verify', 'repair', 'drop', 'demo', 'bench']) {
+  for (const command of ['commit', 'append', 'write', 'show', 'log', 'verify', 'repair', 'drop', 'demo', 'bench']) {
     assert.match(help, new RegExp(`^ +${command} `, 'm'));
     assert.match(succeeded(tiltyard(command, '--help')), /--storage-option/);
   }

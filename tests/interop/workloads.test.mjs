@@ -40,14 +40,14 @@ async function benchUntil(t, table, args, isEnough) {
 const readModel = (file) => fs.readFileSync(file, 'utf8').trimEnd().split('\n').map((line) => line.split(',').map(Number));
 
 for (const width of ['--writers', '--in-flight']) {
-  for (const [workload, seeded, added] of [['append', 1, 1], ['commit', 1, 1], ['delete', SEED_ROWS, -1], ['update', SEED_ROWS, 0]]) {
+  for (const [workload, seeded, added] of [['append', 1, 1], ['commit', 1, 1], ['delete', SEED_ROWS, -1], ['update', SEED_ROWS, 0], ['insert', 1, 1], ['upsert', SEED_ROWS, 0]]) {
     test(`bench --workload ${workload} ${width} 8`, async (t) => {
       const table = scratchTable(t);
       const args = ['--workload', workload, width, '8', '--fragments', '5', '--staged', '500'];
       const report = await benchUntil(t, table, args, ({ offset }) => offset >= ENTRIES);
       const lance = await openTable(table);
       assert.equal(await lance.countRows(), seeded + 5 + added * report.ok + report.rows_refilled);
-      assert.equal(await lance.countRows('value = 1'), workload === 'update' ? report.ok : 0);
+      assert.equal(await lance.countRows('value = 1'), ['update', 'upsert'].includes(workload) ? report.ok : 0);
       const written = manifests(table).slice(0, report.versions_added);
       assert.equal(report.manifest_bytes, written.reduce((sum, name) => sum + fs.statSync(path.join(table, '_versions', name)).size, 0));
       assert.ok(Object.values(report.stages).every((stage) => stage.batches > 0));
