@@ -46,9 +46,9 @@ class Load:
     def floor(self) -> floor.Versions | DistantVersions:
         if self.distant:
             return DistantVersions(self.width)
-        data_files = self.width if self.workload in ("append", "update") else 0
-        deletion_files = min(self.width, SEED_FRAGMENTS) if self.workload in ("delete", "update") else 0
-        new_fragments = 0 if self.workload == "delete" else self.width
+        data_files = {"append": self.width, "update": self.width, "insert": 1, "upsert": 1}.get(self.workload, 0)
+        deletion_files = min(self.width, SEED_FRAGMENTS) if self.workload in ("delete", "update", "upsert") else 0
+        new_fragments = self.width if self.workload == "commit" else data_files
         return floor.Versions(self.width, new_fragments, data_files + deletion_files)
 
 

@@ -175,6 +175,8 @@ ROWS: dict[str, Callable[[Lab], list[Finding]]] = {
     "delete": partial(race, tiltyard("delete", 64), lance13("delete", 64), 50),
     "update": partial(race, tiltyard("update", 64), lance13("update", 64), 50),
     "append": partial(race, tiltyard("append", 64), lance13("append", 64), 30),
+    "upsert": partial(race, tiltyard("upsert", 64), lance13("update", 64), 100),
+    "insert": partial(race, tiltyard("insert", 64), lance13("append", 64), 100),
     "minio-64": partial(race, tiltyard("commit", 64, distant=True), distant_pylance, 50),
     "minio-1024": partial(race, tiltyard("commit", 1024, asynchronous=True, distant=True), distant_pylance, 200),
     "fragments": large_commit,
