@@ -14,8 +14,8 @@ namespace tiltyard::core {
 namespace {
 
 constexpr std::size_t kMaxLatelyForgotten = 65'536;
-/// Leaves numbers for any version's fragments before they would wrap.
-constexpr std::uint64_t kMaxLoads = std::uint64_t{1} << 31;
+/// Half of the places. Once so many are used the index starts afresh, so they never run out.
+constexpr std::uint64_t kMaxPlaces = std::uint64_t{1} << 31;
 /// With its two bitmaps, if those are small.
 constexpr std::size_t kBytesOfALoad = 512;
 /// Fewer dead entries than this are not worth a sweep.
@@ -49,11 +49,15 @@ std::shared_ptr<const Bitmap> deleted_in(const pb::DataFragment& fragment,
 }  // namespace
 
 absl::Status KeyIndex::aim_at(StatePtr state) {
-  if (state == state_) return absl::OkStatus();
+  const bool is_worn_out = next_place_ > kMaxPlaces;
+  if (state == state_ && !is_worn_out) return absl::OkStatus();
   ASSIGN_OR_RETURN(std::vector<ColumnType> columns, key_columns(state->header.fields(), names_));
-  if (state->fragments.totals().any(FragmentTotals::kUncounted))
+  const FragmentTotals& totals = state->fragments.totals();
+  if (totals.any(FragmentTotals::kUncounted))
     return unsupported("the table has a fragment whose rows are not counted");
-  if (!std::ranges::equal(columns, columns_, same_column) || next_load_ > kMaxLoads)
+  if (totals.physical_rows + totals.fragments > kMaxPlaces)
+    return unsupported("a key index of a table that stores %d rows", totals.physical_rows);
+  if (is_worn_out || !std::ranges::equal(columns, columns_, same_column))
     start_afresh(std::move(columns));
 
   state_->fragments.for_each_differing_from(state->fragments, [&](const pb::DataFragment& old) {
@@ -92,22 +96,26 @@ absl::Status KeyIndex::apply_deletions(const Deletions& deletions) {
   tidy(unread().rows);
   for (const auto& [id, fragment] : behind_) {
     const std::shared_ptr<const Bitmap> deleted = deleted_in(fragment, deletions);
-    load_by_fragment_[id] = next_load_;
-    loads_.emplace(next_load_++, Load{id, hash_sources(fragment), deleted, *deleted});
+    const auto first = static_cast<KeyMap::Place>(next_place_);
+    const std::uint64_t rows = fragment.physical_rows();
+    load_by_fragment_[id] = first;
+    loads_.emplace(first, Load{id, first, rows, hash_sources(fragment), deleted, *deleted});
+    next_place_ += std::max<std::uint64_t>(rows, 1);
   }
   return absl::OkStatus();
 }
 
 void KeyIndex::add_keys(std::uint32_t fragment, std::uint32_t first_offset,
                         std::span<const Key> keys) {
-  const std::uint32_t number = load_by_fragment_.at(fragment);
-  const Bitmap& deleted = *loads_.at(number).deleted;
+  const Load& load = *load_of(fragment);
+  INVARIANT(first_offset + keys.size() <= load.rows);
+  const Bitmap& deleted = *load.deleted;
   const bool has_deletions = !deleted.empty();
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (i + kPrefetchDistance < keys.size()) map_.prefetch(keys[i + kPrefetchDistance]);
     const auto offset = static_cast<std::uint32_t>(first_offset + i);
     if (keys[i] != kNullKey && !(has_deletions && deleted.contains(offset)))
-      add(keys[i], {number, offset});
+      add(keys[i], load.first + offset);
   }
 }
 
@@ -135,8 +143,10 @@ std::vector<RowAddress> KeyIndex::find(const Key& key) {
   INVARIANT(behind_.empty());
   const auto is_dead = [&](KeyMap::Place place) { return forget_if_dead(&key, place); };
   std::vector<RowAddress> rows;
-  for (const KeyMap::Place place : map_.find(key, is_dead))
-    rows.push_back({loads_.at(place.load).fragment, place.offset});
+  for (const KeyMap::Place place : map_.find(key, is_dead)) {
+    const Load& load = *load_at(place);
+    rows.push_back({load.fragment, place - load.first});
+  }
   std::ranges::sort(rows);
   return rows;
 }
@@ -179,6 +189,13 @@ KeyIndex::Load* KeyIndex::load_of(std::uint32_t fragment) {
   return number == load_by_fragment_.end() ? nullptr : &loads_.at(number->second);
 }
 
+KeyIndex::Load* KeyIndex::load_at(KeyMap::Place place) {
+  const auto next = loads_.upper_bound(place);
+  if (next == loads_.begin()) return nullptr;
+  Load& load = std::prev(next)->second;
+  return place - load.first < load.rows ? &load : nullptr;
+}
+
 void KeyIndex::drop(std::uint32_t fragment) {
   if (auto number = load_by_fragment_.extract(fragment)) loads_.erase(number.mapped());
 }
@@ -188,10 +205,10 @@ void KeyIndex::add(const Key& key, KeyMap::Place place) {
 }
 
 bool KeyIndex::forget_if_dead(const Key* key, KeyMap::Place place) {
-  const auto load = loads_.find(place.load);
-  if (load == loads_.end()) return true;
-  if (!load->second.deleted->contains(place.offset)) return false;
-  load->second.forgotten.add(place.offset);
+  Load* load = load_at(place);
+  if (load == nullptr) return true;
+  if (!load->deleted->contains(place - load->first)) return false;
+  load->forgotten.add(place - load->first);
   if (key == nullptr) return true;
   if (lately_forgotten_.size() == kMaxLatelyForgotten) lately_forgotten_.pop_front();
   lately_forgotten_.push_back({*key, place});
@@ -200,10 +217,10 @@ bool KeyIndex::forget_if_dead(const Key* key, KeyMap::Place place) {
 
 void KeyIndex::revive() {
   for (const Forgotten& row : std::exchange(lately_forgotten_, {})) {
-    const auto load = loads_.find(row.place.load);
-    if (load == loads_.end()) continue;
-    if (!load->second.deleted->contains(row.place.offset)) {
-      load->second.forgotten.remove(row.place.offset);
+    Load* load = load_at(row.place);
+    if (load == nullptr) continue;
+    if (!load->deleted->contains(row.place - load->first)) {
+      load->forgotten.remove(row.place - load->first);
       add(row.key, row.place);
     } else if (lately_forgotten_.size() < kMaxLatelyForgotten) {
       lately_forgotten_.push_back(row);

@@ -59,9 +59,12 @@ class KeyIndex {
   std::size_t bytes_when_current() const;
 
  private:
-  /// One reading of a fragment's keys.
+  /// One reading of a fragment's keys. Its rows get consecutive places that were never used before,
+  /// since a rewind frees fragment ids for other rows.
   struct Load {
     std::uint32_t fragment = 0;
+    KeyMap::Place first = 0;
+    std::uint64_t rows = 0;
     /// A hash of where its keys were read from.
     std::string sources;
     std::shared_ptr<const Bitmap> deleted;
@@ -77,6 +80,8 @@ class KeyIndex {
   void start_afresh(std::vector<ColumnType> columns);
   std::string hash_sources(const pb::DataFragment& fragment) const;
   Load* load_of(std::uint32_t fragment);
+  /// Null if its load was dropped.
+  Load* load_at(KeyMap::Place place);
   void drop(std::uint32_t fragment);
   void add(const Key& key, KeyMap::Place place);
   /// If the row is dead, notes that its entry is going. `key` may be null.
@@ -92,9 +97,10 @@ class KeyIndex {
   std::map<std::uint32_t, pb::DataFragment> behind_;
 
   KeyMap map_{KeyMap::Keys::kExact};
-  absl::flat_hash_map<std::uint32_t, Load> loads_;
-  absl::flat_hash_map<std::uint32_t, std::uint32_t> load_by_fragment_;
-  std::uint64_t next_load_ = 0;
+  /// By their first places.
+  std::map<KeyMap::Place, Load> loads_;
+  absl::flat_hash_map<std::uint32_t, KeyMap::Place> load_by_fragment_;
+  std::uint64_t next_place_ = 0;
   /// A rewind revives the rows that were deleted last. With these it need not read them again.
   std::deque<Forgotten> lately_forgotten_;
 };

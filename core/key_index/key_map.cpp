@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <type_traits>
+#include <cstring>
 
 namespace tiltyard::core {
 namespace {
@@ -12,11 +12,9 @@ template <class Shards>
 auto locate(Shards& shards, const Key& key) {
   auto* shard =
       &shards[(key.low * 0x9E37'79B9'7F4A'7C15) >> (64 - std::countr_zero(KeyMap::kShards))];
-  if constexpr (std::is_same_v<typename decltype(shard->first)::key_type, Key>) {
-    return std::pair(shard, key);
-  } else {
-    return std::pair(shard, key.low);
-  }
+  typename decltype(shard->first)::key_type stored{};
+  std::memcpy(stored.data(), &key, sizeof stored);
+  return std::pair(shard, stored);
 }
 
 /// Abseil keeps a byte beside each slot.
@@ -47,7 +45,7 @@ std::size_t KeyMap::Shard<Stored>::drop_dead(
 }
 
 KeyMap::KeyMap(Keys keys) {
-  if (keys == Keys::kHashed) shards_.emplace<Shards<Key>>();
+  if (keys == Keys::kHashed) shards_.emplace<Shards<Hashed>>();
   std::visit([](auto& shards) { shards.resize(kShards); }, shards_);
 }
 

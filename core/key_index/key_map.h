@@ -1,6 +1,7 @@
 // A multimap from keys to the places of their rows, for tens of millions of keys.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <variant>
@@ -16,14 +17,11 @@ namespace tiltyard::core {
 /// It is not told when a row dies. It asks about the entries that it comes across, and drops those.
 class KeyMap {
  public:
-  struct Place {
-    /// Stands for one reading of one fragment, since a rewind frees fragment ids for other rows.
-    std::uint32_t load = 0;
-    std::uint32_t offset = 0;
-  };
+  /// A number that the owner gave to a row.
+  using Place = std::uint32_t;
   /// If it says yes, the entry is dropped.
   using IsDead = absl::FunctionRef<bool(Place)>;
-  /// An exact key is all in `Key::low`, and takes a third less memory.
+  /// An exact key is all in `Key::low`, and takes 13 bytes a slot instead of 21.
   enum class Keys : std::uint8_t { kExact, kHashed };
 
   /// Each grows and is swept alone, so neither takes long, or needs the whole map's memory twice.
@@ -46,6 +44,10 @@ class KeyMap {
   std::size_t bytes_for(std::uint64_t keys) const;
 
  private:
+  /// Keys are stored in words of a place's size, so that slots need no padding.
+  using Exact = std::array<std::uint32_t, 2>;
+  using Hashed = std::array<std::uint32_t, 4>;
+
   template <class Stored>
   struct Shard {
     /// Returns how many it dropped. If none is left, `entry` is no longer valid.
@@ -59,7 +61,7 @@ class KeyMap {
   template <class Stored>
   using Shards = std::vector<Shard<Stored>>;
 
-  std::variant<Shards<std::uint64_t>, Shards<Key>> shards_;
+  std::variant<Shards<Exact>, Shards<Hashed>> shards_;
   std::uint64_t size_ = 0;
   std::size_t sweeps_ = 0;
 };

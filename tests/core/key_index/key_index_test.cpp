@@ -42,12 +42,14 @@ class KeyIndexTest : public ::testing::Test {
     edit(id, fragment);
   }
   void delete_row(RowAddress row) {
-    pb::DataFragment fragment = head->fragments.find(row.fragment).value();
-    const Bitmap deleted = *deletions.of(fragment).value() | Bitmap{row.offset};
+    const pb::DataFragment fragment = head->fragments.find(row.fragment).value();
+    set_deleted(fragment, *deletions.of(fragment).value() | Bitmap{row.offset});
+  }
+  void set_deleted(pb::DataFragment fragment, const Bitmap& deleted) {
     fragment.mutable_deletion_file()->set_id(deletions.all().size());
     fragment.mutable_deletion_file()->set_num_deleted_rows(deleted.size());
     deletions.add(Deletions::key_of(fragment), std::make_shared<const Bitmap>(deleted));
-    edit(row.fragment, fragment);
+    edit(fragment.id(), fragment);
   }
   const std::vector<Key>& keys_in(const pb::DataFragment& fragment) const {
     return files.at(std::stoul(fragment.files(0).path()));
@@ -142,6 +144,21 @@ TEST_F(KeyIndexTest, DoesNotGrowWithKeysThatAreGone) {
     if (round <= 20) early_bytes = std::max(early_bytes, index.bytes());
   }
   EXPECT_LE(index.bytes(), 2 * early_bytes);
+}
+
+TEST_F(KeyIndexTest, OutlivesTheReadingOfBillionsOfRows) {
+  constexpr std::uint64_t kRows = std::uint64_t{1} << 30;
+  write(0, {5});
+  for (std::uint64_t key = 10; key < 20; ++key) {
+    write(1, {key});
+    pb::DataFragment fragment = head->fragments.find(1).value();
+    fragment.set_physical_rows(kRows);
+    set_deleted(fragment, Bitmap::below(kRows) - Bitmap{0});
+    follow();
+    EXPECT_THAT(find(5), ElementsAre(RowAddress{0, 0}));
+    EXPECT_THAT(find(key), ElementsAre(RowAddress{1, 0}));
+    EXPECT_THAT(find(key - 4), IsEmpty());
+  }
 }
 
 TEST_F(KeyIndexTest, AgreesWithAScanAfterAnyJumpBetweenVersions) {
