@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include "core/change/digest.h"
+#include "core/change/row_write.h"
 #include "core/columns/arrow_abi.h"
 #include "core/columns/batch.h"
 #include "tests/support/status_matchers.h"
@@ -94,6 +96,13 @@ TEST(ArrowInput, AddsUpTheOffsetsOfSlicesAtEveryLevel) {
   EXPECT_THAT(columns[0].valid, ElementsAre(0, 1));
   EXPECT_EQ(columns[0].data, int32s({0, 0, 7, 8}));
   EXPECT_THAT(columns[1].data, ElementsAre(0, 1));
+}
+
+TEST(ArrowInput, HasTheDigestOfTheSameValuesFromTheBuilder) {
+  const Rows imported = import_column({"i", 1, {"", int32s({7})}}).value();
+  const Rows built = RowsBuilder({{"x", "int32"}}).add({7}).finish().value();
+  EXPECT_EQ(digest_of(RowWrite{.rows = imported.batch()}),
+            digest_of(RowWrite{.rows = built.batch()}));
 }
 
 TEST(ArrowInput, DropsWhatIsHiddenUnderANull) {

@@ -58,6 +58,25 @@ TEST(Digest, OfFewRowsIsByAddressInEitherForm) {
   }
 }
 
+TEST(Digest, OfARowWriteIsOfItsValuesInOrderOfName) {
+  const auto count = packed<std::uint64_t>;
+  const auto sized = [&](const std::string& bytes) { return count(bytes.size()) + bytes; };
+  const std::string none = sized("");
+  const std::string ids = sized("int16") + count(2) + none + none + none +
+                          sized(packed<std::int16_t>(7) + packed<std::int16_t>(8)) + count(0);
+  const std::string names = sized("string") + count(2) + sized({1, 0}) + none +
+                            sized(packed<std::uint32_t>(2) + packed<std::uint32_t>(2)) +
+                            sized("ab") + count(0);
+  const std::string message =
+      hash128(packed<std::uint8_t>(1) + count(1) + sized("id") + none + count(2) + none + none +
+              none + none + count(2) + sized("id") + ids + sized("name") + names);
+
+  RowsBuilder rows({{"name", "large_string"}, {"id", "int16"}});
+  rows.add({"ab", 7}).add({std::nullopt, 8});
+  EXPECT_EQ(digest_of(Transaction::upsert(rows.finish().value(), {"id"})).value,
+            hash128(packed<std::uint32_t>(1) + sized(message) + count(0)));
+}
+
 TEST(Digest, OfManyRowsIsOfTheirBitmapsInEitherForm) {
   constexpr std::uint32_t kCount = 65'537;
   const std::string bitmap = Bitmap::below(kCount).serialize();
