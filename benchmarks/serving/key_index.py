@@ -47,7 +47,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as original:
             lance.write_dataset(keys, original, data_storage_version=version, max_rows_per_file=rows)
             os.sync()  # The first commit would otherwise wait for the data to reach the disk.
-            seconds, mib, wait = map(statistics.median, zip(*(load(Path(original)) for _ in range(ROUNDS)), strict=True))
+            seconds, mib, wait = map(
+                statistics.median, zip(*(load(Path(original)) for _ in range(ROUNDS)), strict=True)
+            )
         case = f"The first upsert among 10 million shuffled keys, format {version}, {rows:,} to a fragment"
         row(case, f"{seconds:.2f} s, {mib:.0f} MiB", f"another writer waits {wait:.0f} ms at most")
 

@@ -82,7 +82,9 @@ class RandomRows:
         if of in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
             most = self.dice.choice([1, 4, 4, 12, 12, 90] if count < 3000 else [1, 4, 12])
             words = np.array(_WORDS, dtype=object)[self._numbers.integers(0, len(_WORDS), (count, most))]
-            texts = ["".join(row[:size]) for row, size in zip(words, self._numbers.integers(0, most + 1, count), strict=True)]
+            texts = [
+                "".join(row[:size]) for row, size in zip(words, self._numbers.integers(0, most + 1, count), strict=True)
+            ]
             if count < 100 and self.dice.random() < 0.1:
                 texts[-1] = "a long value " * 3000 if count > 7 else texts[-1]
             return pa.array(texts).cast(of)

@@ -120,7 +120,7 @@ def test_data_is_cast_only_within_its_kind(server: Server, root: Path) -> None:
         "small": 3,
         "vector": [1.0, 2],
         "price": decimal.Decimal("1.5"),
-        "at": datetime.datetime(2026, 1, 2, 3, 4, 5),  # noqa: DTZ001
+        "at": datetime.datetime(2026, 1, 2, 3, 4, 5),
         "tag": None,
         "point": {"y": [], "x": 1},
     }
@@ -273,4 +273,3 @@ def test_the_command_takes_streams_and_files_as_people_save_them(tmp_path: Path)
     assert "No such file" in write(path, tmp_path / "missing")["message"]
     assert 'key column ""' in write("--upsert-on", "", path, file)["message"]
     assert "no table" in write("--delete-keys", tmp_path / "none.lance", file)["message"]
-

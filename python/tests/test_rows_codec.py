@@ -124,7 +124,9 @@ def test_we_read_what_both_lances_write(tmp_path: Path, lance13: Lance13, seed: 
     source, schema = draw(seed + 1000, version)
     if (writer, version) == ("0.38", "2.1"):
         # It spoils some of its own lists in this format.
-        schema = pa.schema(field for field in schema if "list<item" not in str(field.type).replace("fixed_size_list", ""))
+        schema = pa.schema(
+            field for field in schema if "list<item" not in str(field.type).replace("fixed_size_list", "")
+        )
     path = tmp_path / "t.lance"
     batches = batches_of(source, schema, [1, 150, 1, 5000])
     if writer == "0.38":
@@ -151,7 +153,7 @@ def test_we_read_the_encodings_that_metadata_asks_for(tmp_path: Path, lance13: L
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_rows_that_overflow_a_chunk_are_read_back(server: Server, root: Path, lance13: Lance13, version: str) -> None:
-    gap = [[]] * 9000
+    gap: list[list[object]] = [[]] * 9000
     rows = pa.table(
         {
             "id": range(9003),

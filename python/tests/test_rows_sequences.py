@@ -69,7 +69,9 @@ def test_rows_ids_and_stamps_are_those_of_lance_13(
 
 
 @pytest.mark.parametrize("stable", [False, True])
-def test_indices_stay_right_beside_stock_compactions(server: Server, root: Path, lance13: Lance13, stable: bool) -> None:
+def test_indices_stay_right_beside_stock_compactions(
+    server: Server, root: Path, lance13: Lance13, stable: bool
+) -> None:
     dice = random.Random(stable)
     path = root / "t.lance"
     model = dict.fromkeys(range(300), 0)
@@ -87,12 +89,12 @@ def test_indices_stay_right_beside_stock_compactions(server: Server, root: Path,
             model = {key: value for key, value in model.items() if key not in ids}
         if write % 5 == 0:
             assert lance13.call("compact", path)["fragmentsRemoved"] > 0
-        for where, wanted in [
-            ("value = 0", lambda _, value: value == 0),
-            (f"value = {write - 1}", lambda _, value, last=write - 1: value == last),
-            ("id < 100", lambda key, _: key < 100),
+        for where, matching in [
+            ("value = 0", [row for row in model.items() if row[1] == 0]),
+            (f"value = {write - 1}", [row for row in model.items() if row[1] == write - 1]),
+            ("id < 100", [row for row in model.items() if row[0] < 100]),
         ]:
-            expected = sorted((row for row in model.items() if wanted(*row)), key=repr)  # type: ignore[no-untyped-call]
+            expected = sorted(matching, key=repr)
             assert contents(lance13, path, ["id", "value"], where) == expected, f"{where} after write {write}"
     assert "ScalarIndexQuery" in lance13.plan(path, "value = 0")
     found = lance.dataset(path).to_table()
@@ -102,7 +104,9 @@ def test_indices_stay_right_beside_stock_compactions(server: Server, root: Path,
 
 
 @pytest.mark.parametrize("version", ["2.0", "2.1", "2.2"])
-def test_every_type_of_key_is_found_in_files_of_lance_13(server: Server, root: Path, lance13: Lance13, version: str) -> None:
+def test_every_type_of_key_is_found_in_files_of_lance_13(
+    server: Server, root: Path, lance13: Lance13, version: str
+) -> None:
     count = 4000
     numbers = pa.array(range(-count // 2, count // 2))
     texts = pa.array(f"customer/{i:012}/order" for i in range(count))

@@ -38,9 +38,13 @@ def main(scratch: Path) -> None:
                 "lists": pa.array([[i % 2] * (i % 3) for i in range(count)], pa.list_(pa.int8())),
             }
         ),
-        "split": pa.table([[float(i // 2) for i in range(count)]], pa.schema([pa.field("x", pa.float32(), True, split)])),
+        "split": pa.table(
+            [[float(i // 2) for i in range(count)]], pa.schema([pa.field("x", pa.float32(), True, split)])
+        ),
         "symbols": pa.table({"text": [f"{'tiltyard' * 24}{i}" for i in range(200)]}),
-        "wide": pa.table({"text": ["tiltyard" * 5000, None], "vector": pa.array([[1, None] * 40, None], pa.list_(pa.float32(), 80))}),
+        "wide": pa.table(
+            {"text": ["tiltyard" * 5000, None], "vector": pa.array([[1, None] * 40, None], pa.list_(pa.float32(), 80))}
+        ),
     }
     lance13 = Lance13(scratch)
     for name, rows in tables.items():
