@@ -4,6 +4,7 @@
 // would go unnoticed, and the write could commit twice.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -13,11 +14,11 @@ namespace tiltyard::api {
 
 /// Shared by a row write and all its copies.
 struct FirstSubmission {
-  /// Gives a read version to each row write that has none.
+  /// Gives a read version to each row write that was not given one. 0 is one: there was no table.
   static void note(std::vector<Transaction>& transactions, const Table& table) {
     for (Transaction& transaction : transactions) {
-      FirstSubmission* first = transaction.first_submission_.get();
-      if (first == nullptr || transaction.read_version().number != 0) continue;
+      const std::shared_ptr<FirstSubmission> first = transaction.first_submission_;
+      if (first == nullptr) continue;
       std::call_once(first->noted, [&] { first->version = table.version(); });
       transaction.set_read_version(first->version);
     }

@@ -58,7 +58,7 @@ class KeyIndexCache {
   /// Whether the index is at `base`. Nothing while it loads.
   Task<std::optional<absl::Status>> move_to(core::StatePtr base, const core::KeyNames& names,
                                             const std::set<core::KeyNames>& wanted);
-  absl::Status aim(Entry& entry, const core::KeyNames& names, const core::StatePtr& base);
+  static absl::Status aim(Entry& entry, const core::KeyNames& names, const core::StatePtr& base);
   absl::Status reserve_memory(Entry& entry, const std::set<core::KeyNames>& wanted);
   bool is_far_behind(const Entry& entry) const;
   Task<absl::Status> load(Entry& entry);

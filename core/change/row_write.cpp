@@ -51,7 +51,7 @@ std::size_t RowWrite::bytes() const {
     return bytes;
   };
   std::size_t bytes = type_bytes(type_bytes, rows->type) + (rows->size() * kBytesKeptForARow);
-  for (const std::string& name : key) bytes += sizeof name + name.size();
+  for (const std::string& name : key) bytes += sizeof(std::string) + name.size();
   return bytes + rows->values.size_of(rows->type, 0, rows->size());
 }
 

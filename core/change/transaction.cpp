@@ -106,6 +106,7 @@ Properties Transaction::properties() const {
 Transaction& Transaction::set_read_version(Version version) {
   message_.set_read_version(version.number);
   read_fingerprint_ = version.fingerprint;
+  first_submission_ = nullptr;
   return *this;
 }
 

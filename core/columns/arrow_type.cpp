@@ -36,7 +36,7 @@ constexpr std::array<FormatName, 9> kRefusedFormats = {{
     {"n", "the type null; cast it to the column's type"},
     {"vu", "a string view; cast it to string"},
     {"vz", "a binary view; cast it to binary"},
-    {"+v", "a list view; cast it to list"},
+    {"+v", "a list view"},
     {"+r", "run-end encoding; cast it to the type of its values"},
     {"+m", "a map"},
     {"+u", "a union"},

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/escaping.h>
 
 #include "core/base/status.h"
 
@@ -94,6 +95,17 @@ std::optional<ValueFault> find_forbidden_null(const ColumnType& type, const Colu
   return std::nullopt;
 }
 
+absl::Status bad_name(const std::string& name) {
+  return invalid("Lance allows no column to be named \"%s\"", absl::Utf8SafeCHexEscape(name));
+}
+
+/// pylance aborts its process when it scans one.
+absl::Status check_no_nul_in_names(const ColumnType& type) {
+  if (type.name().find('\0') != std::string::npos) return bad_name(type.name());
+  for (const ColumnType& child : type.children) RETURN_IF_ERROR(check_no_nul_in_names(child));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Batch> bind_rows(const Batch& rows, const FieldTree& table, MayOmit may_omit) {
@@ -109,11 +121,11 @@ absl::Status check_new_columns(const ColumnType& row) {
                                                           "_row_last_updated_at_version"};
   for (const ColumnType& column : row.children) {
     const std::string& name = column.name();
-    if (name.empty() || name.find('.') != std::string::npos ||
+    if (name.empty() || name.find_first_of(".`") != std::string::npos ||
         std::ranges::count(kLancesOwn, name) > 0)
-      return invalid("Lance allows no column to be named \"%s\"", name);
+      return bad_name(name);
   }
-  return absl::OkStatus();
+  return check_no_nul_in_names(row);
 }
 
 }  // namespace tiltyard::core

@@ -18,7 +18,7 @@ void unpack_words(std::string_view packed, std::size_t bits, std::size_t count, 
   constexpr std::array<std::size_t, 8> kOrder = {0, 4, 2, 6, 1, 5, 3, 7};
   std::array<Word, kPackedGroupValues> words{};
   std::array<Word, kPackedGroupValues> values{};
-  if (bits > 0) std::memcpy(words.data(), packed.data(), packed_group_bytes(bits));
+  packed.copy(reinterpret_cast<char*>(words.data()), packed_group_bytes(bits));
   const std::uint64_t mask = bits == 0 ? 0 : ~std::uint64_t{0} >> (64 - bits);
   for (std::size_t field = 0; field < kWordBits; ++field) {
     const std::size_t word = field * bits / kWordBits * kLanes;

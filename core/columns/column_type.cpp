@@ -143,6 +143,9 @@ absl::StatusOr<ColumnType> ColumnType::of(pb::Field field, std::vector<ColumnTyp
     if (is_blob(type.field)) return unsupported("a blob");
     if (fills_one_column(type.field) || is_loosely_packed(type.field))
       return unsupported("a packed struct");
+    if (const auto storage = type.field.metadata().find("lance-schema:storage-class");
+        storage != type.field.metadata().end() && storage->second != "default")
+      return unsupported("a storage class other than the default");
     if (is_json(type.field)) return unsupported("the type json");
   }
   if (name == "struct" && !type.is_large()) {

@@ -81,6 +81,7 @@ class PageReader {
     for (std::size_t i = 0; i < level_parts + layout.value_buffers(); ++i)
       sizes.push_back(chunk.take_number(i >= level_parts && layout.large_chunks() ? 4 : 2));
     std::vector<std::string_view> parts;
+    parts.reserve(sizes.size());
     for (const std::uint64_t size : sizes) {
       chunk.skip_padding();
       parts.push_back(chunk.take(size));

@@ -167,6 +167,7 @@ absl::StatusOr<Column> expand_symbols(std::string_view table, const ColumnType& 
   const auto lengths = slice(table, kHeaderBytes + (count * kSymbolBytes), count);
   if (!lengths) return short_page();
   std::vector<std::string_view> symbols;
+  symbols.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     symbols.push_back(table.substr(kHeaderBytes + (i * kSymbolBytes), kSymbolBytes)
                           .substr(0, load<std::uint8_t>(*lengths, i)));

@@ -87,7 +87,7 @@ void GroupRows::add_staged(const ChangePtr& step) {
 }
 
 absl::StatusOr<ChangePtr> GroupRows::add_row_write(const Change& step) {
-  const auto change = std::make_shared<Change>(step);
+  auto change = std::make_shared<Change>(step);
   const CheckedRowWrite& checked = *change->row_write;
   const auto number = static_cast<std::uint32_t>(writes_.size());
   change->transaction.set_read_version(base_->header.version());
@@ -149,16 +149,17 @@ absl::Status GroupRows::match_keys(Change& change, WrittenRows& write) {
     for (const RowAddress stored : index->find(checked.keys[source])) {
       if (is_removed(stored)) continue;
       change.rows[stored.fragment].add(stored.offset);
-      origins.emplace_back(stored);
+      ++matched;
+      if (!deletes) origins.emplace_back(stored);
     }
     if (const auto earlier = new_keys.rows.extract(checked.keys[source])) {
       for (const RowRef row : earlier.mapped()) {
         if (std::exchange(at(row).is_replaced, true)) continue;
         replaced_.push_back(row);
+        ++matched;
         origins.push_back(at(row).origin);
       }
     }
-    matched += origins.size();
     if (deletes) continue;
     if (origins.empty())
       origins.emplace_back(Insertion{static_cast<std::uint32_t>(writes_.size()), inserted++});

@@ -6,6 +6,7 @@ import datetime
 import decimal
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -106,6 +107,7 @@ def test_data_is_cast_only_within_its_kind(server: Server, root: Path) -> None:
         [
             pa.field("id", pa.uint64(), nullable=False),
             ("small", pa.int8()),
+            ("half", pa.float16()),
             ("vector", pa.list_(pa.float32(), 2)),
             ("price", pa.decimal128(10, 2)),
             ("at", pa.timestamp("ms")),
@@ -118,6 +120,7 @@ def test_data_is_cast_only_within_its_kind(server: Server, root: Path) -> None:
     row = {
         "id": 2**63 + 1,
         "small": 3,
+        "half": float("inf"),
         "vector": [1.0, 2],
         "price": decimal.Decimal("1.5"),
         "at": datetime.datetime(2026, 1, 2, 3, 4, 5),
@@ -134,6 +137,10 @@ def test_data_is_cast_only_within_its_kind(server: Server, root: Path) -> None:
         ({"id": [4, None]}, 'column "id", row 1: a null'),
         ({"id": [4], "vector": [[1.0]]}, '"vector" is list in the rows'),
         ({"id": [4], "point": [{"x": 1, "y": [], "z": 2}]}, 'no column "point.z"'),
+        ({"id": [4], "vector": [[1e39, 1]]}, '"vector" is list in the rows'),
+        ({"id": [4], "point": [{"x": 1, "y": [1e300]}]}, '"point.x" is int64 in the rows'),
+        ({"id": [4], "half": [70000.0]}, '"half" is double in the rows'),
+        ({"id": [4], "half": [2049]}, '"half" is int64 in the rows'),
         ({"id": [4], "Small": [1]}, 'no column "Small"'),
         ({"small": [1]}, 'lack column "id"'),
     ]:
@@ -143,6 +150,68 @@ def test_data_is_cast_only_within_its_kind(server: Server, root: Path) -> None:
     found = table.dataset().to_table().to_pylist()
     assert found == [blank | {"id": 1}, row, blank | {"id": 2, "tag": "a"}, blank | {"id": 3, "tag": "b"}]
     assert all(went_as_rows(table))
+
+
+def test_python_values_that_pyarrow_would_misread_are_refused(server: Server) -> None:
+    table = connect(server)
+    noon = datetime.datetime(2026, 1, 2, 12)
+    table.append({"id": ["a", "b"], "at": [noon] * 2, "list": [[1], [2]]})
+    for write, message in [
+        (lambda: table.delete_keys({"id": "ab"}), 'column "id" must be a list'),
+        (lambda: table.append({"at": [noon, noon.replace(tzinfo=datetime.timezone.utc)]}), 'column "at" mixes'),
+        (lambda: table.append([{"at": {"x": [noon.date()]}}, {"at": {"x": [noon]}}]), 'column "at" mixes'),
+        (lambda: table.upsert([{"id": "a", "at": noon}, {"id": "b"}], "id"), "row 1 has other columns"),
+        (lambda: server.table().upsert([{"id": "a"}, {"id": "b", "at": noon}], "id"), "row 1 has other columns"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            write()  # type: ignore[no-untyped-call]
+    views = pa.array([[1], [2, 3], [4]], pa.list_view(pa.int64())).filter([True, False, True])
+    with pytest.raises(ValueError, match="not supported"):
+        table.append({"list": views})
+    assert table.snapshot().version == 1
+    assert counts(table.upsert([], "id")) == counts(table.delete_keys([])) == (0, 0, 0)
+
+
+def test_no_table_is_made_that_lance_could_not_use(server: Server) -> None:
+    table = connect(server)
+    for data, message in [
+        ({"a`b": [1]}, "Lance allows no column to be named"),
+        ({"a": [{"b\0c": 1}]}, "Lance allows no column to be named"),
+        ([{"id": 1, "value": None}], 'column "value" has no type'),
+    ]:
+        with pytest.raises(tiltyard.Invalid, match=message):
+            table.append(data)
+    stored_apart = pa.schema([pa.field("a", pa.large_binary(), metadata={"lance-schema:storage-class": "blob"})])
+    with grpc.insecure_channel(server.address) as channel:
+        assert commit_method(channel)(request("job", RowWrite.INSERT, stored_apart.empty_table())).unsupported
+    assert table.snapshot().version == 0
+
+
+def test_rows_that_are_staged_take_the_tables_exact_types(server: Server, root: Path) -> None:
+    strict = pa.field("item", pa.int8(), nullable=False)
+    schema = pa.schema(
+        [pa.field("id", pa.int32(), nullable=False), ("list", pa.large_list(strict)), ("pair", pa.struct([strict]))]
+    )
+    row = {"id": 1, "list": [1], "pair": {"item": 1}}
+    lance.write_dataset(pa.Table.from_pylist([row], schema), root / "t.lance")
+    table = connect(server)
+    table.upsert({"id": [1], "list": [[2]]}, "id")
+    table.upsert(pa.Table.from_pylist([row | {"pair": {"item": 3}}], schema).drop_columns("list"), "id")
+    assert table.dataset().to_table().to_pylist() == [{"id": 1, "list": [2], "pair": {"item": 3}}]
+    assert went_as_rows(table) == [False, False]
+
+
+def test_the_write_that_made_a_table_is_not_applied_again_after_a_gap(server: Server, root: Path) -> None:
+    first = request("job", RowWrite.INSERT, rows([1]))
+    with grpc.insecure_channel(server.address) as channel:
+        assert commit_method(channel)(first).status == Outcome.COMMITTED
+    server.stop()
+    shutil.rmtree(root / "t.lance/_tiltyard/log")
+    lance.write_dataset(rows([2]), root / "t.lance", mode="append").cleanup_old_versions(datetime.timedelta(0))
+    server.start()
+    with grpc.insecure_channel(server.address) as channel:
+        assert commit_method(channel)(first, wait_for_ready=True).status == Outcome.UNKNOWN
+    assert contents(server.table()) == [(1, 0), (2, 0)]
 
 
 def test_what_is_unsupported_is_staged_under_the_same_key(serve: Any) -> None:
@@ -233,7 +302,9 @@ def test_rows_that_inflate_count_against_the_servers_memory(serve: Any) -> None:
     with grpc.insecure_channel(server.address) as channel:
         outcome = commit_method(channel)(bomb)
     assert outcome.status == Outcome.INVALID and "--max-request-memory" in outcome.message
+    assert outcome.unsupported
     assert server.peak_mib() < 200
+    assert connect(server).append(pa.concat_tables([zeros] * 3)).inserted == 12
 
 
 def write(*arguments: str | Path, stdin: bytes = b"") -> dict[str, Any]:

@@ -27,7 +27,7 @@ class _Known:
 
     version: int
     fingerprint: int
-    types: Mapping[str, pa.DataType]
+    columns: Mapping[str, pa.Field]
     takes_rows: bool
     heard_at: float
 
@@ -63,24 +63,33 @@ class RowWriter:
         return self._send(request, rows, self._ask())
 
     def _ask(self) -> _Known:
-        from tiltyard._arrow import types_of
+        from tiltyard._casts import columns_of
 
         reply = self._connection.ask("GetSnapshot", SnapshotRequest(table=self._table))
         head = snapshot_of(reply, reply.location)
         self._known = _Known(
-            head.version, head.fingerprint, types_of(head.manifest.fields), reply.takes_rows, time.monotonic()
+            head.version, head.fingerprint, columns_of(head.manifest.fields), reply.takes_rows, time.monotonic()
         )
         return self._known
 
     def _send(self, request: CommitRequest, rows: pa.Table, known: _Known) -> Receipt:
-        from tiltyard._arrow import fit, to_ipc
+        import pyarrow as pa
+
+        from tiltyard._arrow import to_ipc
+        from tiltyard._casts import fit
 
         if not known.takes_rows:
             raise Unsupported("the server is of a release that takes no rows")
-        rows = fit(rows, known.types)
+        write = request.transactions[0]
+        if not known.version and (blank := [field.name for field in rows.schema if pa.types.is_null(field.type)]):
+            raise Invalid(f'column "{blank[0]}" has no type to make the table with: give it as a pyarrow array')
+        if known.version and not rows.num_columns:
+            # An empty list names no columns. Whatever its kind, it does as much as an insert of no rows.
+            rows = pa.schema(known.columns.values()).empty_table()
+            write.rows.Clear()
+        rows = fit(rows, known.columns)
         if rows.get_total_buffer_size() > _MOST_BYTES and rows.nbytes > _MOST_BYTES:
             raise Unsupported(f"the rows take more than {_MOST_BYTES} bytes")
-        write = request.transactions[0]
         write.rows.arrow_ipc = to_ipc(rows)
         write.transaction.read_version, write.read_fingerprint = known.version, known.fingerprint
 

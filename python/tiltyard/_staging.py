@@ -10,8 +10,8 @@ import pyarrow as pa
 from lance.optimize import Compaction
 
 from tiltyard import _roaring
-from tiltyard._arrow import fit, types_of
 from tiltyard._bitmaps import bitmaps_of
+from tiltyard._casts import columns_of, fit
 from tiltyard._history import Snapshot
 from tiltyard._keys import keys_of
 from tiltyard._outcomes import Invalid
@@ -31,7 +31,7 @@ class Stager:
         self.counts: dict[str, int] = {}
 
     def fit(self, rows: pa.Table) -> pa.Table:
-        return fit(rows, types_of(self._head.manifest.fields))
+        return fit(rows, columns_of(self._head.manifest.fields))
 
     def append(self, rows: pa.Table, on: str | Sequence[str] | None, stable_row_ids: bool) -> Staged:
         self.counts = {"inserted": rows.num_rows}

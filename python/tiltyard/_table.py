@@ -186,8 +186,11 @@ class Table:
         stable_row_ids: bool,
         stage: Callable[[Stager, pa.Table], Staged],
     ) -> Receipt:
-        from tiltyard._arrow import as_table
+        from tiltyard._arrow import as_table, check_same_columns
 
+        if kind == RowWrite.UPSERT and isinstance(data, list):
+            # Programs that do not send rows may count on nulls for what the later rows lack.
+            check_same_columns(data, or_fewer=not self._row_writer)
         rows = as_table(data)
         if not self._row_writer:
             return self._stage_and_commit(lambda stager: stage(stager, rows), key)

@@ -26,6 +26,7 @@ Rows rows_of(const RowWrite& write) {
 
 void Stager::add_row_write(RowWrite write) {
   std::vector<std::string> key;
+  key.reserve(write.key.size());
   for (const int field : write.key) key.push_back(write.columns.at(field));
   const Rows rows = rows_of(write);
   Transaction transaction = Transaction::insert(rows, key);

@@ -24,6 +24,8 @@ constexpr std::size_t kLeastBytesPerByte = 3;
 /// Requests past this size have threads of their own, since one can take seconds.
 constexpr std::size_t kHugeRequestBytes = 32 * core::kMiB;
 
+constexpr absl::string_view kNeverFits = "tiltyard/never-fits";
+
 /// gRPC would inflate a request without any bound, so it is told not to, and then does not say
 /// which are compressed. But neither gzip's first byte nor zlib's is the tag of a request's field.
 bool is_compressed(std::string_view bytes) {
@@ -105,10 +107,12 @@ std::string Codec::lane_for(const Quota::Share& memory) {
 absl::Status Codec::reserve(Quota::Share& memory, std::size_t size, Turn turn) {
   const Quota& budget = memory.quota();
   if (size > large_limit(budget)) {
-    return core::invalid(
+    absl::Status refusal = core::invalid(
         "the message would take more than the %d MiB of memory that one may: send less at a time, "
         "or raise the server's --max-request-memory",
         large_limit(budget) / core::kMiB);
+    refusal.SetPayload(kNeverFits, {});
+    return refusal;
   }
   if (memory.grow_to(size, is_small(size, turn) ? budget.limit() : large_limit(budget)))
     return absl::OkStatus();
@@ -116,6 +120,10 @@ absl::Status Codec::reserve(Quota::Share& memory, std::size_t size, Turn turn) {
       "overload: requests hold %d MiB of memory, where --max-request-memory is %d, and this needs "
       "%d KiB",
       budget.used() / core::kMiB, budget.limit() / core::kMiB, size >> 10));
+}
+
+bool Codec::never_fits(const absl::Status& refusal) {
+  return refusal.GetPayload(kNeverFits).has_value();
 }
 
 absl::StatusOr<std::optional<std::string>> Codec::inflate(std::string_view compressed,

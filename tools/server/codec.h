@@ -40,6 +40,8 @@ class Codec {
   static bool keep_undecoded(const grpc::ByteBuffer& bytes, Quota::Share& memory);
   /// Grows `memory` to at least `size`.
   static absl::Status reserve(Quota::Share& memory, std::size_t size, Turn turn);
+  /// Whether a request was refused for needing more memory than any one may have.
+  static bool never_fits(const absl::Status& refusal);
   /// Counts a decoded request's memory against its table. Keep the share as long as the memory.
   absl::StatusOr<TableShares::Share> charge_table(const std::string& table,
                                                   const Quota::Share& memory, Turn turn);

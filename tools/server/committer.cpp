@@ -231,6 +231,8 @@ io::Task<Reply> Committer::conclude(Call& call, std::unique_ptr<Commit> commit,
     // A closed coordinator calls its refusals final, but the client can retry with the next server.
     outcome.retryable = outcome.status == Outcome::Status::kFailed && absl::IsCancelled(refreshed);
   }
+  // Rows that are too large for this server can still be staged.
+  outcome.unsupported |= Codec::never_fits(submitted);
   v1::Outcome message = to_message(outcome);
   if (outcome.committed() && held->writes_rows) {
     const Version head = pin->table.version();
