@@ -72,11 +72,11 @@ plant(held_ones_are_overtaken order 200 core/resolve/holdback.cpp
   [[waiting.held = PLANTED ? waiting.history_wait == Waiting::HistoryWait::kWaiting || waiting.awaits_keys
                            : holdback.holds(*waiting.member);]])
 
-# The first keeps what it read of a version that was never published.
+# Only a rewind takes the index to a version that is no later. It keeps the deletions that were lost.
 plant(key_index_misses_a_rewind keys 200 core/key_index/key_index.cpp
-  [[load->deleted = deleted_in(fragment, deletions);]]
-  [[load->deleted = PLANTED ? std::make_shared<const Bitmap>(*load->deleted | *deleted_in(fragment, deletions))
-                            : deleted_in(fragment, deletions);]])
+  [[if (load != nullptr && load->sources != hash_sources(fragment)) drop(fragment.id());]]
+  [[if (load != nullptr && load->sources != hash_sources(fragment)) drop(fragment.id());
+    else if (PLANTED && load != nullptr && state->header.version() <= state_->header.version()) return;]])
 plant(key_index_misses_a_stock_version keys 200 core/key_index/key_index.cpp
   [[behind_.insert_or_assign(fragment.id(), fragment);]]
   [[if (PLANTED && load == nullptr && state->header.writer_version().library() == "lance") return;
