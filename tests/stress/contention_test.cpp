@@ -77,6 +77,33 @@ TEST_F(Contention, OfThreadsInTwoCoordinatorsThatUpdateOneRowExactlyOneWins) {
   EXPECT_EQ(stored_rows().size(), kSeeded);
 }
 
+TEST_F(Contention, UpsertsOfTwoCoordinatorsInsertEachKeyOnceAndTheLastWins) {
+  // So many keys are loaded on other threads than the resolver's.
+  constexpr std::int64_t kStored = 100'000;
+  constexpr int kNewKeys = 10;
+  const Fragment large = files_.write(tools::numbered_rows(kSeeded, kStored - kSeeded)).value();
+  ASSERT_THAT(table_.commit(Transaction::append(1, {large})), Ends(kCommitted));
+  Coordinator other = Coordinator::start().value();
+  const std::vector<Table> tables = {table_, open(other)};
+  std::vector<std::vector<Outcome>> outcomes(kNewKeys, std::vector<Outcome>(16));
+  on_threads(16, [&](int i) {
+    for (int key = 0; key < kNewKeys; ++key) {
+      const Row row{kStored + key, i};
+      outcomes[key][i] =
+          tables[i % 2].commit(Transaction::upsert(tools::as_rows({&row, 1}), {"id"}));
+    }
+  });
+
+  std::vector<Row> expected = tools::numbered_rows(0, kStored);
+  for (const std::vector<Outcome>& of_key : outcomes) {
+    EXPECT_THAT(of_key, Each(Ends(kCommitted)));
+    EXPECT_EQ(std::ranges::count(of_key, 1, &Outcome::inserted), 1);
+    const auto last = std::ranges::max_element(of_key, {}, &Outcome::offset);
+    expected.push_back({std::ssize(expected), last - of_key.begin()});
+  }
+  EXPECT_EQ(stored_rows(), expected);
+}
+
 TEST_F(Contention, OneUuidFromManyThreadsCommitsOnce) {
   Coordinator other = Coordinator::start().value();
   const std::vector<Table> tables = {table_, open(other)};
