@@ -26,7 +26,8 @@ def method(lab: Lab) -> str:
         f"{memory_gib:.0f} GiB, Linux {platform.release().split('-')[0]}, {file_system}. Each figure is the median of "
         f"{lab.runs} runs of {lab.seconds:g} s, with the least and the greatest in brackets. Rates count the "
         "transactions that ended inside the run. tiltyard syncs every commit, and Lance syncs none. "
-        "tiltyard's deletes and updates are given the row's address, where Lance scans for it."
+        "tiltyard's `delete` and `update` are given the row's address, and its `upsert` the key, where Lance "
+        "scans for it."
     )
 
 

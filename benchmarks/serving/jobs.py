@@ -85,9 +85,14 @@ def run(path: Path, address: str | None) -> tuple[float, float, float]:
     lance.write_dataset(rows(range(ROWS), 0), path, enable_v2_manifest_paths=True)
     context = multiprocessing.get_context("spawn")
     barrier, queue = context.Barrier(WRITERS, timeout=300), context.Queue()
-    for writer in range(WRITERS):
-        context.Process(target=work, args=(path, address, writer, barrier, queue), daemon=True).start()
-    results: list[Work] = [queue.get(timeout=SECONDS + 300) for _ in range(WRITERS)]
+    writers = [
+        context.Process(target=work, args=(path, address, n, barrier, queue), daemon=True) for n in range(WRITERS)
+    ]
+    for writer in writers:
+        writer.start()
+    results: list[Work] = [queue.get(timeout=SECONDS + 300) for _ in writers]
+    for writer in writers:
+        writer.join()
 
     began = time.perf_counter()
     found = lance.dataset(path).to_table()
