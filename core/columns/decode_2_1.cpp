@@ -77,9 +77,9 @@ class PageReader {
     const std::uint64_t entries = chunk.take_number(2);
     const std::size_t level_parts =
         (layout.has_repetition() ? 1 : 0) + (layout.has_definition() ? 1 : 0);
-    std::vector<std::uint64_t> sizes;
-    for (std::size_t i = 0; i < level_parts + layout.value_buffers(); ++i)
-      sizes.push_back(chunk.take_number(i >= level_parts && layout.large_chunks() ? 4 : 2));
+    std::vector<std::uint64_t> sizes(level_parts + layout.value_buffers());
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      sizes[i] = chunk.take_number(i >= level_parts && layout.large_chunks() ? 4 : 2);
     std::vector<std::string_view> parts;
     parts.reserve(sizes.size());
     for (const std::uint64_t size : sizes) {
