@@ -35,7 +35,6 @@ class Work(NamedTuple):
     #: The call that last wrote each id, or None if it deleted it.
     last_calls: dict[int, int | None]
     latencies: list[float]
-    ended_in_time: int
 
 
 def rows(ids: Sequence[int], call: int) -> pa.Table:
@@ -77,7 +76,7 @@ def work(path: Path, address: str | None, writer: int, barrier: Barrier, results
             door.upsert(rows(ids := chance.sample(own, ROWS_PER_UPSERT), len(latencies) + 1))
             last_calls |= dict.fromkeys(ids, len(latencies) + 1)
         latencies.append(time.monotonic() - began)
-    results.put(Work(last_calls, latencies, len(latencies) - 1))
+    results.put(Work(last_calls, latencies))
 
 
 def run(path: Path, address: str | None) -> tuple[float, float, float]:
@@ -103,7 +102,8 @@ def run(path: Path, address: str | None) -> tuple[float, float, float]:
     expected = sorted((key, call) for key, call in model.items() if call is not None)
     assert sorted(zip(found["id"].to_pylist(), found["call"].to_pylist(), strict=True)) == expected
     p99 = statistics.quantiles((latency for result in results for latency in result.latencies), n=100)[-1]
-    return sum(result.ended_in_time for result in results) / SECONDS, 1000 * p99, 1000 * scan
+    # Each writer's last call ended after the time was up.
+    return sum(len(result.latencies) - 1 for result in results) / SECONDS, 1000 * p99, 1000 * scan
 
 
 def main() -> None:

@@ -10,6 +10,7 @@
 
 #include "core/base/status.h"
 #include "core/change/validate/fragment_checks.h"
+#include "core/table/primary_key.h"
 
 namespace tiltyard::core {
 namespace {
@@ -25,7 +26,7 @@ struct DeclaredKey {
 };
 
 constexpr std::array kDeclaredKeys = {
-    DeclaredKey{"primary key", "lance-schema:unenforced-primary-key",
+    DeclaredKey{"primary key", kPrimaryKeyMark,
                 [](const pb::Field& field) {
                   return field.unenforced_primary_key() ||
                          field.unenforced_primary_key_position() > 0;

@@ -9,6 +9,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/status.h"
+#include "core/table/primary_key.h"
 #include "tiltyard/rows.h"
 
 namespace tiltyard::core {
@@ -51,7 +52,6 @@ constexpr std::array<FixedType, 25> kFixedTypes = {{
 constexpr std::string_view kDecimalPrefix = "decimal:";
 constexpr std::string_view kFixedBinaryPrefix = "fixed_size_binary:";
 constexpr std::string_view kVectorPrefix = "fixed_size_list:";
-constexpr const char* kPrimaryKeyMark = "lance-schema:unenforced-primary-key";
 
 const FixedType* find_fixed_type(std::string_view type) {
   const auto* const found = std::ranges::find_if(kFixedTypes, [type](const FixedType& known) {
@@ -106,17 +106,10 @@ void add_fields_under(const ColumnType& parent, Fields& fields) {
 
 /// Lance declares the key in metadata, and mirrors that in members of the field.
 void mirror_primary_key(pb::Field& field) {
-  const auto& metadata = field.metadata();
-  const auto mark = metadata.find(kPrimaryKeyMark);
-  const auto position = metadata.find(std::string(kPrimaryKeyMark) + ":position");
-  bool marked = false;
-  if (position != metadata.end()) {
+  field.set_unenforced_primary_key(is_declared_primary_key(field));
+  const auto position = field.metadata().find(kPrimaryKeyPosition);
+  if (position != field.metadata().end())
     field.set_unenforced_primary_key_position(parse_size(position->second));
-    marked = true;
-  } else if (mark != metadata.end() && !absl::SimpleAtob(mark->second, &marked)) {
-    marked = false;
-  }
-  field.set_unenforced_primary_key(marked);
 }
 
 void add_new_fields(const ColumnType& parent, std::int32_t parent_id, Fields& fields) {

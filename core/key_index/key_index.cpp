@@ -160,7 +160,8 @@ std::size_t KeyIndex::bytes() const {
 }
 
 std::size_t KeyIndex::bytes_when_current() const {
-  return bytes() + (std::max(map_.bytes(), map_.bytes_for(live_rows())) - map_.bytes());
+  const std::size_t map_bytes = map_.bytes();
+  return bytes() - map_bytes + std::max(map_bytes, map_.bytes_for(live_rows()));
 }
 
 void KeyIndex::start_afresh(std::vector<ColumnType> columns) {

@@ -1,7 +1,5 @@
 #include "core/manifest/row_files.h"
 
-#include <limits>
-
 #include "core/base/invariant.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
@@ -29,12 +27,8 @@ absl::Status RowFiles::add_next(Change& change, std::size_t step, Draft& draft) 
   INVARIANT(first_ids_.size() < writes_.size());
   const WrittenRows& write = writes_[first_ids_.size()];
   pb::RowWriteReport& report = change.row_report.value();
-  first_ids_.push_back(draft.header.next_row_id());
-  if (has_stable_row_ids(draft)) {
-    if (report.inserted() > std::numeric_limits<std::uint64_t>::max() - first_ids_.back())
-      return invalid("no row id is left");
-    draft.header.set_next_row_id(first_ids_.back() + report.inserted());
-  }
+  ASSIGN_OR_RETURN(first_ids_.emplace_back(),
+                   take_row_ids(draft, has_stable_row_ids(draft) ? report.inserted() : 0));
   if (write.new_rows.empty()) return absl::OkStatus();
 
   File& file = file_for(write.rows);

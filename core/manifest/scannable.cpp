@@ -5,21 +5,12 @@
 #include <string>
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/numbers.h>
 
 #include "core/base/status.h"
+#include "core/table/primary_key.h"
 
 namespace tiltyard::core {
 namespace {
-
-/// Readers go by the metadata, and not by the members of the field that mirror it.
-bool is_declared_primary_key(const pb::Field& field) {
-  const auto& metadata = field.metadata();
-  const auto flag = metadata.find("lance-schema:unenforced-primary-key");
-  bool set = false;
-  return (flag != metadata.end() && absl::SimpleAtob(flag->second, &set) && set) ||
-         metadata.contains("lance-schema:unenforced-primary-key:position");
-}
 
 absl::Status check_key_field(const pb::Field& field, const FieldTree& schema) {
   if (!schema.children(field.id()).empty()) return invalid("it has children");

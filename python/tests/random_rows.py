@@ -85,8 +85,8 @@ class RandomRows:
             texts = [
                 "".join(row[:size]) for row, size in zip(words, self._numbers.integers(0, most + 1, count), strict=True)
             ]
-            if count < 100 and self.dice.random() < 0.1:
-                texts[-1] = "a long value " * 3000 if count > 7 else texts[-1]
+            if count < 100 and self.dice.random() < 0.1 and count > 7:
+                texts[-1] = "a long value " * 3000
             return pa.array(texts).cast(of)
         if pa.types.is_floating(of):
             return pa.array(self._numbers.normal(0, 100, count).astype(f"<f{of.byte_width}"))

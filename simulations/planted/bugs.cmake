@@ -25,8 +25,8 @@ plant(record_hides_deletes deleted_rows 200 core/manifest/fold.cpp
   [[if (all_are(pb::Transaction::kAppend) || (PLANTED && applied.size() > 1)) {]])
 
 plant(row_ids_repeat fresh_ids 20 core/manifest/operations/row_lineage.cpp
-  [[set_next_row_id(next + inserted);]]
-  [[set_next_row_id(PLANTED ? next : next + inserted);]])
+  [[set_next_row_id(first + count);]]
+  [[set_next_row_id(PLANTED ? first : first + count);]])
 plant(moved_rows_look_new stamps 20 core/manifest/operations/moved_lineage.cpp
   [[.created_at = stamp->first}]]
   [[.created_at = stamp->first + (PLANTED ? 1 : 0)}]])

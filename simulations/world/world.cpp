@@ -12,8 +12,10 @@ Job World::stage_by(Author author, const Workload& workload) {
     while (history.lost.contains(read)) ++read;
   }
   Stager stager(workshop, history.versions[read], author);
-  if (head == 0) {
-    author == Author::kClient&& random.chance(0.3) ? stager.create_from_rows() : stager.overwrite();
+  if (head == 0 && author == Author::kClient && random.chance(0.3)) {
+    stager.create_from_rows();
+  } else if (head == 0) {
+    stager.overwrite();
   } else if (workload) {
     workload(stager);
   }

@@ -44,7 +44,7 @@ absl::StatusOr<std::vector<Transaction>> transactions_of(v1::CommitRequest reque
     ASSIGN_OR_RETURN(Transaction transaction, from_message(std::move(staged)));
     if (transaction.row_write() != nullptr) {
       row_bytes += kCopiesOfRows * transaction.deep_size();
-      if (row_bytes > memory.size()) RETURN_IF_ERROR(Codec::reserve(memory, row_bytes, turn));
+      RETURN_IF_ERROR(Codec::reserve(memory, row_bytes, turn));
     }
     transactions.push_back(std::move(transaction));
   }

@@ -23,11 +23,7 @@ absl::Status complete_lineage(Draft& draft, pb::DataFragment& fragment, RowIds i
                    ids.size());
   }
   const std::uint64_t inserted = fragment.physical_rows() - ids.size();
-  const std::uint64_t next = draft.header.next_row_id();
-  if (inserted > std::numeric_limits<std::uint64_t>::max() - next) {
-    return invalid("no row id is left");
-  }
-  draft.header.set_next_row_id(next + inserted);
+  ASSIGN_OR_RETURN(const std::uint64_t next, take_row_ids(draft, inserted));
   ids.append(next, inserted);
   created.append(draft.version(), inserted);
   INVARIANT(ids.size() == fragment.physical_rows() && created.size() == ids.size());
@@ -40,6 +36,14 @@ absl::Status complete_lineage(Draft& draft, pb::DataFragment& fragment, RowIds i
 
 bool has_stable_row_ids(const Draft& draft) {
   return (draft.header.reader_feature_flags() & kStableRowIds) != 0;
+}
+
+absl::StatusOr<std::uint64_t> take_row_ids(Draft& draft, std::uint64_t count) {
+  const std::uint64_t first = draft.header.next_row_id();
+  if (count > std::numeric_limits<std::uint64_t>::max() - first)
+    return invalid("no row id is left");
+  draft.header.set_next_row_id(first + count);
+  return first;
 }
 
 void clear_lineage(pb::DataFragment& fragment) {

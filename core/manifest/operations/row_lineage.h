@@ -3,9 +3,10 @@
 // their writer staged, since it could not know which version it would get.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include "core/change/validate/fragment_checks.h"
 #include "core/format/bitmap.h"
@@ -14,6 +15,8 @@
 namespace tiltyard::core {
 
 bool has_stable_row_ids(const Draft& draft);
+/// Gives the first of `count` consecutive ids that no row has had.
+absl::StatusOr<std::uint64_t> take_row_ids(Draft& draft, std::uint64_t count);
 void clear_lineage(pb::DataFragment& fragment);
 
 /// Gives every row of a new fragment a new id, and the draft's version as both stamps.
