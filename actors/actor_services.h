@@ -23,6 +23,7 @@ struct ActorServices {
   Timers timers;
   io::Files files;
   Offloader offloader;
+  io::Post post;
 };
 
 }  // namespace tiltyard::actors

@@ -10,6 +10,7 @@
 #include "actors/shared/key_memory.h"
 #include "core/base/bytes.h"
 #include "core/log/segment.h"
+#include "core/upkeep/tuning.h"
 #include "io/clock.h"
 #include "io/store/store.h"
 #include "tiltyard/options.h"
@@ -51,6 +52,7 @@ struct Tuning {
   /// The names in one listing of others' attempts to commit.
   std::size_t attempts_listed = 256;
   core::ArchiveTuning archive;
+  core::UpkeepTuning upkeep;
 };
 
 /// Called on actors' threads, so it must not block.
@@ -68,6 +70,8 @@ inline std::string random_seed(io::Entropy& entropy) {
 }
 
 struct Environment {
+  absl::Time wall_time() const { return absl::UnixEpoch() + absl::FromChrono(clock->wall()); }
+
   std::shared_ptr<io::Store> store;
   const io::Clock* clock = nullptr;
   io::Entropy* entropy = nullptr;

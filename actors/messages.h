@@ -16,27 +16,32 @@
 #include "core/publish/effects.h"
 #include "core/publish/events.h"
 #include "core/publish/overload_control.h"
+#include "core/upkeep/lease.h"
 #include "tiltyard/transaction.h"
+#include "tiltyard/upkeep.h"
 
 namespace tiltyard::actors {
 
 /// A callback that runs exactly once: with an error, if it is dropped along with a dead actor.
-class Completion {
+template <class Result>
+class CompletionOf {
  public:
-  explicit Completion(std::function<void(absl::Status)> done) : done_(std::move(done)) {}
-  Completion(const Completion&) = delete;
-  Completion(Completion&&) = delete;
-  Completion& operator=(const Completion&) = delete;
-  Completion& operator=(Completion&&) = delete;
-  ~Completion() { complete(absl::CancelledError("the coordinator is closed")); }
+  explicit CompletionOf(std::function<void(Result)> done) : done_(std::move(done)) {}
+  CompletionOf(const CompletionOf&) = delete;
+  CompletionOf(CompletionOf&&) = delete;
+  CompletionOf& operator=(const CompletionOf&) = delete;
+  CompletionOf& operator=(CompletionOf&&) = delete;
+  ~CompletionOf() { complete(absl::CancelledError("the coordinator is closed")); }
 
-  void complete(absl::Status status) {
-    if (done_) std::exchange(done_, nullptr)(std::move(status));
+  void complete(Result result) {
+    if (done_) std::exchange(done_, nullptr)(std::move(result));
   }
 
  private:
-  std::function<void(absl::Status)> done_;
+  std::function<void(Result)> done_;
 };
+
+using Completion = CompletionOf<absl::Status>;
 
 /// A submission that was admitted.
 struct Arrival {
@@ -48,6 +53,9 @@ struct Arrival {
   bool take_over = false;
   std::size_t bytes = 0;
   std::uint64_t caller = 0;
+  /// The pause that it need not wait for, or 0. Upkeep's own commits wait for none.
+  std::uint64_t pause_id = 0;
+  bool is_upkeep = false;
   PendingOutcomePtr outcome;
   core::Timing timing;
 };
@@ -68,6 +76,31 @@ struct Refresh {
 struct Close {
   core::Instant deadline;
   std::shared_ptr<Completion> done;
+};
+
+struct RunUpkeep {
+  std::shared_ptr<CompletionOf<absl::StatusOr<UpkeepReport>>> done;
+};
+
+struct TakeLease {
+  LeaseOptions options;
+  std::shared_ptr<CompletionOf<absl::StatusOr<Lease>>> done;
+};
+
+struct RenewLease {
+  core::LeaseId id;
+  Duration duration;
+  std::shared_ptr<Completion> done;
+};
+
+struct ReleaseLease {
+  core::LeaseId id;
+  std::shared_ptr<Completion> done;
+};
+
+/// What callers can ask of the upkeep actor.
+struct UpkeepRequest {
+  std::variant<RunUpkeep, TakeLease, RenewLease, ReleaseLease> request;
 };
 
 // From the writer.
@@ -125,11 +158,26 @@ using core::effect::Rewind;
 
 using core::event::Archived;
 
-using ToWriter = std::variant<Submit, Close, Finished, Published, Rewind>;
+// From upkeep, which also sends `Submit` and `Refresh` as a caller does.
+
+/// Submissions wait until then. A later message with the same id replaces this one.
+struct Pause {
+  /// The nonce of the lease that asks for it, if one does. Never 0.
+  std::uint64_t id;
+  core::Instant until;
+  /// If set, it is completed once every submission that had already been started has left.
+  std::shared_ptr<Completion> drained;
+};
+
+/// Answers `Draining`: upkeep will submit nothing more.
+struct UpkeepStopped {};
+
+using ToWriter = std::variant<Submit, Close, Finished, Published, Rewind, Pause, UpkeepStopped>;
 using ToResolver = std::variant<Prepared, Built, Rejected, Published, Rewind>;
 using ToBuilder = std::variant<Resolved>;
 using ToLogWriter = std::variant<Refresh, Prepared, Draining, Close, Built, Archived>;
 using ToArchiver = std::variant<Archive, FlushArchive>;
+using ToUpkeep = std::variant<UpkeepRequest, Published, Draining>;
 
 /// An actor gets its messages in the order of their sending, whoever sent them.
 struct Peers {
@@ -138,6 +186,7 @@ struct Peers {
   std::function<void(ToBuilder)> builder;
   std::function<void(ToLogWriter)> log_writer;
   std::function<void(ToArchiver)> archiver;
+  std::function<void(ToUpkeep)> upkeep;
 };
 
 }  // namespace tiltyard::actors

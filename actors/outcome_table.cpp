@@ -14,8 +14,8 @@ void OutcomeTable::add(const std::vector<PendingOutcomePtr>& outcomes) {
     sweep_at_ = (2 * outcomes_.size()) + 256;
   }
   for (const PendingOutcomePtr& outcome : outcomes) {
-    INVARIANT(outcomes_.empty() || outcomes_.rbegin()->first < outcome->id());
-    outcomes_.emplace_hint(outcomes_.end(), outcome->id(), outcome);
+    const bool is_new = outcomes_.emplace(outcome->id(), outcome).second;
+    INVARIANT(is_new);
   }
 }
 

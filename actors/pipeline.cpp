@@ -55,13 +55,14 @@ void Pipeline::submit(std::vector<Submission> submissions) {
   const core::Instant now = parts_->clock->steady();
   const std::uint64_t this_thread = std::hash<std::thread::id>()(std::this_thread::get_id());
   for (Submission& submission : submissions) {
-    Arrival& arrival =
-        arrivals.emplace_back(Arrival{.transactions = std::move(submission.transactions),
-                                      .steps = std::move(submission.steps),
-                                      .expect_version = submission.options.expect_version,
-                                      .take_over = submission.take_over,
-                                      .caller = submission.options.caller.value_or(this_thread),
-                                      .timing = {.submitted = now}});
+    Arrival& arrival = arrivals.emplace_back(Arrival{
+        .transactions = std::move(submission.transactions),
+        .steps = std::move(submission.steps),
+        .expect_version = submission.options.expect_version,
+        .take_over = submission.take_over,
+        .caller = submission.options.caller.value_or(this_thread),
+        .pause_id = core::LeaseId::parse(submission.options.lease).value_or(core::LeaseId()).nonce,
+        .timing = {.submitted = now}});
     arrival.digest = core::pack_and_digest(arrival.transactions);
     for (const Transaction& transaction : arrival.transactions)
       arrival.bytes += transaction.deep_size();
@@ -117,6 +118,11 @@ void Pipeline::refresh(std::function<void(absl::Status)> done) {
   if (!parts_->shared->admission.is_closed()) parts_->actors->peers.log_writer(Refresh{completion});
 }
 
+void Pipeline::ask_upkeep(const UpkeepRequest& request) {
+  const std::scoped_lock lock(parts_->mutex);
+  if (!parts_->shared->admission.is_closed()) parts_->actors->peers.upkeep(request);
+}
+
 core::Head Pipeline::full_head() const { return parts_->shared->head.get(); }
 
 std::shared_ptr<VisibleHead> Pipeline::visible_head() const {
@@ -145,6 +151,7 @@ void Pipeline::stop() {
 Statistics Pipeline::statistics() const {
   Statistics statistics = parts_->shared->metrics.statistics();
   statistics.in_flight = parts_->shared->admission.in_flight();
+  statistics.fragments = head()->fragments.size();
   return statistics;
 }
 

@@ -21,6 +21,8 @@ class actor_system;
 
 namespace tiltyard::actors {
 
+struct UpkeepRequest;
+
 struct Submission {
   /// One transaction, or the several of an atomic commit.
   std::vector<Transaction> transactions;
@@ -50,6 +52,9 @@ class Pipeline {
 
   /// Finds the newest version, and then calls `done`.
   void refresh(std::function<void(absl::Status)> done);
+  /// Its completion has an error if the pipeline is closed.
+  void ask_upkeep(const UpkeepRequest& request);
+
   /// The newest version seen, which includes every commit that has been answered.
   core::StatePtr head() const { return full_head().state; }
   core::Head full_head() const;

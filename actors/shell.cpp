@@ -17,6 +17,7 @@
 #include "actors/conflict_resolver/conflict_resolver.h"
 #include "actors/log_writer/log_writer.h"
 #include "actors/manifest_builder/manifest_builder.h"
+#include "actors/upkeep/upkeep.h"
 #include "actors/writer/writer.h"
 
 namespace tiltyard::actors {
@@ -51,6 +52,9 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Close)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Archive)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::FlushArchive)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Archived)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::UpkeepRequest)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::Pause)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(tiltyard::actors::UpkeepStopped)
 
 namespace tiltyard::actors {
 namespace {
@@ -63,8 +67,7 @@ struct Host {
 };
 
 void construct(std::optional<Writer>& actor, const Host& host) {
-  actor.emplace(host.services, host.environment.options, host.environment.tuning,
-                host.shared->admission, host.shared->metrics);
+  actor.emplace(host.services, host.environment, host.shared->admission, host.shared->metrics);
 }
 
 void construct(std::optional<ConflictResolver>& actor, const Host& host) {
@@ -81,6 +84,10 @@ void construct(std::optional<LogWriter>& actor, const Host& host) {
 
 void construct(std::optional<Archiver>& actor, const Host& host) {
   actor.emplace(host.services, host.environment.tuning, host.shared->metrics, host.environment.log);
+}
+
+void construct(std::optional<Upkeep>& actor, const Host& host) {
+  actor.emplace(host.services, host.environment, host.shared->head, host.shared->metrics);
 }
 
 caf::error report_death(const Host& host, const char* name, const std::exception_ptr& thrown) {
@@ -138,7 +145,7 @@ struct Shell<Actor, std::variant<Messages...>> {
     };
     ActorServices services{std::move(message.peers), Timers{now, at},
                            io::Files(message.environment.store, post),
-                           Offloader(message.environment, post, shared->metrics)};
+                           Offloader(message.environment, post, shared->metrics), post};
     const Host& host =
         self->state.host.emplace(Host{std::move(services), std::move(message.environment), shared});
     construct(self->state.actor, host);
@@ -181,16 +188,18 @@ Actors spawn_actors(caf::actor_system& system, const Environment& environment,
   const auto builder = system.spawn(Shell<ManifestBuilder>::behave, shared);
   const auto log_writer = system.spawn(Shell<LogWriter>::behave, shared);
   const auto archiver = system.spawn(Shell<Archiver>::behave, shared);
+  const auto upkeep = system.spawn(Shell<Upkeep>::behave, shared);
   // Spawning gives this thread a hold on CAF's logger, and the system's end waits for every hold.
   caf::logger::set_current_actor_system(nullptr);
-  const Peers peers{Shell<Writer>::sender(writer), Shell<ConflictResolver>::sender(resolver),
-                    Shell<ManifestBuilder>::sender(builder), Shell<LogWriter>::sender(log_writer),
-                    Shell<Archiver>::sender(archiver)};
+  const Peers peers{
+      Shell<Writer>::sender(writer),           Shell<ConflictResolver>::sender(resolver),
+      Shell<ManifestBuilder>::sender(builder), Shell<LogWriter>::sender(log_writer),
+      Shell<Archiver>::sender(archiver),       Shell<Upkeep>::sender(upkeep)};
 
   const std::array all = {
-      caf::actor_cast<caf::actor>(writer), caf::actor_cast<caf::actor>(resolver),
-      caf::actor_cast<caf::actor>(builder), caf::actor_cast<caf::actor>(log_writer),
-      caf::actor_cast<caf::actor>(archiver)};
+      caf::actor_cast<caf::actor>(writer),   caf::actor_cast<caf::actor>(resolver),
+      caf::actor_cast<caf::actor>(builder),  caf::actor_cast<caf::actor>(log_writer),
+      caf::actor_cast<caf::actor>(archiver), caf::actor_cast<caf::actor>(upkeep)};
   const auto stop = [all] {
     for (const caf::actor& actor : all) caf::anon_send_exit(actor, caf::exit_reason::user_shutdown);
   };

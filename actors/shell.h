@@ -1,4 +1,4 @@
-// Runs each of a table's five classes as a statically typed CAF actor.
+// Runs each of a table's six classes as a statically typed CAF actor.
 // Nothing else in the library knows CAF.
 #pragma once
 

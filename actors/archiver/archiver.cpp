@@ -8,6 +8,7 @@
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/base/table_replaced.h"
+#include "core/change/barrier.h"
 #include "io/table/identity.h"
 #include "io/table/same_table.h"
 
@@ -30,6 +31,9 @@ void Archiver::receive(Archive message) {
   if (frames_.empty()) due_at_ = services_.timers.now() + tuning_.archive_delay;
   known_ = std::move(message.known);
   for (core::FramePtr& frame : message.frames) {
+    // Upkeep waits for a barrier to be archived.
+    if (core::has_barrier_property(frame->records.front().properties()))
+      due_at_ = services_.timers.now();
     records_ += frame->records.size();
     bytes_ += frame->bytes.size();
     frames_.push_back(std::move(frame));

@@ -1,11 +1,13 @@
 #include "actors/log_writer/log_writer.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <variant>
 
 #include "core/base/invariant.h"
 #include "core/base/uuid.h"
+#include "core/table/upkeep_settings.h"
 #include "io/table/put_effects.h"
 #include "io/table/scan_effects.h"
 
@@ -22,6 +24,16 @@ core::Publisher::Settings publisher_settings(const TableOptions& options, const 
           .check_files = options.check_files,
           .max_head_age = tuning.max_head_age,
           .max_held_records = 4 * tuning.archive_records};
+}
+
+/// A table that has no upkeep to do does not pay for a message with each version.
+bool concerns_upkeep(const core::Candidate& candidate) {
+  const auto wakes_it = [](const core::PreparedCommitPtr& member) {
+    return member->writes_rows() || !member->restore_lease.empty();
+  };
+  return candidate.has_version() &&
+         (candidate.head.state->header.config().contains(core::kUpkeepKey) ||
+          std::ranges::any_of(candidate.members, wakes_it));
 }
 
 }  // namespace
@@ -164,6 +176,7 @@ void LogWriter::acknowledge(const core::CandidatePtr& candidate) {
     if (auto warning = write_rate_.add(bytes, services_.timers.now()))
       log_(Severity::kWarning, *std::move(warning));
   }
+  if (concerns_upkeep(*candidate)) services_.peers.upkeep(Published{candidate});
   for (const auto* answers : {&candidate->receipts, &candidate->replies}) {
     for (const auto& [id, outcome] : *answers) {
       if (outcome.duplicate) shared_.metrics.count(Counter::kDuplicate);

@@ -17,6 +17,19 @@ void Metrics::count_batch(StageTimes Statistics::* actor, Duration queued, Durat
   times.working += working;
 }
 
+void add_counts(const UpkeepReport& done, UpkeepReport& total) {
+  for (const auto count : {&UpkeepReport::merges, &UpkeepReport::fragments_merged,
+                           &UpkeepReport::barriers, &UpkeepReport::versions_expired,
+                           &UpkeepReport::files_removed, &UpkeepReport::log_segments_removed})
+    total.*count += done.*count;
+}
+
+void Metrics::count_upkeep(const UpkeepReport& done) {
+  const std::scoped_lock lock(mutex_);
+  add_counts(done, totals_.upkeep);
+  totals_.upkeep.problems = done.problems;
+}
+
 Statistics Metrics::statistics() const {
   std::unique_lock lock(mutex_);
   Statistics statistics = totals_;

@@ -19,6 +19,9 @@ inline constexpr std::array kRequestNames = {"read",  "measure", "list",  "sync"
                                              "write", "create",  "remove"};
 static_assert(kRequestNames.size() == static_cast<std::size_t>(Request::kRemove) + 1);
 
+/// Leaves the problems alone.
+void add_counts(const UpkeepReport& done, UpkeepReport& total);
+
 /// Safe on any thread.
 class Metrics {
  public:
@@ -28,9 +31,11 @@ class Metrics {
   }
   void count_version(std::size_t transactions, std::size_t manifest_bytes);
   void count_batch(StageTimes Statistics::* actor, Duration queued, Duration working);
+  /// Adds the counts of `done`, and takes its problems in place of the earlier ones.
+  void count_upkeep(const UpkeepReport& done);
   void set_key_index_bytes(std::size_t bytes) { key_index_bytes_ = bytes; }
 
-  /// Everything but `in_flight`, which admission counts.
+  /// Everything but `in_flight` and `fragments`, which are published elsewhere.
   Statistics statistics() const;
 
  private:

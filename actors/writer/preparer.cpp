@@ -10,8 +10,10 @@
 #include "core/base/status.h"
 #include "core/change/diff.h"
 #include "core/change/staged_files.h"
+#include "io/table/archive/archive.h"
 #include "io/table/reuse_history_file.h"
 #include "io/table/staged_files.h"
+#include "io/table/upkeep/leases.h"
 #include "io/table/versions.h"
 
 namespace tiltyard::actors {
@@ -26,13 +28,14 @@ struct Preparer::Job {
   std::vector<core::DiffNeeds> needs;
 };
 
-Preparer::Preparer(const ActorServices& services, const TableOptions& options, const Tuning& tuning)
+Preparer::Preparer(const ActorServices& services, const Environment& environment)
     : files_(services.files),
       offloader_(services.offloader),
-      options_(options),
-      tuning_(tuning),
-      snapshots_(tuning.snapshots_kept, tuning.file_cache_bytes),
-      deletions_(services.files, tuning.file_cache_bytes) {}
+      environment_(environment),
+      options_(environment.options),
+      tuning_(environment.tuning),
+      snapshots_(tuning_.snapshots_kept, tuning_.file_cache_bytes),
+      deletions_(services.files, tuning_.file_cache_bytes) {}
 
 Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
   Prepared prepared;
@@ -60,6 +63,8 @@ Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
     }
   };
   co_await offloader_.run(work, std::ref(finish_all));
+  co_await confirm_from_log(jobs);
+  co_await lease_restored_versions(jobs);
 
   if (options_.check_files) {
     // A deferred check that fails costs its group a second try. Only one batch at a time may defer,
@@ -75,6 +80,44 @@ Task<Prepared> Preparer::prepare(std::vector<Arrival> batch, Earlier earlier) {
     prepared.commits.push_back(std::make_shared<const core::PreparedCommit>(std::move(job.commit)));
   }
   co_return prepared;
+}
+
+/// The version that a row write's sender knew may have expired long ago. Its frame then confirms
+/// it, which saves the resolver reading all the history since.
+Task<Nothing> Preparer::confirm_from_log(std::vector<Job>& jobs) const {
+  std::optional<io::Archive> archive;
+  for (Job& job : jobs) {
+    std::vector<Version>& unconfirmed = job.commit.unconfirmed;
+    if (unconfirmed.empty() ||
+        unconfirmed.front().number + tuning_.versions_read_at_once >= head_.version())
+      continue;
+    if (!archive) {
+      const absl::Status listed = co_await archive.emplace(files_, tuning_.archive).refresh();
+      if (!listed.ok()) break;
+    }
+    const Version known = unconfirmed.front();
+    const auto frame = co_await archive->frame_of_version(known.number);
+    if (frame.value_or(nullptr) && (*frame)->header().fingerprint() == known.fingerprint)
+      std::erase(unconfirmed, known);
+  }
+  co_return Nothing{};
+}
+
+/// The upkeep actor releases the lease once the Restore is published. If it is not, the lease ends
+/// by itself, but not before any put of it can have landed.
+Task<Nothing> Preparer::lease_restored_versions(std::vector<Job>& jobs) const {
+  constexpr absl::Duration kRestoreLease = absl::Hours(1);
+  const io::WallClock now = std::bind_front(&Environment::wall_time, &environment_);
+  for (Job& job : jobs) {
+    if (!job.sound() || !job.commit.steps.front()->restored) continue;
+    const core::LeaseId id{.version = job.commit.steps.front()->restored->header.version(),
+                           .nonce = environment_.entropy->next()};
+    const auto leased = co_await io::keep_lease(files_, head_, id, kRestoreLease, now);
+    job.commit.fault =
+        core::about(absl::StrFormat("version %d cannot be restored", id.version), leased.status());
+    job.commit.restore_lease = id.text();
+  }
+  co_return Nothing{};
 }
 
 Task<Nothing> Preparer::check_files(std::vector<Job>& jobs) const {

@@ -21,7 +21,7 @@ class Preparer {
   /// The state of the batches before this one.
   enum class Earlier : std::uint8_t { kFinished, kUnfinished };
 
-  Preparer(const ActorServices& services, const TableOptions& options, const Tuning& tuning);
+  Preparer(const ActorServices& services, const Environment& environment);
 
   /// A commit for each arrival, in order. One that is unsound has its `fault` set.
   Task<Prepared> prepare(std::vector<Arrival> batch, Earlier earlier);
@@ -38,6 +38,8 @@ class Preparer {
   using ReuseHistories = std::map<std::string, absl::StatusOr<std::string>>;
 
   Task<States> read_states(const std::vector<Arrival>& batch);
+  Task<Nothing> confirm_from_log(std::vector<Job>& jobs) const;
+  Task<Nothing> lease_restored_versions(std::vector<Job>& jobs) const;
   Task<Nothing> check_files(std::vector<Job>& jobs) const;
   bool may_defer_checks(const std::vector<Job>& jobs) const;
   static Job job_of(Arrival& arrival, std::uint64_t batch, std::size_t fragments);
@@ -51,6 +53,7 @@ class Preparer {
 
   const io::Files& files_;
   const Offloader& offloader_;
+  const Environment& environment_;
   const TableOptions& options_;
   const Tuning& tuning_;
   core::Head head_;

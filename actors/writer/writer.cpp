@@ -5,25 +5,27 @@
 
 namespace tiltyard::actors {
 
-Writer::Writer(const ActorServices& services, const TableOptions& options, const Tuning& tuning,
-               Admission& admission, Metrics& metrics)
+Writer::Writer(const ActorServices& services, const Environment& environment, Admission& admission,
+               Metrics& metrics)
     : services_(services),
-      options_(options),
+      options_(environment.options),
       admission_(admission),
       metrics_(metrics),
-      preparer_(services, options, tuning),
-      pacer_({.max_linger = tuning.max_linger,
-              .interval = options.publish_interval,
-              .eager_batch = tuning.eager_batch,
-              .max_unfinished = options.max_in_flight}),
-      overload_(tuning.least_limit),
+      preparer_(services, environment),
+      pacer_({.max_linger = environment.tuning.max_linger,
+              .interval = options_.publish_interval,
+              .eager_batch = environment.tuning.eager_batch,
+              .max_unfinished = options_.max_in_flight}),
+      overload_(environment.tuning.least_limit),
       pace_alarm_(services.timers),
       deadline_alarm_(services.timers) {}
 
 void Writer::receive(Submit message) {
   for (Arrival& arrival : message.arrivals) {
+    // Only upkeep can submit this late, if it was still at work when the grace ran out.
+    if (has_closed_) continue;
     watch_deadline(arrival);
-    waiting_.push_back(std::move(arrival));
+    paused_.add(std::move(arrival), waiting_);
   }
   pacer_.observe(message.in_flight);
 }
@@ -41,13 +43,25 @@ void Writer::receive(Rewind message) { preparer_.follow(std::move(message.head))
 
 void Writer::receive(Close message) {
   pacer_.hurry();
+  paused_.end_pauses();
   services_.peers.log_writer(Draining{});
+  services_.peers.upkeep(Draining{});
   closing_.push_back(std::move(message));
+}
+
+void Writer::receive(Pause message) {
+  paused_.set_pause(message.id, message.until);
+  if (message.drained) awaiting_drain_.push_back(std::move(message.drained));
 }
 
 void Writer::advance() {
   give_up_until(services_.timers.now(), "its deadline passed");
   if (!deadlines_.empty()) deadline_alarm_.set(deadlines_.begin()->first);
+  if (const auto end = paused_.update(services_.timers.now(), waiting_)) pace_alarm_.set(*end);
+  if (pacer_.unfinished() == 0 && pacer_.held() == 0) {
+    for (const auto& drained : std::exchange(awaiting_drain_, {}))
+      drained->complete(absl::OkStatus());
+  }
   keep_running(work_, [this] { return prepare_batches(); });
   if (!closing_.empty()) pass_close_on();
 }
@@ -62,6 +76,7 @@ void Writer::watch_deadline(const Arrival& arrival) {
     });
     // A submission that timed out here no longer counts against admission, so its memory must go.
     std::erase_if(waiting_, [](const Arrival& other) { return other.outcome->answered(); });
+    paused_.drop_answered();
     sweep_at_ = (2 * deadlines_.size()) + 256;
   }
   deadlines_.emplace(arrival.timing.deadline, arrival.outcome);
@@ -93,6 +108,7 @@ Task<Nothing> Writer::prepare_batches() {
     const auto earlier =
         pacer_.unfinished() == 0 ? Preparer::Earlier::kFinished : Preparer::Earlier::kUnfinished;
     pacer_.started(batch.size(), began);
+    pacer_.expect_fewer(std::ranges::count_if(batch, &Arrival::is_upkeep));
 
     Prepared prepared = co_await preparer_.prepare(std::move(batch), earlier);
     prepared.sent = services_.timers.now();
@@ -130,6 +146,8 @@ std::vector<Arrival> Writer::take_batch(Instant now) {
     batch.push_back(std::move(next));
   }
   if (batch.empty()) return batch;
+  // A merge or a barrier takes a version of its own, and in the middle it would split the others.
+  std::ranges::stable_partition(batch, std::not_fn(&Arrival::is_upkeep));
   overload_.started(std::move(timings), now);
   admission_.set_throttle(overload_.throttle());
   return batch;
@@ -139,10 +157,12 @@ void Writer::pass_close_on() {
   const Instant deadline = std::ranges::min(closing_, {}, &Close::deadline).deadline;
   if (services_.timers.now() >= deadline) {
     give_up_until(Instant::max(), "the coordinator closed");
-  } else if (!waiting_.empty() || pacer_.unfinished() > 0 || pacer_.held() > 0) {
+  } else if (!waiting_.empty() || pacer_.unfinished() > 0 || pacer_.held() > 0 ||
+             !upkeep_has_stopped_) {
     deadline_alarm_.set(deadline);
     return;
   }
+  has_closed_ = true;
   for (Close& close : std::exchange(closing_, {})) services_.peers.log_writer(std::move(close));
 }
 

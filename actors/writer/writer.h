@@ -13,6 +13,7 @@
 #include "actors/environment.h"
 #include "actors/shared/admission.h"
 #include "actors/shared/metrics.h"
+#include "actors/writer/paused_queue.h"
 #include "actors/writer/preparer.h"
 #include "core/publish/overload_control.h"
 #include "core/publish/pacer.h"
@@ -24,14 +25,16 @@ class Writer {
   using Inbox = ToWriter;
   static constexpr const char* kName = "writer";
 
-  Writer(const ActorServices& services, const TableOptions& options, const Tuning& tuning,
-         Admission& admission, Metrics& metrics);
+  Writer(const ActorServices& services, const Environment& environment, Admission& admission,
+         Metrics& metrics);
 
   void receive(Submit message);
   void receive(Finished message);
   void receive(const Published& message);
   void receive(Rewind message);
   void receive(Close message);
+  void receive(Pause message);
+  void receive(UpkeepStopped /*message*/) { upkeep_has_stopped_ = true; }
   void advance();
 
  private:
@@ -54,11 +57,15 @@ class Writer {
   Alarm deadline_alarm_;
 
   std::deque<Arrival> waiting_;
+  PausedQueue paused_;
+  std::vector<std::shared_ptr<Completion>> awaiting_drain_;
   /// Every unanswered submission, by deadline, and some that were answered since the last sweep.
   absl::btree_multimap<Instant, std::weak_ptr<PendingOutcome>> deadlines_;
   std::size_t sweep_at_ = 0;
   std::size_t bytes_since_sweep_ = 0;
   std::vector<Close> closing_;
+  bool upkeep_has_stopped_ = false;
+  bool has_closed_ = false;
   Task<Nothing> work_;
 };
 

@@ -30,6 +30,9 @@ enum class Counter : std::uint8_t {
   kStrayRemoved,
   kOrphanWithdrawn,
   kArchiveFailed,
+  kMergeLost,
+  kUpkeepFailed,
+  kSlowedForUpkeep,
 };
 
 /// Each counter's key in `Statistics::events`.
@@ -43,7 +46,9 @@ inline constexpr std::array kCounterNames = {"overload",         "shed",
                                              "yielded",          "yielded_in_vain",
                                              "put_repeated",     "put_settled_by_chain",
                                              "put_unsettled",    "stray_removed",
-                                             "orphan_withdrawn", "archive_failed"};
-static_assert(kCounterNames.size() == static_cast<std::size_t>(Counter::kArchiveFailed) + 1);
+                                             "orphan_withdrawn", "archive_failed",
+                                             "merge_lost",       "upkeep_failed",
+                                             "slowed_for_upkeep"};
+static_assert(kCounterNames.size() == static_cast<std::size_t>(Counter::kSlowedForUpkeep) + 1);
 
 }  // namespace tiltyard::core

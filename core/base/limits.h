@@ -26,6 +26,9 @@ inline constexpr std::uint64_t kMaxHistoryVersions = std::uint64_t{1} << 20;
 inline constexpr std::size_t kMaxHistoryBytes = 2048 * kMiB;
 /// Log frames that may wait for the archive. Past this, commits fail until it can be written.
 inline constexpr std::size_t kMaxUnarchivedBytes = 256 * kMiB;
+/// Files of leases that are in force on one table. A lease that has been renewed has two.
+inline constexpr std::size_t kMaxLeases = 10'000;
+
 /// Row offsets and fragment ids are 32 bits, and Lance keeps the top fragment id for itself.
 inline constexpr std::uint64_t kMaxFragmentRows = std::uint64_t{1} << 32;
 inline constexpr std::uint64_t kMaxFragmentId = 0xFFFF'FFFE;

@@ -8,6 +8,8 @@
 #include <lz4frame.h>
 #include <zstd.h>
 
+#include "core/base/bytes.h"
+
 namespace tiltyard::core {
 namespace {
 
@@ -35,6 +37,20 @@ bool fill_from(Codec codec, std::string_view bytes, std::string& out) {
 }
 
 }  // namespace
+
+std::string compress_with_zstd(std::string_view bytes) {
+  constexpr int kLevel = 1;
+  std::string out;
+  append_integer<std::uint64_t>(out, bytes.size());
+  const std::size_t start = out.size();
+  out.resize(start + ZSTD_compressBound(bytes.size()));
+  const std::size_t size =
+      ZSTD_compress(&out[start], out.size() - start, bytes.data(), bytes.size(), kLevel);
+  // With that much room, only its own memory can run out.
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  out.resize(start + size);
+  return out;
+}
 
 absl::StatusOr<std::string> decompress(Codec codec, std::string_view bytes, std::uint64_t size,
                                        ByteBudget& budget) {

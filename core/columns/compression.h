@@ -1,4 +1,4 @@
-// Undoes general-purpose compression. Safe on any input.
+// General-purpose compression. Undoing it is safe on any input.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,9 @@
 namespace tiltyard::core {
 
 enum class Codec : std::uint8_t { kZstd, kLz4Block, kLz4Frame };
+
+/// As Lance stores it: the plain size in 64 bits, and then one frame.
+std::string compress_with_zstd(std::string_view bytes);
 
 /// Fails unless `bytes` give exactly `size` bytes.
 absl::StatusOr<std::string> decompress(Codec codec, std::string_view bytes, std::uint64_t size,

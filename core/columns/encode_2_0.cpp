@@ -1,7 +1,10 @@
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "core/base/bytes.h"
 #include "core/base/invariant.h"
+#include "core/columns/dictionary.h"
 #include "core/columns/format_2_0.h"
 
 namespace tiltyard::core {
@@ -10,6 +13,8 @@ namespace {
 /// Buffers are numbered in the order in which the encoding mentions them.
 class ArrayWriter {
  public:
+  explicit ArrayWriter(Pages pages) : pages_(pages) {}
+
   void write(const ColumnType& type, const Column& column, pb::ArrayEncoding& encoding) {
     switch (type.shape) {
       case ColumnType::Shape::kBool:
@@ -18,12 +23,9 @@ class ArrayWriter {
       case ColumnType::Shape::kFixed:
         fixed(type, column, nullable(column.valid, encoding));
         return;
-      case ColumnType::Shape::kBytes: {
-        pb::ArrayEncoding::Binary& binary = *encoding.mutable_binary();
-        binary.set_null_mark(ends(column, *binary.mutable_ends()));
-        flat(8, column.data, *binary.mutable_data());
+      case ColumnType::Shape::kBytes:
+        if (!try_dictionary(type, column, encoding)) variable(column, encoding);
         return;
-      }
       case ColumnType::Shape::kList: {
         pb::ArrayEncoding::List& list = *encoding.mutable_list();
         list.set_null_mark(ends(column, *list.mutable_ends()));
@@ -63,6 +65,30 @@ class ArrayWriter {
          nullable(column.valid_items, *encoding.mutable_vector()->mutable_items()));
   }
 
+  void variable(const Column& column, pb::ArrayEncoding& encoding) {
+    pb::ArrayEncoding::Binary& binary = *encoding.mutable_binary();
+    binary.set_null_mark(ends(column, *binary.mutable_ends()));
+    flat(8, column.data, *binary.mutable_data());
+  }
+
+  /// That is all the compression that this format has, and Lance reads it only for `string`.
+  bool try_dictionary(const ColumnType& type, const Column& column, pb::ArrayEncoding& encoding) {
+    if (pages_ == Pages::kPlain || !type.is_text() || type.is_large()) return false;
+    const std::optional<Dictionary> found = Dictionary::of(
+        type, column, 0, column.length, std::min<std::size_t>(column.length / 2, 255));
+    if (!found || column.length == 0) return false;
+    std::string indices(column.length, '\0');
+    for (std::size_t i = 0; i < column.length; ++i) {
+      if (column.is_valid(i))
+        indices[i] = static_cast<char>(load<std::uint32_t>(found->indices.data, 4 * i) + 1);
+    }
+    pb::ArrayEncoding::Dictionary& dictionary = *encoding.mutable_dictionary();
+    flat(8, std::move(indices), nullable({}, *dictionary.mutable_indices()));
+    variable(found->items, *dictionary.mutable_items());
+    dictionary.set_size(found->items.length);
+    return true;
+  }
+
   /// Returns the mark that it added to the ends of nulls.
   std::uint64_t ends(const Column& column, pb::ArrayEncoding& encoding) {
     const std::uint64_t null_mark = std::uint64_t{column.start(column.length)} + 1;
@@ -73,17 +99,19 @@ class ArrayWriter {
     flat(64, std::move(bytes), nullable({}, encoding));
     return null_mark;
   }
+
+  Pages pages_;
 };
 
 }  // namespace
 
-void encode_2_0(const ColumnType& type, const Column& column, NewColumns& columns) {
-  ArrayWriter writer;
+void encode_2_0(const ColumnType& type, const Column& column, Pages pages, NewColumns& columns) {
+  ArrayWriter writer(pages);
   pb::ArrayEncoding encoding;
   writer.write(type, column, encoding);
   columns.emplace_back().push_back({column.length, encode(encoding), std::move(writer.buffers)});
   for (std::size_t i = 0; i < type.children.size(); ++i)
-    encode_2_0(type.children[i], column.children[i], columns);
+    encode_2_0(type.children[i], column.children[i], pages, columns);
 }
 
 }  // namespace tiltyard::core

@@ -6,6 +6,9 @@
 
 #include "core/base/bytes.h"
 #include "core/base/invariant.h"
+#include "core/columns/chunk_writer.h"
+#include "core/columns/compression.h"
+#include "core/columns/dictionary.h"
 #include "core/columns/format_2_1.h"
 
 namespace tiltyard::core {
@@ -13,10 +16,14 @@ namespace {
 
 /// Lance's own rule for choosing full-zip.
 constexpr std::size_t kWideValueBytes = 256;
-constexpr std::size_t kMaxChunkSlots = 4096;
-constexpr std::size_t kAimedChunkValueBytes = std::size_t{8} * 1024;
+constexpr std::size_t kAimedPageBytes = std::size_t{8} << 20;
+/// Lance's own rule is also to leave shorter pages without a dictionary.
+constexpr std::size_t kLeastDictionarySlots = 100;
+constexpr std::size_t kMaxDictionaryItems = 100'000;
 /// The limit of format 2.1, which serves 2.2 as well.
 constexpr std::size_t kMaxChunkBytes = std::size_t{32} * 1024;
+/// As many as could fit with plain levels. Packed ones could overflow the count in the header.
+constexpr std::size_t kMaxChunkEntries = kMaxChunkBytes / 2;
 /// So many entries, with their two levels each, fit a chunk with room to spare.
 constexpr std::size_t kMaxSlotlessEntries = 4096;
 
@@ -24,8 +31,10 @@ std::string level_bytes(const Levels& levels, std::size_t first, std::size_t end
   return {reinterpret_cast<const char*>(levels.data() + first), 2 * (end - first)};
 }
 
-void append_unsigned(std::string& bytes, std::uint64_t value, std::size_t width) {
-  bytes.append(reinterpret_cast<const char*>(&value), width);
+std::size_t stored_bytes(const NewPage& page) {
+  std::size_t bytes = page.encoding.size();
+  for (const std::string& buffer : page.buffers) bytes += buffer.size();
+  return bytes;
 }
 
 /// One leaf, and all that is above it.
@@ -66,13 +75,15 @@ void for_each_leaf(const ColumnType& type, const Column& column,
 /// Lays out some rows of a leaf as one page.
 class PageWriter {
  public:
-  PageWriter(const Leaf& leaf, std::size_t first_row, std::size_t rows, ChunkSizes sizes)
+  PageWriter(const Leaf& leaf, std::size_t first_row, std::size_t rows, ChunkSizes sizes,
+             Pages pages)
       : leaf_(leaf),
         type_(leaf.type),
         rows_(rows),
         first_slot_(leaf.first_slot(first_row)),
         end_slot_(leaf.first_slot(first_row + rows)),
         size_bytes_(sizes == ChunkSizes::kWide ? 4 : 2),
+        compresses_(pages == Pages::kCompressed),
         entries_(shred_rows(leaf.scheme, leaf.path, first_row, rows)) {}
 
   /// Nothing if the values are bools, which full-zip cannot hold, and a chunk overflows.
@@ -84,18 +95,67 @@ class PageWriter {
     }
     if (first_slot_ == end_slot_) {
       // Lance 0.38 fails on a constant page in which a row has several entries.
-      if (!is_bool && entries_.count > rows_) return full_zip();
+      if (!is_bool && entries_.count > rows_) return full_zip(Method::kPlain);
       return constant({level_bytes(entries_.repetition, 0, entries_.count),
                        level_bytes(entries_.definition, 0, entries_.count)});
     }
     std::optional<NewPage> page;
-    if (!has_wide_value() || has_null_struct_above_a_list()) page = mini_block();
-    if (!page && !is_bool) page = full_zip();
+    if (!has_wide_value() || has_null_struct_above_a_list())
+      page = mini_block({type_, leaf_.values});
+    if (!page && !is_bool) page = full_zip(Method::kPlain);
+    if (page && compresses_ && !is_bool && type_.dimension == 0) compress(*page);
     return page;
   }
 
  private:
-  std::size_t offset_bytes() const { return type_.is_large() ? 8 : 4; }
+  using Method = ChunkValues::Method;
+
+  /// Replaces the plain `page` with the smallest that is worth its cost. Bit packing and
+  /// dictionaries are scanned as fast as plain values. zstd is not, so it is kept for where Lance
+  /// has an encoding that we lack: FSST for text, run lengths, and dictionaries of numbers.
+  void compress(NewPage& page) const {
+    const auto consider = [&page](std::optional<NewPage> other, double worth = 1) {
+      if (other && static_cast<double>(stored_bytes(*other)) * worth <
+                       static_cast<double>(stored_bytes(page)))
+        page = *std::move(other);
+    };
+    if (std::has_single_bit(type_.width) && type_.width <= 8)
+      consider(mini_block({type_, leaf_.values, Method::kBitPacking}));
+
+    const std::size_t slots = end_slot_ - first_slot_;
+    std::optional<Dictionary> dictionary;
+    if (slots >= kLeastDictionarySlots && (type_.width == 0 || type_.width >= 8)) {
+      dictionary = Dictionary::of(type_, leaf_.values, first_slot_, slots,
+                                  std::min(slots / 2, kMaxDictionaryItems));
+    }
+    if (dictionary && lance_reads_a_dictionary()) {
+      const ColumnType indices = ColumnType::of_width(4);
+      consider(mini_block({indices, dictionary->indices, Method::kBitPacking, first_slot_},
+                          &dictionary->items));
+    }
+
+    if (type_.width > 0 && !dictionary && !has_runs()) return;
+    constexpr double kWorthOfZstd = 1.2;
+    std::optional<NewPage> zstd = mini_block({type_, leaf_.values, Method::kZstd});
+    if (!zstd && type_.width == 0 && !has_null_struct_above_a_list())
+      zstd = full_zip(Method::kZstd);
+    consider(std::move(zstd), kWorthOfZstd);
+  }
+
+  /// These are the types for which the Lances of that format write dictionaries like ours.
+  bool lance_reads_a_dictionary() const {
+    if (type_.width == 0) return !type_.is_large();
+    return type_.width == 16 || (type_.width == 8 && size_bytes_ == 4);
+  }
+
+  bool has_runs() const {
+    std::size_t repeats = 0;
+    for (std::size_t slot = first_slot_ + 1; slot < end_slot_; ++slot)
+      repeats +=
+          leaf_.values.bytes_of(type_, slot) == leaf_.values.bytes_of(type_, slot - 1) ? 1 : 0;
+    return 2 * repeats > end_slot_ - first_slot_;
+  }
+
   bool has_null_items() const { return !leaf_.values.valid_items.empty(); }
 
   bool has_wide_value() const {
@@ -111,21 +171,6 @@ class PageWriter {
     return std::ranges::any_of(leaf_.scheme.layers, [](const LevelScheme::Layer& layer) {
       return !layer.is_list && layer.null != 0 && layer.inner_lists > 0;
     });
-  }
-
-  void describe_values(pb::ValueEncoding& encoding) const {
-    if (type_.dimension > 0) {
-      pb::ValueEncoding::Vector& vector = *encoding.mutable_vector();
-      vector.set_dimension(type_.dimension);
-      vector.mutable_items()->mutable_flat()->set_bits(8 * std::uint64_t{type_.width} /
-                                                       type_.dimension);
-      vector.set_has_null_items(has_null_items());
-    } else if (type_.width > 0) {
-      encoding.mutable_flat()->set_bits(
-          type_.shape == ColumnType::Shape::kBool ? 1 : 8 * std::uint64_t{type_.width});
-    } else {
-      encoding.mutable_variable()->mutable_offsets()->mutable_flat()->set_bits(8 * offset_bytes());
-    }
   }
 
   NewPage constant(std::vector<std::string> levels) const {
@@ -153,37 +198,22 @@ class PageWriter {
     return chunk;
   }
 
-  void add_value_buffers(const Chunk& chunk, std::vector<std::string>& buffers) const {
-    const Column& values = leaf_.values;
-    const std::size_t count = chunk.end_slot - chunk.first_slot;
-    if (has_null_items()) {
-      buffers.push_back(pack_bitmap(values.valid_items, chunk.first_slot * type_.dimension,
-                                    count * type_.dimension));
-    }
-    std::string& bytes = buffers.emplace_back();
-    if (type_.width > 0) {
-      bytes = values.data.substr(chunk.first_slot * type_.width, count * type_.width);
-      if (type_.shape == ColumnType::Shape::kBool) bytes = pack_bitmap(bytes);
-      return;
-    }
-    // Offsets count from the start of the buffer, whose size includes its padding.
-    const std::size_t start = values.start(chunk.first_slot);
-    for (std::size_t slot = chunk.first_slot; slot <= chunk.end_slot; ++slot)
-      append_unsigned(bytes, values.start(slot) - start + ((count + 1) * offset_bytes()),
-                      offset_bytes());
-    bytes.append(values.data, start, values.start(chunk.end_slot) - start);
-    bytes.resize(round_up(bytes.size(), offset_bytes()));
+  std::size_t level_bits(std::size_t highest) const {
+    return compresses_ ? std::bit_width(highest) : kPlainLevelBits;
   }
 
   /// Its sizes are right only if it has at most kMaxChunkBytes.
-  std::string chunk_bytes(const Chunk& chunk) const {
+  std::string chunk_bytes(const Chunk& chunk, const ChunkValues& values) const {
     std::vector<std::string> parts;
-    for (const Levels* levels : {&entries_.repetition, &entries_.definition}) {
-      if (!levels->empty())
-        parts.push_back(level_bytes(*levels, chunk.first_entry, chunk.end_entry));
-    }
+    const auto add_levels = [&](const Levels& levels, std::size_t highest) {
+      if (levels.empty()) return;
+      parts.push_back(pack_levels(level_bytes(levels, chunk.first_entry, chunk.end_entry),
+                                  level_bits(highest)));
+    };
+    add_levels(entries_.repetition, leaf_.scheme.lists);
+    add_levels(entries_.definition, leaf_.scheme.last_definition);
     const std::size_t level_parts = parts.size();
-    add_value_buffers(chunk, parts);
+    values.add_buffers(chunk.first_slot, chunk.end_slot - chunk.first_slot, parts);
 
     std::string bytes;
     append_unsigned(bytes, level_parts > 0 ? chunk.end_entry - chunk.first_entry : 0, 2);
@@ -211,7 +241,9 @@ class PageWriter {
     append_integer(index, trailing);
   }
 
-  std::optional<NewPage> mini_block() const {
+  /// With a `dictionary`, the values are indices into it.
+  std::optional<NewPage> mini_block(const ChunkValues& values,
+                                    const Column* dictionary = nullptr) const {
     std::string words;
     std::string chunks;
     std::string repetition_index;
@@ -219,15 +251,13 @@ class PageWriter {
       const Chunk previous = chunk;
       std::string bytes;
       // Every chunk but the last has a power of two of slots, and Lance 13 refuses just one.
-      std::size_t slots = kMaxChunkSlots;
+      std::size_t slots = values.slots_from(previous.end_slot, end_slot_);
       for (;; slots /= 2) {
-        const std::size_t count = std::min(slots, end_slot_ - previous.end_slot);
-        if (slots > 2 &&
-            leaf_.values.size_of(type_, previous.end_slot, count) > kAimedChunkValueBytes)
-          continue;
         chunk = chunk_after(previous, slots);
-        bytes = chunk_bytes(chunk);
-        if (bytes.size() <= kMaxChunkBytes) break;
+        bytes = chunk_bytes(chunk, values);
+        if (bytes.size() <= kMaxChunkBytes &&
+            chunk.end_entry - chunk.first_entry <= kMaxChunkEntries)
+          break;
         if (slots == 2) return std::nullopt;
       }
       const std::size_t log = chunk.end_slot == end_slot_ ? 0 : std::countr_zero(slots);
@@ -239,43 +269,53 @@ class PageWriter {
 
     pb::PageLayout layout;
     pb::PageLayout::MiniBlock& block = *layout.mutable_mini_block();
-    if (!entries_.repetition.empty()) block.mutable_repetition()->mutable_flat()->set_bits(16);
-    if (!entries_.definition.empty()) block.mutable_definition()->mutable_flat()->set_bits(16);
-    describe_values(*block.mutable_values());
+    if (!entries_.repetition.empty())
+      describe_levels(level_bits(leaf_.scheme.lists), *block.mutable_repetition());
+    if (!entries_.definition.empty())
+      describe_levels(level_bits(leaf_.scheme.last_definition), *block.mutable_definition());
+    values.describe(*block.mutable_values());
     block.mutable_layers()->Add(leaf_.codes.begin(), leaf_.codes.end());
     block.set_value_buffers(has_null_items() ? 2 : 1);
     block.set_repetition_index_depth(repetition_index.empty() ? 0 : 1);
     block.set_slots(end_slot_ - first_slot_);
     block.set_large_chunks(size_bytes_ == 4);
-    NewPage page{rows_, encode(layout)};
+    NewPage page{rows_};
     page.buffers.push_back(std::move(words));
     page.buffers.push_back(std::move(chunks));
+    if (dictionary != nullptr) {
+      block.set_dictionary_size(dictionary->length);
+      page.buffers.push_back(
+          encode_dictionary_items(type_, *dictionary, *block.mutable_dictionary()));
+    }
     if (!repetition_index.empty()) page.buffers.push_back(std::move(repetition_index));
+    page.encoding = encode(layout);
     return page;
   }
 
-  void append_zipped_value(std::size_t slot, std::string& bytes) const {
-    const std::string_view value = leaf_.values.bytes_of(type_, slot);
+  void append_zipped_value(std::size_t slot, Method method, std::string& bytes) const {
+    std::string_view value = leaf_.values.bytes_of(type_, slot);
+    std::string compressed;
+    if (method == Method::kZstd) value = compressed = compress_with_zstd(value);
     if (has_null_items())
       bytes += pack_bitmap(leaf_.values.valid_items, slot * type_.dimension, type_.dimension);
-    if (type_.width == 0) append_unsigned(bytes, value.size(), offset_bytes());
+    if (type_.width == 0) append_unsigned(bytes, value.size(), offset_bytes(type_));
     bytes += value;
   }
 
-  NewPage full_zip() const {
+  NewPage full_zip(Method method) const {
     pb::PageLayout layout;
     pb::PageLayout::FullZip& zip = *layout.mutable_full_zip();
     zip.set_repetition_bits(std::bit_width(leaf_.scheme.lists));
     zip.set_definition_bits(std::bit_width(leaf_.scheme.last_definition));
     if (type_.width == 0) {
-      zip.set_length_bits(8 * offset_bytes());
+      zip.set_length_bits(8 * offset_bytes(type_));
     } else {
       zip.set_value_bits(8 *
                          (type_.width + (has_null_items() ? bitmap_bytes(type_.dimension) : 0)));
     }
     zip.set_entries(entries_.count);
     zip.set_slots(end_slot_ - first_slot_);
-    describe_values(*zip.mutable_values());
+    ChunkValues{type_, leaf_.values, method}.describe(*zip.mutable_values());
     zip.mutable_layers()->Add(leaf_.codes.begin(), leaf_.codes.end());
 
     std::string bytes;
@@ -288,7 +328,7 @@ class PageWriter {
       if (repetition == leaf_.scheme.lists) row_starts.push_back(bytes.size());
       append_unsigned(bytes, (repetition << zip.definition_bits()) | definition, control_bytes);
       if (!leaf_.scheme.has_slot(definition)) continue;
-      if (type_.width > 0 || definition == 0) append_zipped_value(slot, bytes);
+      if (type_.width > 0 || definition == 0) append_zipped_value(slot, method, bytes);
       ++slot;
     }
     row_starts.push_back(bytes.size());
@@ -308,26 +348,32 @@ class PageWriter {
   std::size_t first_slot_;
   std::size_t end_slot_;
   std::size_t size_bytes_;
+  bool compresses_;
   Entries entries_;
 };
 
 void add_pages(const Leaf& leaf, std::size_t first_row, std::size_t rows, ChunkSizes sizes,
-               std::vector<NewPage>& pages) {
-  if (std::optional<NewPage> page = PageWriter(leaf, first_row, rows, sizes).write()) {
-    pages.push_back(*std::move(page));
-    return;
+               Pages kind, std::vector<NewPage>& pages) {
+  const std::size_t first_slot = leaf.first_slot(first_row);
+  const std::size_t bytes =
+      leaf.values.size_of(leaf.type, first_slot, leaf.first_slot(first_row + rows) - first_slot);
+  if (rows == 1 || bytes <= kAimedPageBytes) {
+    if (std::optional<NewPage> page = PageWriter(leaf, first_row, rows, sizes, kind).write()) {
+      pages.push_back(*std::move(page));
+      return;
+    }
   }
   INVARIANT(rows > 1);
-  add_pages(leaf, first_row, rows / 2, sizes, pages);
-  add_pages(leaf, first_row + (rows / 2), rows - (rows / 2), sizes, pages);
+  add_pages(leaf, first_row, rows / 2, sizes, kind, pages);
+  add_pages(leaf, first_row + (rows / 2), rows - (rows / 2), sizes, kind, pages);
 }
 
 }  // namespace
 
-void encode_2_1(const ColumnType& type, const Column& column, ChunkSizes sizes,
+void encode_2_1(const ColumnType& type, const Column& column, ChunkSizes sizes, Pages pages,
                 NewColumns& columns) {
   for_each_leaf(type, column, [&](const Leaf& leaf) {
-    add_pages(leaf, 0, column.length, sizes, columns.emplace_back());
+    add_pages(leaf, 0, column.length, sizes, pages, columns.emplace_back());
   });
 }
 

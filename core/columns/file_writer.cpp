@@ -77,7 +77,8 @@ absl::Status check_encodable(const Batch& rows, DataFileVersion version) {
   return absl::OkStatus();
 }
 
-EncodedFile encode_data_file(const Batch& rows, DataFileVersion version, std::string name) {
+EncodedFile encode_data_file(const Batch& rows, DataFileVersion version, std::string name,
+                             Pages pages) {
   INVARIANT(rows.size() > 0 && version.major == 2 && version.minor <= 2);
   EncodedFile file;
   std::vector<std::string> metadata;
@@ -87,13 +88,13 @@ EncodedFile encode_data_file(const Batch& rows, DataFileVersion version, std::st
     INVARIANT(values.length == rows.size());
     NewColumns columns;
     if (version.minor == 0) {
-      encode_2_0(type, values, columns);
+      encode_2_0(type, values, pages, columns);
     } else {
-      encode_2_1(type, values, version.minor == 2 ? ChunkSizes::kWide : ChunkSizes::kNarrow,
+      encode_2_1(type, values, version.minor == 2 ? ChunkSizes::kWide : ChunkSizes::kNarrow, pages,
                  columns);
     }
-    for (auto& pages : columns)
-      metadata.push_back(append_column(file.bytes, std::move(pages), version));
+    for (auto& column : columns)
+      metadata.push_back(append_column(file.bytes, std::move(column), version));
   }
   pb::DataFileDescriptor descriptor;
   *descriptor.mutable_schema()->mutable_fields() = fields_under(rows.type);

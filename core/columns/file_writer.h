@@ -1,4 +1,4 @@
-// Writes a data file of plain pages, in format 2.0, 2.1 or 2.2.
+// Writes a data file in format 2.0, 2.1 or 2.2.
 #pragma once
 
 #include <string>
@@ -6,6 +6,7 @@
 #include <absl/status/status.h>
 
 #include "core/columns/batch.h"
+#include "core/columns/page.h"
 #include "core/format/data_file.h"
 
 namespace tiltyard::core {
@@ -21,6 +22,7 @@ struct EncodedFile {
 
 /// `rows` have the table's fields. There is at least one, and they are in their normal form and
 /// have passed `check_encodable`, if only in parts. `name` is under `data/`.
-EncodedFile encode_data_file(const Batch& rows, DataFileVersion version, std::string name);
+EncodedFile encode_data_file(const Batch& rows, DataFileVersion version, std::string name,
+                             Pages pages = Pages::kPlain);
 
 }  // namespace tiltyard::core

@@ -11,7 +11,7 @@ namespace tiltyard::core {
 
 /// Adds a column of one page for the field, and one for each field under it. The values are in
 /// their normal form, and no struct is null.
-void encode_2_0(const ColumnType& type, const Column& column, NewColumns& columns);
+void encode_2_0(const ColumnType& type, const Column& column, Pages pages, NewColumns& columns);
 
 /// The field's own part of its values, without children. Safe on any page.
 absl::StatusOr<Column> decode_page_2_0(const ColumnType& type, const StoredPage& page,

@@ -16,9 +16,9 @@ namespace tiltyard::core {
 /// differs.
 enum class ChunkSizes : std::uint8_t { kNarrow, kWide };
 
-/// Adds a column of plain pages for each leaf of a top-level field. The values are in their normal
+/// Adds a column of pages for each leaf of a top-level field. The values are in their normal
 /// form, and `find_unencodable_row` finds nothing in them.
-void encode_2_1(const ColumnType& type, const Column& column, ChunkSizes sizes,
+void encode_2_1(const ColumnType& type, const Column& column, ChunkSizes sizes, Pages pages,
                 NewColumns& columns);
 
 /// A row with thousands of empty lists among its lists of bools, which no layout can hold.

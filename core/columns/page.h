@@ -18,6 +18,9 @@ inline constexpr std::string_view kColumnEncodingType = "/lance.encodings.Column
 /// The column encoding which says that the pages are the values, and nothing more.
 inline constexpr std::string_view kPlainColumnEncoding{"\x0a\x00", 2};
 
+/// Plain pages are the quickest to write. Compressed ones are about the size of Lance's own.
+enum class Pages : std::uint8_t { kPlain, kCompressed };
+
 struct NewPage {
   std::uint64_t length = 0;
   /// An encoded ArrayEncoding in format 2.0, and a PageLayout in later ones.

@@ -47,6 +47,8 @@ std::string data_file_name(std::uint64_t high, std::uint64_t low,
                            std::string_view suffix = ".lance");
 /// Ends the names of the files that row writes make.
 inline constexpr std::string_view kRowFileSuffix = "-rows.lance";
+/// Ends the name of a merged file, unless all its rows came from such files.
+inline constexpr std::string_view kMergedFileSuffix = "-merged.lance";
 
 /// The folder that holds a data file's blobs, apart from those small enough to lie within it. It
 /// exists only if there are any. `data_file` is what `data_path` gave.

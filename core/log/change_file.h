@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include <absl/status/statusor.h>
@@ -10,6 +11,11 @@
 #include "tiltyard/log.pb.h"
 
 namespace tiltyard::core {
+
+inline constexpr const char* kChangesFolder = "_tiltyard/changes";
+
+/// The offset of the record that the file was written for. Nothing for any other path.
+std::optional<std::uint64_t> offset_of_change_file(std::string_view path);
 
 /// The path ends in the checksum of the contents. The frame holds the path, so the frame's own
 /// checksum protects the file too.

@@ -8,6 +8,7 @@
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/base/uuid.h"
+#include "core/change/barrier.h"
 #include "core/log/applied_change.h"
 #include "core/log/change_file.h"
 #include "core/log/marker.h"
@@ -17,6 +18,16 @@
 
 namespace tiltyard::core {
 namespace {
+
+void record_as_merge(const TableState& unchanged, pb::Transaction& record) {
+  record.set_read_version(unchanged.header.version());
+  pb::Merge& merge = *record.mutable_merge();
+  unchanged.fragments.for_each(
+      [&merge](const pb::DataFragment& fragment) { *merge.add_fragments() = fragment; });
+  *merge.mutable_schema() = unchanged.header.fields();
+  *merge.mutable_schema_metadata() = unchanged.header.schema_metadata();
+  merge.set_preserves_nullability(true);
+}
 
 pb::Transaction lance_transaction(const Group& group, std::span<const Change> applied,
                                   Draft& draft) {
@@ -29,6 +40,7 @@ pb::Transaction lance_transaction(const Group& group, std::span<const Change> ap
     const PreparedCommit& only = *group.accepted.front().member;
     record.set_tag(only.tag);
     properties.insert(only.properties.begin(), only.properties.end());
+    if (is_barrier(only.properties, record)) record_as_merge(draft.base(), record);
   }
   properties[kMembersProperty] = absl::StrJoin(
       group.accepted, " ",

@@ -29,6 +29,8 @@ class Pacer {
   /// Notes how many submissions await their outcome, which is how many the next batch waits for.
   void observe(std::size_t in_flight);
   void started(std::size_t batch, Instant now);
+  /// So many of the batch that was just started will not come back with more.
+  void expect_fewer(std::size_t count) { expected_ -= count; }
   void finished(std::size_t members, Instant now);
   /// So many submissions that count as finished are held in the resolver. No batch waits for them.
   void set_held(std::size_t held) { held_ = held; }

@@ -10,6 +10,7 @@
 #include "core/change/validate/fragment_checks.h"
 #include "core/columns/binding.h"
 #include "core/columns/file_writer.h"
+#include "core/table/upkeep_settings.h"
 
 namespace tiltyard::core {
 namespace {
@@ -27,6 +28,7 @@ absl::Status make_creation(Change& change) {
   pb::Overwrite& overwrite = *change.transaction.mutable_overwrite();
   overwrite.mutable_schema()->Swap(schema.mutable_fields());
   overwrite.mutable_schema_metadata()->swap(*schema.mutable_metadata());
+  (*overwrite.mutable_config_upsert_values())[kUpkeepKey] = "on";
   if (change.file_version.empty()) change.file_version = kRowsFileVersion;
   return absl::OkStatus();
 }

@@ -18,7 +18,8 @@
 
 namespace tiltyard::core {
 
-/// Numbers a table's submissions in their order of arrival. Two that share a uuid differ in this.
+/// Numbers callers' submissions in their order of arrival, and upkeep's apart from those. Two that
+/// share a uuid differ in this.
 using SubmissionId = std::uint64_t;
 
 struct PreparedCommit {
@@ -49,6 +50,8 @@ struct PreparedCommit {
   std::uint64_t work = 0;
   std::optional<std::uint64_t> expect_version;
   bool take_over = false;
+  /// For a Restore, the lease that keeps its version from expiry until it has committed.
+  std::string restore_lease;
 
   /// For each row write, the version that its sender knew when it first sent it.
   std::vector<Version> known_versions;

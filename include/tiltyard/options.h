@@ -67,6 +67,8 @@ struct CommitOptions {
   /// ones. By default each thread is a caller. Give any number to keep an order across threads, or
   /// different numbers to unrelated requests that share a thread.
   std::optional<std::uint64_t> caller;
+  /// The id of a lease that pauses writes. This commit then goes ahead of those that wait for it.
+  std::string lease;
 };
 
 }  // namespace tiltyard

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tiltyard/options.h"
+#include "tiltyard/upkeep.h"
 
 namespace tiltyard {
 
@@ -36,6 +37,10 @@ struct Statistics {
 
   /// The memory that the table's key indices take now, with what is set aside for one that loads.
   std::uint64_t key_index_bytes = 0;
+  /// Of the newest version seen.
+  std::uint64_t fragments = 0;
+  /// Its merges and barriers also count among the versions and transactions above.
+  UpkeepReport upkeep;
 };
 
 }  // namespace tiltyard

@@ -20,6 +20,7 @@
 #include "tiltyard/snapshot.h"
 #include "tiltyard/statistics.h"
 #include "tiltyard/transaction.h"
+#include "tiltyard/upkeep.h"
 
 namespace tiltyard {
 
@@ -109,6 +110,19 @@ class Table {
   /// Checks the newest version, its files and the log, whoever wrote them, and changes nothing. It
   /// reads data files' footers but not their columns. An error means that it could not tell.
   absl::StatusOr<Verification> verify() const;
+
+  /// Does all upkeep that is due, and waits for it. A coordinator that commits to the table does
+  /// so by itself, so this is for tables that are written in brief runs, or by Lance alone. It
+  /// also merges the few small fragments that are not worth a merge while writes go on.
+  absl::StatusOr<UpkeepReport> upkeep() const;
+
+  /// NotFound if the version is gone, or is recorded to go.
+  absl::StatusOr<Lease> lease(const LeaseOptions& options = {}) const;
+  /// Makes the lease end `duration` from now. One that has ended is taken anew, if its version is
+  /// still there.
+  absl::Status renew_lease(std::string_view id, Duration duration) const;
+  /// A lease that has ended is no error.
+  absl::Status release_lease(std::string_view id) const;
 
   Statistics statistics() const;
 

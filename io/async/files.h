@@ -16,6 +16,13 @@ namespace tiltyard::io {
 /// before it is taken for damaged.
 inline constexpr int kReadsBeforeDamage = 3;
 
+/// The error of a read of a whole file, which includes getting fewer bytes than the file has.
+inline absl::Status check_read_whole(const absl::StatusOr<Contents>& file,
+                                     const std::string& path) {
+  if (!file.ok() || file->bytes.size() == file->file_size) return file.status();
+  return absl::UnavailableError(path + " was read cut short");
+}
+
 /// Each call starts at once, and means what it does in `Store`. The one folder that a table's store
 /// pins is `_versions/`, so its loss is reported as `core::table_replaced`.
 class Files {

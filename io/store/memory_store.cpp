@@ -5,6 +5,8 @@
 #include <mutex>
 #include <utility>
 
+#include <absl/time/clock.h>
+
 #include "core/base/status.h"
 #include "io/store/location.h"
 
@@ -51,7 +53,7 @@ class MemoryStore::Objects {
     if (!is_new && if_present == IfPresent::kRefuse) {
       return absl::AlreadyExistsError(place->first + ": the name is taken");
     }
-    place->second = {std::move(file.contents), ++puts_};
+    place->second = {std::move(file.contents), ++puts_, absl::Now()};
     return absl::OkStatus();
   }
 
@@ -78,7 +80,9 @@ class MemoryStore::Objects {
     for (auto at = objects_.upper_bound(prefix + listing.after);
          at != objects_.end() && at->first.starts_with(prefix) && entries.size() < listing.limit;
          ++at) {
-      if (at->first.find('/', prefix.size()) != std::string::npos) continue;
+      if (listing.written_before ? at->second.written >= *listing.written_before
+                                 : at->first.find('/', prefix.size()) != std::string::npos)
+        continue;
       entries.push_back({at->first.substr(prefix.size()), std::to_string(at->second.tag)});
     }
     return entries;
@@ -97,6 +101,7 @@ class MemoryStore::Objects {
   struct Object {
     Pieces contents;
     std::uint64_t tag = 0;
+    absl::Time written;
   };
 
   std::mutex mutex_;

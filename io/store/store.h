@@ -6,12 +6,14 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
+#include <absl/time/time.h>
 
 #include "core/base/pieces.h"
 
@@ -58,6 +60,10 @@ struct Listing {
   /// Only names that sort after this one.
   std::string after;
   std::size_t limit = std::numeric_limits<std::size_t>::max();
+  /// Makes it a search for old files: only those that were last written before this, but at any
+  /// depth under the folder, and with the temporary files that other listings hide. Links are
+  /// neither followed nor listed.
+  std::optional<absl::Time> written_before;
 };
 
 struct Entry {

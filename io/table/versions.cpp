@@ -28,21 +28,6 @@ absl::StatusOr<core::VersionListing> latest_among(const std::vector<Entry>& entr
   return latest;
 }
 
-/// Older writers keep the transaction in its file alone.
-Task<absl::Status> read_transaction_file(const Files& files, core::StoredVersion& version) {
-  const std::string& name = version.state->header.transaction_file();
-  if (!core::check_relative_path(name).ok()) co_return absl::OkStatus();
-  const auto file =
-      co_await files.read(core::transaction_path(name), Range::whole(core::kMaxTransactionBytes));
-  if (absl::IsNotFound(file.status()) || absl::IsOutOfRange(file.status()))
-    co_return absl::OkStatus();
-  CO_RETURN_IF_ERROR(file.status());
-  pb::Transaction transaction;
-  if (core::decode(file->bytes, transaction) && !transaction.uuid().empty())
-    version.transaction = std::move(transaction);
-  co_return absl::OkStatus();
-}
-
 }  // namespace
 
 Task<absl::StatusOr<core::VersionListing>> list_versions(const Files& files, core::Naming likely) {
@@ -61,6 +46,18 @@ Task<absl::StatusOr<core::VersionListing>> list_versions(const Files& files, cor
   co_return latest_among(entries);
 }
 
+Task<absl::StatusOr<std::optional<pb::Transaction>>> read_transaction_file(const Files& files,
+                                                                           std::string name) {
+  if (!core::check_relative_path(name).ok()) co_return std::nullopt;
+  const auto file =
+      co_await files.read(core::transaction_path(name), Range::whole(core::kMaxTransactionBytes));
+  if (absl::IsNotFound(file.status()) || absl::IsOutOfRange(file.status())) co_return std::nullopt;
+  CO_RETURN_IF_ERROR(file.status());
+  pb::Transaction transaction;
+  if (!core::decode(file->bytes, transaction) || transaction.uuid().empty()) co_return std::nullopt;
+  co_return transaction;
+}
+
 Task<absl::StatusOr<core::VersionPtr>> read_version(const Files& files, core::Naming naming,
                                                     std::uint64_t number, core::StatePtr similar) {
   const std::string path = core::manifest_path(number, naming);
@@ -74,7 +71,9 @@ Task<absl::StatusOr<core::VersionPtr>> read_version(const Files& files, core::Na
   }
   CO_RETURN_IF_ERROR(core::about(path, version.status()));
   if (!version->frame && !version->transaction) {
-    CO_RETURN_IF_ERROR(co_await read_transaction_file(files, *version));
+    CO_ASSIGN_OR_RETURN(
+        version->transaction,
+        co_await read_transaction_file(files, version->state->header.transaction_file()));
   }
   co_return std::make_shared<const core::StoredVersion>(*std::move(version));
 }

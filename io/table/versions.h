@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,11 @@ namespace tiltyard::io {
 /// at the naming saves a listing.
 Task<absl::StatusOr<core::VersionListing>> list_versions(const Files& files,
                                                          core::Naming likely = core::Naming::kV2);
+
+/// Older writers keep a version's transaction in its file alone. Nothing if that is gone or
+/// damaged.
+Task<absl::StatusOr<std::optional<pb::Transaction>>> read_transaction_file(const Files& files,
+                                                                           std::string name);
 
 /// What lies under the version's name, which may be a stray. NotFound if nothing does. The result
 /// shares what fragments it can with `similar`, which may be null.

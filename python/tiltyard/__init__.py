@@ -3,6 +3,7 @@
 from tiltyard._client import Client, connect
 from tiltyard._history import FeedEvent, ForeignVersions, LogEntry, LogGap, Snapshot
 from tiltyard._keys import InsertedKeys, keys_of
+from tiltyard._leases import Lease
 from tiltyard._outcomes import (
     Conflict,
     Error,
@@ -16,6 +17,7 @@ from tiltyard._outcomes import (
 )
 from tiltyard._staged import Staged
 from tiltyard._table import Table
+from tiltyard._upkeep import UpkeepReport
 
 __all__ = [
     "Client",
@@ -26,6 +28,7 @@ __all__ = [
     "ForeignVersions",
     "InsertedKeys",
     "Invalid",
+    "Lease",
     "LogEntry",
     "LogGap",
     "Receipt",
@@ -36,6 +39,7 @@ __all__ = [
     "Unauthenticated",
     "UnknownOutcome",
     "Unsupported",
+    "UpkeepReport",
     "connect",
     "keys_of",
 ]

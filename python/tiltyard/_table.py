@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING, Any
 from tiltyard import service_pb2
 from tiltyard._connection import Connection
 from tiltyard._history import FeedEvent, LogEntry, Snapshot, entry_of, event_of, snapshot_of
+from tiltyard._leases import Lease, milliseconds
 from tiltyard._outcomes import Error, Invalid, Receipt, RetryableConflict, UnknownOutcome, Unsupported
 from tiltyard._retry import attempts
 from tiltyard._row_writes import RowWriter
 from tiltyard._staged import Staged, put_staged
+from tiltyard._upkeep import UpkeepReport, report_of
 from tiltyard.service_pb2 import RowWrite
 
 if TYPE_CHECKING:
@@ -102,9 +105,13 @@ class Table:
         *,
         key: str | None = None,
         expect_version: int | None = None,
+        lease: Lease | None = None,
     ) -> Receipt:
-        """Commits staged work. With `expect_version`, only as the first transaction after exactly that version."""
-        return self.commit_atomic([work], read_version, key=key, expect_version=expect_version)
+        """Commits staged work. With `expect_version`, only as the first transaction after exactly that version.
+
+        With a `lease` that pauses writes, it goes ahead of those that wait.
+        """
+        return self.commit_atomic([work], read_version, key=key, expect_version=expect_version, lease=lease)
 
     def commit_atomic(
         self,
@@ -113,9 +120,12 @@ class Table:
         *,
         key: str | None = None,
         expect_version: int | None = None,
+        lease: Lease | None = None,
     ) -> Receipt:
         """Commits appends, deletes and updates in one version, or none of them."""
-        return self._connection.submit("Commit", self._request(works, read_version, key, expect_version))
+        request = self._request(works, read_version, key, expect_version)
+        request.lease = lease.id if lease else ""
+        return self._connection.submit("Commit", request)
 
     def commit_all(
         self, works: Iterable[Any], read_version: int | Snapshot | None = None, *, key: str | None = None
@@ -134,6 +144,48 @@ class Table:
         """Has this server start the next epoch, which it returns. Servers that took an earlier one are fenced."""
         return int(self._connection.ask("TakeOver", service_pb2.TakeOverRequest(table=self.name)).epoch)
 
+    # Upkeep.
+
+    def update_config(self, entries: Mapping[str, str | None], *, key: str | None = None) -> Receipt:
+        """Sets entries of the table's config, such as the settings of upkeep. None removes one."""
+        head = self.snapshot()
+        request = service_pb2.CommitRequest(table=self.name, key=_key_or_random(key))
+        transaction = request.transactions.add(read_fingerprint=head.fingerprint).transaction
+        transaction.read_version = head.version
+        transaction.update_config.SetInParent()
+        for name, value in entries.items():
+            transaction.update_config.config_updates.update_entries.add(key=name, value=value)
+        return self._connection.submit("Commit", request)
+
+    def upkeep(self) -> UpkeepReport:
+        """Does all upkeep that is due. A server that commits to the table also does so by itself."""
+        return report_of(self._connection.ask("RunUpkeep", service_pb2.UpkeepRequest(table=self.name)))
+
+    def lease(
+        self,
+        version: int | None = None,
+        *,
+        seconds: float = 300,
+        hold_fragments: bool = False,
+        pause_writes_for: float = 0,
+    ) -> Lease:
+        """Keeps the latest version, or an earlier one, from upkeep. It raises `Invalid` if that has expired.
+
+        If this process dies, the lease ends within `seconds`. `hold_fragments` also keeps the version's
+        fragments from being merged. `pause_writes_for` does too, and makes the server's other commits to the
+        table wait for at most that many seconds.
+        """
+        request = service_pb2.TakeLeaseRequest(
+            table=self.name,
+            version=version,
+            duration_ms=milliseconds(seconds),
+            holds_fragments=hold_fragments,
+            pauses_writes_ms=milliseconds(pause_writes_for),
+        )
+        reply = self._connection.ask("TakeLease", request)
+        snapshot = snapshot_of(reply.snapshot, self._uri or reply.snapshot.location)
+        return Lease(self._connection, self.name, reply.id, seconds, snapshot)
+
     # These only read.
 
     def snapshot(self, version: int | None = None, *, fragments: bool = False) -> Snapshot:
@@ -143,8 +195,24 @@ class Table:
         return snapshot_of(reply, self._uri or reply.location)
 
     def dataset(self, version: int | None = None) -> lance.LanceDataset:
-        """pylance's handle to the latest version or an earlier one, to read or to stage on."""
-        return self._stager(version).open()
+        """pylance's handle to the latest version or an earlier one, to read or to stage on.
+
+        Through `connect`, that version is leased for as long as the handle lives.
+        """
+        from tiltyard._staging import Stager
+
+        if not self._row_writer:
+            return self._stager(version).open()
+        try:
+            lease = self.lease(version)
+        except Error:
+            # The server may be too old for leases, or have no room for one.
+            if self.snapshot().manifest.config.get("tiltyard.upkeep", "").strip().lower() == "on":
+                raise
+            return self._stager(version).open()
+        dataset = Stager(lease.snapshot, self._storage_options).open()
+        weakref.finalize(dataset, _keep_until_now, lease)
+        return dataset
 
     def find(self, *, key: str | None = None, uuid: str | None = None) -> LogEntry | None:
         """The entry of a key or a uuid, or None if it has not committed. One that is in flight may yet do so."""
@@ -233,6 +301,10 @@ class Table:
 
 class _NothingToDo(Exception):
     pass
+
+
+def _keep_until_now(lease: Lease) -> None:
+    """As a finalizer, it holds the last reference to the lease."""
 
 
 def _checked(key: str | None) -> str | None:

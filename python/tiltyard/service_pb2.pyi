@@ -35,16 +35,18 @@ class AppliedStep(_message.Message):
     def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., removed_rows: _Optional[_Iterable[_Union[RemovedRows, _Mapping]]] = ..., row_write: _Optional[_Union[AppliedRowWrite, _Mapping]] = ...) -> None: ...
 
 class CommitRequest(_message.Message):
-    __slots__ = ["expect_version", "key", "table", "transactions"]
+    __slots__ = ["expect_version", "key", "lease", "table", "transactions"]
     EXPECT_VERSION_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
+    LEASE_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     TRANSACTIONS_FIELD_NUMBER: _ClassVar[int]
     expect_version: int
     key: str
+    lease: str
     table: str
     transactions: _containers.RepeatedCompositeFieldContainer[StagedTransaction]
-    def __init__(self, table: _Optional[str] = ..., transactions: _Optional[_Iterable[_Union[StagedTransaction, _Mapping]]] = ..., key: _Optional[str] = ..., expect_version: _Optional[int] = ...) -> None: ...
+    def __init__(self, table: _Optional[str] = ..., transactions: _Optional[_Iterable[_Union[StagedTransaction, _Mapping]]] = ..., key: _Optional[str] = ..., expect_version: _Optional[int] = ..., lease: _Optional[str] = ...) -> None: ...
 
 class Conflict(_message.Message):
     __slots__ = ["expected_version", "fragments", "operation", "rows", "version"]
@@ -129,6 +131,14 @@ class KeyColumn(_message.Message):
     integers: _containers.RepeatedScalarFieldContainer[int]
     strings: _containers.RepeatedScalarFieldContainer[bytes]
     def __init__(self, field_id: _Optional[int] = ..., integers: _Optional[_Iterable[int]] = ..., strings: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class Lease(_message.Message):
+    __slots__ = ["id", "snapshot"]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    snapshot: Snapshot
+    def __init__(self, id: _Optional[str] = ..., snapshot: _Optional[_Union[Snapshot, _Mapping]] = ...) -> None: ...
 
 class LogEntry(_message.Message):
     __slots__ = ["epoch", "offset", "operation", "properties", "steps", "uuid", "version"]
@@ -218,6 +228,18 @@ class Outcome(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, status: _Optional[_Union[Outcome.Status, str]] = ..., uuid: _Optional[str] = ..., message: _Optional[str] = ..., retryable: bool = ..., version: _Optional[int] = ..., offset: _Optional[int] = ..., epoch: _Optional[int] = ..., duplicate: bool = ..., first_reserved_id: _Optional[int] = ..., reserved_ids: _Optional[int] = ..., new_fragment_ids: _Optional[_Iterable[int]] = ..., crossed_compaction: bool = ..., fragments_left_null: _Optional[_Iterable[int]] = ..., warnings: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[Conflict, _Mapping]] = ..., unused_files: _Optional[_Iterable[str]] = ..., inserted: _Optional[int] = ..., updated: _Optional[int] = ..., deleted: _Optional[int] = ..., unsupported: bool = ..., head_version: _Optional[int] = ..., head_fingerprint: _Optional[int] = ...) -> None: ...
 
+class ReleaseLeaseReply(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ReleaseLeaseRequest(_message.Message):
+    __slots__ = ["id", "table"]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    table: str
+    def __init__(self, table: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+
 class RemovedRows(_message.Message):
     __slots__ = ["bitmap", "fragment", "offsets"]
     BITMAP_FIELD_NUMBER: _ClassVar[int]
@@ -227,6 +249,20 @@ class RemovedRows(_message.Message):
     fragment: int
     offsets: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, fragment: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ..., bitmap: _Optional[bytes] = ...) -> None: ...
+
+class RenewLeaseReply(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class RenewLeaseRequest(_message.Message):
+    __slots__ = ["duration_ms", "id", "table"]
+    DURATION_MS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    duration_ms: int
+    id: str
+    table: str
+    def __init__(self, table: _Optional[str] = ..., id: _Optional[str] = ..., duration_ms: _Optional[int] = ...) -> None: ...
 
 class ReserveRequest(_message.Message):
     __slots__ = ["count", "key", "table"]
@@ -326,6 +362,20 @@ class StagedTransaction(_message.Message):
     transaction: _transaction_pb2.Transaction
     def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ..., affected_bitmaps: _Optional[_Mapping[int, bytes]] = ..., rows: _Optional[_Union[RowWrite, _Mapping]] = ...) -> None: ...
 
+class TakeLeaseRequest(_message.Message):
+    __slots__ = ["duration_ms", "holds_fragments", "pauses_writes_ms", "table", "version"]
+    DURATION_MS_FIELD_NUMBER: _ClassVar[int]
+    HOLDS_FRAGMENTS_FIELD_NUMBER: _ClassVar[int]
+    PAUSES_WRITES_MS_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    duration_ms: int
+    holds_fragments: bool
+    pauses_writes_ms: int
+    table: str
+    version: int
+    def __init__(self, table: _Optional[str] = ..., version: _Optional[int] = ..., duration_ms: _Optional[int] = ..., holds_fragments: bool = ..., pauses_writes_ms: _Optional[int] = ...) -> None: ...
+
 class TakeOverReply(_message.Message):
     __slots__ = ["epoch"]
     EPOCH_FIELD_NUMBER: _ClassVar[int]
@@ -333,6 +383,30 @@ class TakeOverReply(_message.Message):
     def __init__(self, epoch: _Optional[int] = ...) -> None: ...
 
 class TakeOverRequest(_message.Message):
+    __slots__ = ["table"]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    def __init__(self, table: _Optional[str] = ...) -> None: ...
+
+class UpkeepReport(_message.Message):
+    __slots__ = ["barriers", "files_removed", "fragments_merged", "log_segments_removed", "merges", "problems", "versions_expired"]
+    BARRIERS_FIELD_NUMBER: _ClassVar[int]
+    FILES_REMOVED_FIELD_NUMBER: _ClassVar[int]
+    FRAGMENTS_MERGED_FIELD_NUMBER: _ClassVar[int]
+    LOG_SEGMENTS_REMOVED_FIELD_NUMBER: _ClassVar[int]
+    MERGES_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_EXPIRED_FIELD_NUMBER: _ClassVar[int]
+    barriers: int
+    files_removed: int
+    fragments_merged: int
+    log_segments_removed: int
+    merges: int
+    problems: _containers.RepeatedScalarFieldContainer[str]
+    versions_expired: int
+    def __init__(self, merges: _Optional[int] = ..., fragments_merged: _Optional[int] = ..., barriers: _Optional[int] = ..., versions_expired: _Optional[int] = ..., files_removed: _Optional[int] = ..., log_segments_removed: _Optional[int] = ..., problems: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class UpkeepRequest(_message.Message):
     __slots__ = ["table"]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     table: str

@@ -31,6 +31,8 @@ class Loop {
   Random& random() { return random_; }
   Trace& trace() { return trace_; }
   Duration now() const { return trace_.now(); }
+  /// The true time since the Unix epoch.
+  Duration wall() const { return std::chrono::years(55) + now(); }
 
   void after(Duration delay, Action action);
   /// Runs `action` after a random delay of at most `most`.

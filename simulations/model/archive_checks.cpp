@@ -54,7 +54,10 @@ void check_archive_is_complete(const Disk& disk, const History& history) {
   const std::set<std::uint64_t> archived = check_archived_frames(disk, history);
   for (const VersionPtr& version : history.versions) {
     const std::uint64_t number = version->number();
-    require(version->foreign() || history.lost_any_from(number) || archived.contains(number),
+    const bool is_past_horizon =
+        history.has_log_horizon && !archived.empty() && number < *archived.begin();
+    require(version->foreign() || is_past_horizon || history.lost_any_from(number) ||
+                archived.contains(number),
             "archive", "v%d was not archived", number);
   }
 }

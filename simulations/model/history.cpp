@@ -1,8 +1,18 @@
 #include "simulations/model/history.h"
 
+#include <algorithm>
+#include <array>
+
 #include "simulations/model/rules.h"
 
 namespace tiltyard::sim {
+
+bool TableVersion::is_essential() const {
+  using enum Kind;
+  constexpr std::array kKinds = {kOverwrite,     kRestore,     kProject, kMerge,
+                                 kUpdateInPlace, kReplacement, kOverlay};
+  return std::ranges::count(kKinds, applied.front().step->kind) > 0;
+}
 
 RowCounts TableVersion::counts_of(const Job& job) const {
   RowCounts counts{};

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -29,6 +30,8 @@ struct TableVersion : Scan {
   /// Made by the stock writer.
   bool foreign() const { return !file.frame; }
 
+  /// Whether a stale append could damage the table if it did not see this version.
+  bool is_essential() const;
   /// What the job's row writes did, by the model.
   RowCounts counts_of(const Job& job) const;
 
@@ -71,6 +74,12 @@ struct History {
   std::vector<VersionPtr> versions{std::make_shared<TableVersion>()};
   /// Versions that cleanup has removed or is about to, or that a power cut has damaged.
   std::set<std::uint64_t> lost;
+  /// Those of them that upkeep removed, and when.
+  std::map<std::uint64_t, Duration> expired;
+  /// Upkeep may forget the oldest part of the log.
+  bool has_log_horizon = false;
+  /// Some process's clock has been wrong, so nothing is promised about times.
+  bool clock_has_jumped = false;
   /// Versions that cleanup spares, as it does tagged ones.
   std::set<std::uint64_t> tagged;
   /// The path of the log's segment that awaits a repair, if any, and when the last repair ended.

@@ -81,6 +81,7 @@ struct Step {
   // Its effect on the contents, in this order.
 
   VersionPtr restored;
+  bool keeps_upkeep_settings = false;
   std::optional<Columns> columns;
   std::set<RowKey> deleted;
   std::vector<CellWrite> writes;

@@ -35,8 +35,13 @@ bool may_not_fit(const Job& job, const History& history) {
 
 }  // namespace
 
-Referee::Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check)
-    : loop_(loop), disk_(disk), own_check_(std::move(own_check)) {
+Referee::Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check,
+                 const UpkeepConfig& upkeep)
+    : loop_(loop),
+      disk_(disk),
+      own_check_(std::move(own_check)),
+      upkeep_(loop, disk, history_, upkeep) {
+  history_.has_log_horizon = upkeep.keep_log_for.has_value();
   disk.on_create = [this](const auto& path, const auto& process) { created(path, process); };
   for (const auto kind : kKindNames) loop.trace().declare_probe("committed." + std::string(kind));
   loop.trace().declare_probe("index_followed_row");
@@ -76,11 +81,14 @@ void Referee::created(const std::string& path, const std::string& process) {
   const LogFrame& frame = *found.file.frame;
 
   std::vector<JobPtr> members;
+  const JobPtr of_upkeep = job_of_upkeep(disk_, found, history_);
   for (const pb::LogRecord& record : frame.records) {
-    members.push_back(enter_member(record.uuid(), frame.first_offset + members.size(), process));
+    members.push_back(
+        of_upkeep ? of_upkeep
+                  : enter_member(record.uuid(), frame.first_offset + members.size(), process));
     loop_.trace().note(lane, "v%d holds %s", *number, members.back()->name);
   }
-  check_order(frame);
+  if (!of_upkeep) check_order(frame);
   if (members.front()->take_over) {
     if (may_be_fenced(process)) fenced_below_[process] = attempts_.size();
     const bool held_one = tenures_.contains(process);
@@ -89,6 +97,7 @@ void Referee::created(const std::string& path, const std::string& process) {
   require(!fenced(process) || members.front()->take_over || !tenures_.at(process).acknowledged,
           "fencing", "%s made v%d, although its epoch was over", process, *number);
   add_version(std::move(found), path, members);
+  upkeep_.check_holds(history_.head(), process);
 }
 
 void Referee::add_version(Scan found, const std::string& path, const std::vector<JobPtr>& members) {
@@ -177,7 +186,12 @@ void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) 
     const bool history_is_gone = attempt.power_cuts != disk_.power_cuts();
     const bool writes_rows =
         std::ranges::any_of(job.steps, [](const Step& step) { return step.row_write.has_value(); });
-    justified = job.flawed || lost_its_files(job) ||
+    const VersionPtr& restored = job.steps.front().restored;
+    const bool may_have_expired =
+        loop_.trace().probe("upkeep.refused_a_restore",
+                            restored && !history_.tagged.contains(restored->number()) &&
+                                outcome.message.find("cannot be restored") != std::string::npos);
+    justified = job.flawed || lost_its_files(job) || may_have_expired ||
                 (writes_rows && (history_is_gone || may_not_fit(job, history_))) ||
                 (job.steps.front().kind == Kind::kProject &&
                  (history_is_gone || may_empty_a_fragment(job, history_)));
@@ -188,7 +202,7 @@ void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) 
   } else if (trace.probe("outcome.unknown", outcome.retryable)) {
     justified |= !history_.lost.empty();
   } else {
-    justified = !history_.lost.empty();
+    justified = !history_.lost.empty() || history_.has_log_horizon;
   }
   trace.probe("outcome.unknown_for_good", outcome.status == kUnknown && !outcome.retryable);
   require(justified, "needless_refusal", "%s, read at v%d, is %s: %s", job.name, job.read->number(),
@@ -288,6 +302,7 @@ void Referee::rolled_back(std::uint64_t survivor, const std::vector<std::string>
     record.version = 0;
   }
   history_.versions.resize(survivor + 1);
+  history_.expired.erase(history_.expired.upper_bound(survivor), history_.expired.end());
   history_.lost.erase(history_.lost.upper_bound(survivor), history_.lost.end());
   if (survivor > 0) scan(disk_, history_.head().path);
 }

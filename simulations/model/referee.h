@@ -11,6 +11,7 @@
 
 #include "simulations/kernel/loop.h"
 #include "simulations/model/history.h"
+#include "simulations/model/upkeep_referee.h"
 #include "tiltyard/outcome.h"
 
 namespace tiltyard::sim {
@@ -32,9 +33,11 @@ struct Attempt {
 class Referee {
  public:
   /// Watches `disk` for manifests. `own_check`, if any, sees each version that passes the others.
-  Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check);
+  Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)> own_check,
+          const UpkeepConfig& upkeep);
 
   History& history() { return history_; }
+  UpkeepReferee& upkeep() { return upkeep_; }
 
   /// The attempts live as long as the referee.
   std::vector<Attempt*> submitted(const std::vector<JobPtr>& jobs, const std::string& process);
@@ -90,6 +93,7 @@ class Referee {
   Disk& disk_;
   std::function<void(const TableVersion&)> own_check_;
   History history_;
+  UpkeepReferee upkeep_;
   std::deque<Attempt> attempts_;
   std::map<std::string, Record> records_;
   std::map<std::string, Tenure> tenures_;

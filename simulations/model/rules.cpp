@@ -1,6 +1,8 @@
 #include "simulations/model/rules.h"
 
 #include <initializer_list>
+#include <iterator>
+#include <utility>
 
 namespace tiltyard::sim {
 namespace {
@@ -205,6 +207,17 @@ class Pair {
   bool same_field_;
 };
 
+void restore(const Step& step, Contents& contents) {
+  const auto properties = std::exchange(contents, step.restored->contents).properties;
+  if (!step.keeps_upkeep_settings) return;
+  const auto is_setting = [](const auto& property) {
+    return property.first.starts_with("tiltyard.");
+  };
+  std::erase_if(contents.properties, is_setting);
+  std::ranges::copy_if(properties, std::inserter(contents.properties, contents.properties.end()),
+                       is_setting);
+}
+
 void write_cell(const Step& step, const CellWrite& write, const Contents& read,
                 Contents& contents) {
   const auto row = contents.rows.find(write.row);
@@ -232,6 +245,7 @@ Step resolve_row_write(const Step& step, const TableVersion& parent, const Conte
   if (parent.number() == 0) {
     resolved.kind = kOverwrite;
     resolved.columns = write.columns;
+    resolved.properties["tiltyard.upkeep"] = "on";
   }
   if (write.key == std::set{kClaimField} && step.kind == kUpdate) resolved.claims.emplace();
   auto& [inserted, updated, deleted] = resolved.counts;
@@ -260,7 +274,7 @@ Step resolve_row_write(const Step& step, const TableVersion& parent, const Conte
 
 void apply_step(const Step& step, std::uint64_t version, Contents& contents) {
   const Contents& read = step.seen->contents;
-  if (step.restored) contents = step.restored->contents;
+  if (step.restored) restore(step, contents);
   if (step.kind == kOverwrite) {
     contents.rows.clear();
     contents.properties.erase(kGenerationProperty);

@@ -9,8 +9,8 @@
 
 namespace tiltyard::sim {
 
-template <class Set>
-bool overlap(const Set& a, const Set& b) {
+template <class Set, class Other>
+bool overlap(const Set& a, const Other& b) {
   return std::ranges::any_of(a, [&](const auto& element) { return b.contains(element); });
 }
 

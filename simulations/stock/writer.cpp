@@ -76,6 +76,10 @@ class StockBuilder {
  private:
   /// Checks this commit against a transaction that it missed. Returns false on a conflict.
   bool check(const pb::Transaction& recorded) {
+    const bool is_barrier =
+        recorded.transaction_properties().contains("tiltyard.upkeep") && recorded.has_merge();
+    if (is_barrier && commit_.transaction.has_append() && recorded.merge().preserves_nullability())
+      return true;
     if (recorded.has_overwrite() || recorded.has_restore() || recorded.has_merge() ||
         recorded.has_project() || recorded.has_update_mem_wal_state()) {
       return false;
@@ -187,7 +191,9 @@ class StockBuilder {
     manifest.set_writer_feature_flags((manifest.writer_feature_flags() & ~kDeletionsFlag) | flags);
     manifest.mutable_writer_version()->set_library("lance");
     manifest.mutable_writer_version()->set_version("13.0.0");
-    manifest.mutable_timestamp()->set_seconds(static_cast<std::int64_t>(random_.below(1 << 30)));
+    manifest.mutable_timestamp()->set_seconds(commit_.time / std::chrono::seconds(1));
+    manifest.mutable_timestamp()->set_nanos(
+        static_cast<std::int32_t>((commit_.time % std::chrono::seconds(1)).count()));
     manifest.set_transaction_file(std::to_string(next_.transaction.read_version()) + '-' +
                                   next_.transaction.uuid() + ".txn");
     next_.frame.reset();

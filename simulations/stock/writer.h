@@ -19,7 +19,8 @@ struct StockCommit {
   /// An Append, Delete, row-moving Update, Rewrite, Restore or UpdateConfig, or the table's
   /// creation.
   pb::Transaction transaction;
-  /// The version that it read, and every later one up to the head.
+  Duration time{0};
+  /// The version that it read, and every later one that it finds, up to the head.
   std::vector<const Scan*> versions;
   /// Restore: the version to go back to.
   const Scan* restored = nullptr;

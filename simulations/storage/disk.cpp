@@ -23,7 +23,10 @@ std::vector<io::Entry> Disk::list(const io::Listing& listing) const {
   for (auto file = files_.upper_bound(prefix + listing.after);
        file != files_.end() && file->first.starts_with(prefix) && entries.size() < listing.limit;
        ++file) {
-    if (file->first.find('/', prefix.size()) != std::string::npos) continue;
+    if (listing.written_before
+            ? absl::UnixEpoch() + absl::FromChrono(file->second.written) >= *listing.written_before
+            : file->first.find('/', prefix.size()) != std::string::npos)
+      continue;
     entries.push_back({file->first.substr(prefix.size()),
                        object_store_ ? std::to_string(core::hash64(file->second.bytes)) : ""});
   }
@@ -52,7 +55,7 @@ bool Disk::durable(std::string_view path) const {
 }
 
 void Disk::put(const std::string& path, std::string bytes) {
-  files_[path] = {.bytes = std::move(bytes), .serial = ++serial_};
+  files_[path] = {.bytes = std::move(bytes), .serial = ++serial_, .written = wall_()};
 }
 
 void Disk::sync_contents(const std::string& path) { files_.at(path).contents_synced = true; }

@@ -6,10 +6,12 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "io/store/store.h"
 #include "simulations/kernel/random.h"
+#include "tiltyard/options.h"
 
 namespace tiltyard::sim {
 
@@ -19,7 +21,8 @@ namespace tiltyard::sim {
 class Disk {
  public:
   /// An object store makes each file durable as it is written, and tags it in listings.
-  explicit Disk(bool object_store) : object_store_(object_store) {}
+  Disk(bool object_store, std::function<Duration()> wall)
+      : object_store_(object_store), wall_(std::move(wall)) {}
 
   bool object_store() const { return object_store_; }
 
@@ -57,11 +60,14 @@ class Disk {
   bool full = false;
   /// Called for each put-if-absent that takes effect through a store.
   std::function<void(const std::string& path, const std::string& process)> on_create;
+  /// Called just before a file that exists is removed through a store.
+  std::function<void(const std::string& path, const std::string& process)> on_remove;
 
  private:
   struct StoredFile {
     std::string bytes;
     std::uint64_t serial = 0;
+    Duration written{0};
     bool contents_synced = false;
     bool pages_dropped = false;
   };
@@ -69,6 +75,7 @@ class Disk {
   bool name_synced(std::string_view path, const StoredFile& file) const;
 
   bool object_store_;
+  std::function<Duration()> wall_;
   std::map<std::string, StoredFile, std::less<>> files_;
   /// For each folder, the serial of the newest file when it was last synced.
   std::map<std::string, std::uint64_t, std::less<>> folders_synced_;

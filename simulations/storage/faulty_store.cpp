@@ -268,9 +268,14 @@ void FaultyStore::hint(io::File file, Done<absl::Status> done) {
         .answer = std::move(done)});
 }
 
+void FaultyStore::remove_one(const std::string& path) {
+  if (disk_.find(path) != nullptr) disk_.on_remove(path, lane_.process);
+  disk_.remove(path);
+}
+
 void FaultyStore::remove(std::vector<std::string> paths, Done<absl::Status> done) {
   const auto act = [=, this](Fault) {
-    for (const std::string& path : paths) disk_.remove(path);
+    for (const std::string& path : paths) remove_one(path);
     return absl::OkStatus();
   };
   send({.method = "remove",
@@ -281,7 +286,7 @@ void FaultyStore::remove(std::vector<std::string> paths, Done<absl::Status> done
 
 void FaultyStore::remove_folder(std::string folder, Done<absl::Status> done) {
   const auto act = [=, this](Fault) {
-    for (const std::string& path : disk_.paths_under(folder + '/')) disk_.remove(path);
+    for (const std::string& path : disk_.paths_under(folder + '/')) remove_one(path);
     return absl::OkStatus();
   };
   send({.method = "remove_folder",

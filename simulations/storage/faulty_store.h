@@ -94,6 +94,7 @@ class FaultyStore final : public io::Store, public std::enable_shared_from_this<
   absl::Status sync_one(const std::string& path, Fault fault);
   void corrupt(const std::string& path, std::string& bytes);
   void put(const io::File& file);
+  void remove_one(const std::string& path);
 
   Loop& loop_;
   Disk& disk_;

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "simulations/model/upkeep_referee.h"
 #include "simulations/workload/stager.h"
 
 namespace tiltyard::sim {
@@ -149,6 +150,8 @@ void Stager::merge() {
 }
 
 void Stager::append_one_column() {
+  // Its key is in the name of its file, so it would not survive a merge.
+  if (workshop_.expects_merges || has_upkeep_on(read())) return;
   const int last = read().contents.columns.rbegin()->first;
   const int field = random().chance(0.5) ? last : pick_value_field();
   Cells cells{};

@@ -72,7 +72,7 @@ class Lottery {
 
 }  // namespace
 
-Mix draw_mix(Random& random) {
+Mix draw_mix(Random& random, double chance_of_restores) {
   Lottery stock(random);
   stock.always(8, stage_append);
   stock.always(8, stage_delete);
@@ -115,7 +115,7 @@ Mix draw_mix(Random& random) {
   // A table with a MemWAL cannot be restored.
   if (random.chance(0.1)) {
     clients.always(4, [](Stager& s) { s.advance_mem_wal(); });
-  } else if (random.chance(0.3)) {
+  } else if (random.chance(chance_of_restores)) {
     clients.always(1, [](Stager& s) { s.restore(); });
     stock.sometimes(1, [](Stager& s) { s.restore(); });
   }

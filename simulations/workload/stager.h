@@ -25,6 +25,10 @@ struct Workshop {
   const History& history;
   /// For a job that creates the table.
   bool stable_row_ids = false;
+  /// Upkeep will be turned on, and no stock cleanup runs.
+  bool restores_any_version = false;
+  /// Upkeep will be turned on.
+  bool expects_merges = false;
   /// No value, name or file is made twice, so a wrong one cannot pass for the right one.
   Value serial = 0;
   /// Fragment ids that a committed reservation took and no compaction has used yet.
@@ -91,6 +95,7 @@ class Stager {
   void overwrite();
   void restore();
   void configure();
+  void set_config(const std::map<std::string, std::string>& entries);
   /// Only for a stock writer: empties the table's metadata, and so erases the log's marker.
   void clear_metadata();
   void add_base();

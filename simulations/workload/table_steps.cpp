@@ -25,21 +25,30 @@ void Stager::overwrite() {
 
 void Stager::restore() {
   // Cleanup may take any other version's files in the midst of restoring it, as it may in Lance.
-  const std::set<std::uint64_t>& tagged = workshop_.history.tagged;
-  if (tagged.empty()) return;
-  const std::uint64_t target = random().pick(tagged);
-  if (target > read().number()) return;
-  add_step(Kind::kRestore, Transaction::restore(read_version(), target)).restored =
-      workshop_.history.versions[target];
+  // Upkeep must not.
+  const History& history = workshop_.history;
+  const bool takes_any = workshop_.restores_any_version && random().chance(0.7);
+  if (!takes_any && history.tagged.empty()) return;
+  const std::uint64_t target =
+      takes_any ? read().number() - random().below(std::min<std::uint64_t>(read().number(), 20))
+                : random().pick(history.tagged);
+  if (target > read().number() ||
+      (history.lost.contains(target) && !history.expired.contains(target)))
+    return;
+  Step& step = add_step(Kind::kRestore, Transaction::restore(read_version(), target));
+  step.restored = history.versions[target];
+  step.keeps_upkeep_settings = !stock_;
+}
+
+void Stager::set_config(const std::map<std::string, std::string>& entries) {
+  ConfigEdits edits;
+  edits.config.entries.insert(entries.begin(), entries.end());
+  add_step(Kind::kConfig, Transaction::update_config(read_version(), edits)).properties = entries;
 }
 
 void Stager::configure() {
   const std::string key = absl::StrFormat("setting%d", random().below(3));
-  const std::string value = std::to_string(fresh());
-  ConfigEdits edits;
-  edits.config.entries[key] = value;
-  add_step(Kind::kConfig, Transaction::update_config(read_version(), edits)).properties = {
-      {key, value}};
+  set_config({{key, std::to_string(fresh())}});
 }
 
 void Stager::clear_metadata() {

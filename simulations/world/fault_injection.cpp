@@ -9,6 +9,7 @@
 #include "simulations/model/archive_checks.h"
 #include "simulations/world/archive_damage.h"
 #include "simulations/world/stock_activity.h"
+#include "simulations/world/upkeep_activity.h"
 
 namespace tiltyard::sim {
 namespace {
@@ -89,6 +90,9 @@ void schedule_random_events(World& world, Fleet& fleet) {
   maybe("stock.commit", odds.stock_commit, [&] { write_as_stock(world); });
   maybe("stock.cleanup", odds.cleanup, [&] { clean_up_as_stock(world); });
   maybe("stock.overtake", odds.cleanup / 4, [&] { overtake_as_stock(world); });
+  maybe("stock.stale_handle", odds.stale_handle, [&] { hold_a_stale_handle(world); });
+  maybe("lease.asked_for", odds.lease, [&] { take_a_lease(world, fleet); });
+  maybe("upkeep.asked_for", odds.upkeep_run, [&] { ask_for_upkeep(world, fleet); });
   maybe("stock.tag", 0.02, [&] { tag_as_stock(world); });
 }
 

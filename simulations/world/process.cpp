@@ -49,7 +49,7 @@ Process::Process(World& world, std::string name)
   });
 }
 
-Duration Process::wall() const { return std::chrono::years(55) + steady() + skew_; }
+Duration Process::wall() const { return world_.loop.wall() + skew_; }
 
 void Process::on_log_message(Severity /*severity*/, const std::string& message) {
   world_.loop.next([this, message] {
@@ -111,6 +111,11 @@ void Process::submit_unrefereed(const JobPtr& job, const Answer& answer) {
       {{.transactions = {job->steps.front().transaction}, .options = {.caller = 0}, .done = done}});
 }
 
+void Process::shift_clock(Duration by) {
+  skew_ += by;
+  world_.history.clock_has_jumped = true;
+}
+
 void Process::close(Duration grace) {
   if (state_ != State::kServing) return;
   state_ = State::kClosing;
@@ -125,9 +130,12 @@ void Process::close(Duration grace) {
 
 void Process::end() {
   if (std::exchange(state_, State::kEnded) == State::kEnded) return;
-  for (const auto& [event, count] : pipeline_->statistics().events) {
-    world_.trace.counters()["pipeline." + event] += count;
-  }
+  const Statistics statistics = pipeline_->statistics();
+  Counters& counters = world_.trace.counters();
+  for (const auto& [event, count] : statistics.events) counters["pipeline." + event] += count;
+  counters["upkeep.merges"] += statistics.upkeep.merges;
+  counters["upkeep.barriers"] += statistics.upkeep.barriers;
+  counters["upkeep.log_segments_removed"] += statistics.upkeep.log_segments_removed;
   store_->disconnect();
   pipeline_.reset();
 }

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/messages.h"
 #include "actors/pipeline.h"
 #include "simulations/world/world.h"
 
@@ -38,7 +39,18 @@ class Process final : private io::Clock {
   void close(Duration grace);
   /// Ends the process at once, as a crash does.
   void end();
-  void shift_clock(Duration by) { skew_ += by; }
+  void shift_clock(Duration by);
+
+  /// Sends a request to the upkeep actor. `done` is not called unless the process is serving.
+  template <class Result, class Request>
+  void ask_upkeep(Request request, std::function<void(Result)> done) {
+    if (state_ != State::kServing) return;
+    request.done =
+        std::make_shared<actors::CompletionOf<Result>>([&loop = world_.loop, done](Result result) {
+          loop.next([done, result = std::move(result)] { done(result); });
+        });
+    pipeline_->ask_upkeep({std::move(request)});
+  }
 
  private:
   Duration wall() const override;

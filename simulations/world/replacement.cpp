@@ -171,6 +171,7 @@ class Replacement {
   void commit_as_stock() {
     const JobPtr job = stage(Stager::Author::kStockWriter);
     const StockCommit commit{.transaction = job->steps.front().transaction.to_proto(),
+                             .time = loop_.wall(),
                              .versions = {job->read.get()}};
     const std::string head = newest_manifest(world_.disk);
     const bool old_names = head == path_of_manifest(job->read->number(), /*old_names=*/true);
@@ -236,6 +237,7 @@ void replace_table(World& world, Fleet& fleet,
                    const std::function<Fault(const Call&, Random&)>& store_faults) {
   // Let cleanup and late puts end while the referee still watches.
   run_for(world.loop, (world.commit_time() * 5) + world.scenario.faults.stall);
+  world.referee.upkeep().stop_watching();
   Replacement replacement(world, fleet);
   if (world.random.chance(0.5)) {
     replacement.strike_at_rest(store_faults);

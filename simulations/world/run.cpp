@@ -10,6 +10,7 @@
 #include "simulations/world/phase.h"
 #include "simulations/world/replacement.h"
 #include "simulations/world/stock_activity.h"
+#include "simulations/world/upkeep_activity.h"
 
 namespace tiltyard::sim {
 namespace {
@@ -70,6 +71,7 @@ void run_phases(World& world) {
   if (world.scenario.open_loop) {
     check_useful_work_resumes(world, fleet.at(0));
   }
+  if (world.scenario.upkeep) check_garbage_goes(world, fleet);
   if (world.scenario.replaces_table) replace_table(world, fleet, store_faults);
   fleet.close_all(kPhaseTime / 2);
   require(run_until(loop, [&] { return fleet.all_ended(); }), "liveness", "closing never ends");

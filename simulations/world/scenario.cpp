@@ -1,5 +1,6 @@
 #include "simulations/world/scenario.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 #include <vector>
@@ -85,6 +86,47 @@ actors::Tuning draw_tuning(Random& random, Duration latency) {
   return tuning;
 }
 
+core::UpkeepTuning draw_upkeep_tuning(Random& random, absl::Duration commit_time) {
+  const absl::Duration spacing = commit_time * random.one_of({1, 4, 16});
+  return {.least_merged = random.between(2, 6),
+          .most_merged = random.one_of<std::size_t>({2, 5, 4096}),
+          .tier_width = random.between(2, 4),
+          .merged_bytes = random.one_of<std::size_t>({3000, 1 << 20}),
+          .fragment_ceiling = random.one_of<std::size_t>({3, 1000}),
+          .longest_pause = commit_time * 2,
+          .fine_spacing = spacing,
+          .coarse_spacing = spacing * 3,
+          .coarse_after = spacing * 4,
+          .least_busy_versions = random.between(1, 8),
+          .round_versions = random.one_of<std::size_t>({3, 12, 4096}),
+          .round_files = random.one_of<std::size_t>({8, 4096}),
+          .least_rest = commit_time / 2};
+}
+
+/// Makes everything happen within a run, which lasts some dozens of commits.
+void turn_upkeep_on(Scenario& scenario, Random& random) {
+  const Duration commit_time = scenario.faults.latency * 20;
+  UpkeepConfig& config = scenario.upkeep.emplace();
+  config.keep_all_for = commit_time * random.one_of({0, 1, 4});
+  config.keep_files_for = commit_time * random.one_of({0, 0, 3});
+  config.keep_history_for = commit_time * random.one_of({0, 6, 40});
+  if (random.chance(0.2)) config.keep_log_for = commit_time * random.one_of({0, 8});
+  scenario.tuning.upkeep = draw_upkeep_tuning(random, absl::FromChrono(commit_time));
+  scenario.clients = std::min<std::size_t>(scenario.clients, 6);
+  scenario.odds.lease = random.one_of({0.0, 0.1, 0.4});
+  scenario.odds.upkeep_run = draw_rate(random, 0.1);
+  scenario.odds.stale_handle = random.one_of({0.0, 0.1});
+  // The checkers of these three count on versions and segments staying where they are.
+  scenario.replaces_table = scenario.open_loop = false;
+  if (config.keep_log_for) scenario.odds.archive_damage = 0;
+
+  scenario.workload = [work = std::move(scenario.workload),
+                       entries = config.entries()](Stager& stager) {
+    const bool is_set = std::ranges::includes(stager.read().contents.properties, entries);
+    stager.random().chance(is_set ? 0.01 : 0.5) ? stager.set_config(entries) : work(stager);
+  };
+}
+
 }  // namespace
 
 Scenario Scenario::draw(Random& random) {
@@ -102,7 +144,8 @@ Scenario Scenario::draw(Random& random) {
                     .odds = draw_odds(random)};
   const Duration latency = scenario.faults.latency;
   scenario.pace = latency * random.one_of({1, 5, 40});
-  Mix mix = draw_mix(random);
+  const bool has_upkeep = random.chance(0.3);
+  Mix mix = draw_mix(random, has_upkeep ? 0.6 : 0.3);
   scenario.workload = std::move(mix.clients);
   scenario.stock_workload = std::move(mix.stock_writer);
   scenario.tuning = draw_tuning(random, latency);
@@ -110,6 +153,11 @@ Scenario Scenario::draw(Random& random) {
   if (random.chance(0.1)) scenario.options.max_in_flight = random.between(2, 12);
   if (random.chance(0.1)) scenario.options.publish_interval = random.up_to(latency * 30);
   scenario.options.max_yield = latency * random.one_of({0, 8, 100});
+  if (has_upkeep) {
+    turn_upkeep_on(scenario, random);
+  } else if (!scenario.replaces_table && random.chance(0.3)) {
+    scenario.tuning.upkeep.least_merged = scenario.tuning.upkeep.tier_width = 3;
+  }
   if (scenario.open_loop) {
     // The rate that is possible is worked out from lone commits. It would be less with tiny caches
     // and batches, or with a pause for the leftover attempt of a rival that crashed.

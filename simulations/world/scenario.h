@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "actors/environment.h"
+#include "simulations/model/upkeep_referee.h"
 #include "simulations/storage/faulty_store.h"
 #include "simulations/workload/stager.h"
 
@@ -23,6 +25,11 @@ struct Odds {
   double stock_commit = 0;
   double cleanup = 0;
   double take_over = 0;
+  /// A reader takes a lease; an operator asks for upkeep; a stock writer stages a job and then
+  /// sleeps.
+  double lease = 0;
+  double upkeep_run = 0;
+  double stale_handle = 0;
   /// The job is given a timeout, which may well be too short.
   double timeout = 0;
   /// Some earlier job is submitted again, whether or not it has been answered.
@@ -43,6 +50,9 @@ struct Scenario {
   /// Once the faults have stopped, appends with deadlines arrive at a fixed rate across a stall.
   bool open_loop = false;
 
+  /// The clients turn upkeep on, with these settings. Without it, a table that rows made has the
+  /// defaults.
+  std::optional<UpkeepConfig> upkeep;
   std::size_t coordinators = 1;
   std::size_t clients = 1;
   /// The faults stop once the clients have staged this many jobs.

@@ -21,22 +21,44 @@ std::string path_of_attempt(const Job& job) {
   return absl::StrFormat("_transactions/%d-%s.txn", job.read->number(), job.uuid());
 }
 
+/// Lance does not notice missing versions. It is its user's fault if cleanup took them, or if its
+/// handle is so old that upkeep has taken an essential one. Over any other hole it must do no harm.
+bool is_safe_handle(const History& history, const Job& job) {
+  const VersionPtr& restored = job.steps.front().restored;
+  const auto is_harmless = [&](std::uint64_t number) {
+    return history.expired.contains(number) &&
+           (number == job.read->number() || !history.versions[number]->is_essential());
+  };
+  return history.holds(job.read) && (!restored || !history.lost.contains(restored->number())) &&
+         std::all_of(history.lost.lower_bound(job.read->number()), history.lost.end(), is_harmless);
+}
+
 void commit_as_stock(World& world, const JobPtr& job) {
   const History& history = world.history;
-  if (history.lost_any_from(job->read->number())) return;
+  if (!is_safe_handle(history, *job)) return;
   const Step& step = job->steps.front();
   StockCommit commit{.transaction = step.transaction.to_proto(),
+                     .time = world.loop.wall(),
+                     .versions = {job->read.get()},
                      .restored = step.restored.get(),
                      .stable_row_ids = world.scenario.stable_row_ids};
-  for (std::uint64_t number = job->read->number(); number < history.versions.size(); ++number) {
-    commit.versions.push_back(history.versions[number].get());
+  for (std::uint64_t number = job->read->number() + 1; number < history.versions.size(); ++number) {
+    if (!history.lost.contains(number)) commit.versions.push_back(history.versions[number].get());
   }
+  const bool crosses_hole =
+      world.trace.probe("stock.met_a_hole", history.lost_any_from(job->read->number() + 1));
   std::optional<ManifestFile> file = build_as_stock(world.disk, world.random, commit);
   if (world.trace.probe("stock.conflict", !file)) return;
   const std::string path = path_of_manifest(file->manifest.version(), world.scenario.old_names);
   world.disk.put(path_of_transaction(file->manifest), core::encode(file->transaction));
   world.disk.put(path, encode_manifest(*std::move(file)));
-  world.referee.stock_committed(job, path);
+  world.trace.probe("stock.crossed_a_hole", crosses_hole);
+  try {
+    world.referee.stock_committed(job, path);
+  } catch (const Violation& damage) {
+    if (crosses_hole) throw Violation("stale_writer", damage.what());
+    throw;
+  }
 }
 
 /// The version from which cleanup must keep everything. A stock Restore rolls the log's marker
@@ -148,6 +170,18 @@ void write_as_stock(World& world) {
                     });
 }
 
+void hold_a_stale_handle(World& world) {
+  if (world.history.head().number() == 0) return;
+  Job staged = world.stage_as_stock(world.scenario.stock_workload);
+  staged.steps.front().proved |= world.scenario.options.others_keep_row_order;
+  // Its files are not synced, and it would not know if a power cut had harmed them.
+  world.disk.write_back();
+  const auto job = std::make_shared<const Job>(std::move(staged));
+  world.loop.within(world.commit_time() * 30, [&world, job] {
+    if (!world.faults_stopped) commit_as_stock(world, job);
+  });
+}
+
 void clean_up_as_stock(World& world) {
   const auto versions_kept = world.random.one_of<std::uint64_t>({0, 2, 8});
   clean_up(world, versions_kept, world.commit_time() * world.random.one_of({0, 1, 4}));
@@ -162,8 +196,11 @@ void overtake_as_stock(World& world) {
 
 void tag_as_stock(World& world) {
   if (world.history.head().number() == 0) return;
+  const std::uint64_t head = world.history.head().number();
+  world.disk.put(absl::StrFormat("_refs/tags/v%d.json", head),
+                 absl::StrFormat(R"({"branch":null,"version":%d,"manifestSize":0})", head));
   world.disk.write_back();
-  world.history.tagged.insert(world.history.head().number());
+  world.history.tagged.insert(head);
 }
 
 }  // namespace tiltyard::sim

@@ -10,6 +10,9 @@ namespace tiltyard::sim {
 /// Creates the table now, or else stages a job that commits a little later unless it conflicts.
 void write_as_stock(World& world);
 
+/// Stages a job, and commits it long afterwards, by the versions that it then finds.
+void hold_a_stale_handle(World& world);
+
 /// Appends, trying again after each lost race. It fails the run if it loses too many.
 void race_as_stock(World& world, std::function<void()> won);
 

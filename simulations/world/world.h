@@ -25,10 +25,15 @@ struct World {
   Scenario scenario;
   Random& random = loop.random();
   Trace& trace = loop.trace();
-  Disk disk{scenario.object_store};
-  Referee referee{loop, disk, scenario.check};
+  Disk disk{scenario.object_store, [this] { return loop.wall(); }};
+  Referee referee{loop, disk, scenario.check, scenario.upkeep.value_or(UpkeepConfig())};
   History& history = referee.history();
-  Workshop workshop{disk, random, history, scenario.stable_row_ids};
+  Workshop workshop{disk,
+                    random,
+                    history,
+                    scenario.stable_row_ids,
+                    scenario.upkeep&& scenario.odds.cleanup == 0,
+                    scenario.upkeep.has_value()};
   bool faults_stopped = false;
   /// The disk may no longer hold the table that the referee knows.
   bool table_replaced = false;

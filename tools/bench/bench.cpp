@@ -54,18 +54,16 @@ std::unique_ptr<Workload> named_workload(const std::string& name, const BenchTab
   return mixed_workload(bench_table, kSeedRows);
 }
 
-absl::Status set_config(const Table& table, const std::map<std::string, std::string>& config) {
-  if (config.empty()) return absl::OkStatus();
-  ConfigEdits edits;
-  edits.config.entries.insert(config.begin(), config.end());
-  return core::about(
-      "cannot set the config",
-      require_commit(table.commit(Transaction::update_config(table.version(), edits))));
-}
-
 void measure_load(const BenchOptions& options, const BenchTable& bench_table, Workload& workload,
                   BenchReport& report) {
-  const auto watch = [&](Duration /*elapsed*/) {
+  const auto watch = [&](Duration elapsed) {
+    const Statistics now = bench_table.table.statistics();
+    report.periods.resize(1 + (elapsed / Period::kLength));
+    Period& period = report.periods.back();
+    period.transactions =
+        now.transactions - now.upkeep.merges - now.upkeep.barriers - report.before.transactions;
+    period.most_fragments = std::max(period.most_fragments, now.fragments);
+    period.most_resident_mib = std::max(period.most_resident_mib, resident_mib());
     RETURN_IF_ERROR(check_interrupt());
     return check_free_space(bench_table.location, options.keep_free_mib);
   };

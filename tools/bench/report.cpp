@@ -6,6 +6,7 @@
 
 #include "tiltyard/release.h"
 #include "tools/common/terminal.h"
+#include "tools/common/upkeep_counts.h"
 
 namespace tiltyard::tools {
 namespace {
@@ -46,6 +47,12 @@ Json actor_times_json(const BenchReport& report) {
                                             {"working_ms", 1000 * in_seconds(times.working)}}));
   }
   return Json::object(actors);
+}
+
+Json period_json(const Period& period) {
+  return Json::object({{"transactions", period.transactions},
+                       {"most_fragments", period.most_fragments},
+                       {"most_resident_mib", period.most_resident_mib}});
 }
 
 Json events_json(const Statistics& statistics) {
@@ -89,7 +96,9 @@ void BenchReport::print_as_json(const BenchOptions& options) const {
                                  {"peak_rss_mib", peak_rss_mib},
                                  {"key_index_bytes", after.key_index_bytes},
                                  {"stages", actor_times_json(*this)},
-                                 {"events", events_json(after)}});
+                                 {"events", events_json(after)},
+                                 {"upkeep", Json::object(upkeep_members(after.upkeep))},
+                                 {"periods", Json::array_of(periods, period_json)}});
   if (options.workload == "mixed") {
     members.emplace_back("compactions", Json::object(tally_members(load.compactions)));
   }
@@ -104,6 +113,8 @@ void BenchReport::print_as_text(const BenchOptions& options) const {
   print("%-12s %d, with %d bytes of manifests", "versions", versions_added,
         after.manifest_bytes - before.manifest_bytes);
   print("%-12s %+d; check: %s", "rows", rows_added, check.ok() ? "ok" : check.message());
+  print("%-12s %d merges, %d versions expired; %d fragments at the end", "upkeep",
+        after.upkeep.merges, after.upkeep.versions_expired, after.fragments);
   print("%-12s %.0f MiB at its peak", "memory", peak_rss_mib);
   for (const auto& [name, actor] : kActorTimes) {
     const StageTimes times = times_during_load(*this, actor);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -10,6 +11,16 @@
 #include "tools/bench/options.h"
 
 namespace tiltyard::tools {
+
+/// Ten seconds of a load.
+struct Period {
+  static constexpr Duration kLength = std::chrono::seconds(10);
+
+  /// The calls that had committed by its end, in this period and all before.
+  std::uint64_t transactions = 0;
+  std::uint64_t most_fragments = 0;
+  double most_resident_mib = 0;
+};
 
 struct BenchReport {
   void print_as_json(const BenchOptions& options) const;
@@ -21,6 +32,7 @@ struct BenchReport {
   Statistics after;
   /// The process's peak up to the end of the load, so that reading the table back does not count.
   double peak_rss_mib = 0;
+  std::vector<Period> periods;
   std::uint64_t staged_files = 0;
   std::uint64_t rows_refilled = 0;
 

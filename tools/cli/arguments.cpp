@@ -161,6 +161,12 @@ void declare(CLI::App& app, VerifyCommand& command) {
   add_table(app, command.table);
 }
 
+void declare(CLI::App& app, UpkeepCommand& command) {
+  add_json(app, command.json);
+  add_pairs(app, "--config", command.settings, "Set this in the table's config first");
+  add_table(app, command.table);
+}
+
 void declare(CLI::App& app, RepairCommand& command) {
   add_json(app, command.json);
   app.add_flag("--apply", command.apply, "Do it, rather than only say what would be done");
@@ -265,6 +271,8 @@ Invocation parse_arguments(int count, const char* const* arguments) {
   add_command<LogCommand>(program, invocation, "log", "List the committed transactions");
   add_command<VerifyCommand>(program, invocation, "verify",
                              "Check the head, its files and the log");
+  add_command<UpkeepCommand>(program, invocation, "upkeep",
+                             "Merge small fragments and expire old versions, as far as is due");
   add_command<RepairCommand>(program, invocation, "repair",
                              "Set damage to the log aside, and say what is then forgotten");
   add_command<DropCommand>(program, invocation, "drop",

@@ -10,8 +10,8 @@ namespace tiltyard::tools {
 /// The command to run. It holds an `Exit` instead if there is nothing to run, because help, the
 /// version or a usage error has already been printed.
 using Invocation = std::variant<Exit, CommitCommand, AppendCommand, WriteCommand, ShowCommand,
-                                LogCommand, VerifyCommand, RepairCommand, DropCommand, DemoCommand,
-                                BenchCommand, ServeCommand>;
+                                LogCommand, VerifyCommand, UpkeepCommand, RepairCommand,
+                                DropCommand, DemoCommand, BenchCommand, ServeCommand>;
 
 Invocation parse_arguments(int count, const char* const* arguments);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -66,6 +67,13 @@ struct VerifyCommand {
   bool json = false;
 };
 
+struct UpkeepCommand {
+  TableArguments table;
+  bool json = false;
+  /// Committed to the table's config first.
+  std::map<std::string, std::string> settings;
+};
+
 struct RepairCommand {
   TableArguments table;
   bool json = false;
@@ -97,6 +105,7 @@ absl::StatusOr<Exit> run(const WriteCommand& command);
 absl::StatusOr<Exit> run(const ShowCommand& command);
 absl::StatusOr<Exit> run(const LogCommand& command);
 absl::StatusOr<Exit> run(const VerifyCommand& command);
+absl::StatusOr<Exit> run(const UpkeepCommand& command);
 absl::StatusOr<Exit> run(const RepairCommand& command);
 absl::StatusOr<Exit> run(const DropCommand& command);
 absl::StatusOr<Exit> run(const DemoCommand& command);

@@ -11,6 +11,7 @@
 #include "core/format/feature_flags.h"
 #include "core/table/old_manifests.h"
 #include "core/table/schema.h"
+#include "core/table/upkeep_settings.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/index_summary.h"
 #include "tools/cli/row_counts.h"
@@ -61,6 +62,7 @@ Json snapshot_json(const Snapshot& snapshot, const std::vector<IndexSummary>& in
                        {"file_version", core::data_format_of(header)},
                        {"stable_row_ids", snapshot.stable_row_ids()},
                        {"config", Json::object_of(sorted_config(snapshot))},
+                       {"upkeep", core::upkeep_summary(header)},
                        {"schema", Json::array_of(header.fields(), field_json)},
                        {"fragments", Json::array_of(snapshot.fragments(), fragment_json)},
                        {"indices", Json::array_of(indices, index_json)}});
@@ -109,6 +111,7 @@ void print_snapshot(const Snapshot& snapshot, const std::vector<IndexSummary>& i
           coverage_text(index, snapshot));
   }
 
+  print("upkeep is %s", core::upkeep_summary(header));
   if (!header.config().empty()) print("config");
   for (const auto& [key, value] : sorted_config(snapshot)) print("  %s = %s", key, value);
 }

@@ -33,4 +33,14 @@ absl::StatusOr<Connection> Connection::open_existing(const TableArguments& argum
   return connection;
 }
 
+absl::Status set_config(const Table& table, const std::map<std::string, std::string>& entries) {
+  if (entries.empty()) return absl::OkStatus();
+  ConfigEdits edits;
+  edits.config.entries.insert(entries.begin(), entries.end());
+  const Outcome outcome = table.commit(Transaction::update_config(table.version(), edits));
+  if (outcome.committed()) return absl::OkStatus();
+  return absl::AbortedError(
+      absl::StrFormat("cannot set the config: %s: %s", to_string(outcome.status), outcome.message));
+}
+
 }  // namespace tiltyard::tools

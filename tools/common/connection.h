@@ -27,4 +27,7 @@ struct Connection {
   Table table;
 };
 
+/// Commits the entries to the table's config, if there are any.
+absl::Status set_config(const Table& table, const std::map<std::string, std::string>& entries);
+
 }  // namespace tiltyard::tools

@@ -166,7 +166,7 @@ io::Task<absl::Status> Committer::submit(Call& call, grpc::ByteBuffer& bytes, Co
     v1::CommitRequest request = std::move(decoded);
     RETURN_IF_ERROR(status);
     const Table& table = commit.pin->table;
-    CommitOptions options{.caller = call.number()};
+    CommitOptions options{.caller = call.number(), .lease = request.lease()};
     if (request.has_expect_version()) options.expect_version = request.expect_version();
     ASSIGN_OR_RETURN(auto transactions,
                      transactions_of(std::move(request), table.snapshot(), turn, commit.memory));

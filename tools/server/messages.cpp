@@ -148,6 +148,26 @@ absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged) {
   return transaction;
 }
 
+LeaseOptions from_message(const v1::TakeLeaseRequest& request) {
+  return {.version = request.has_version() ? std::optional(request.version()) : std::nullopt,
+          .duration = std::chrono::milliseconds(request.duration_ms()),
+          .holds_fragments = request.holds_fragments(),
+          .pauses_writes_for = std::chrono::milliseconds(request.pauses_writes_ms())};
+}
+
+v1::UpkeepReport to_message(const UpkeepReport& report) {
+  v1::UpkeepReport message;
+  message.set_merges(report.merges);
+  message.set_fragments_merged(report.fragments_merged);
+  message.set_barriers(report.barriers);
+  message.set_versions_expired(report.versions_expired);
+  message.set_files_removed(report.files_removed);
+  message.set_log_segments_removed(report.log_segments_removed);
+  for (const std::string& problem : report.problems)
+    message.add_problems(tools::printable(problem));
+  return message;
+}
+
 grpc::Status to_message(const absl::Status& status) {
   // Abseil's status codes have the same numbers as gRPC's.
   return {static_cast<grpc::StatusCode>(status.code()),

@@ -9,11 +9,15 @@
 #include "tiltyard/service.pb.h"
 #include "tiltyard/snapshot.h"
 #include "tiltyard/transaction.h"
+#include "tiltyard/upkeep.h"
 
 namespace tiltyard::server {
 
 absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged);
 
+LeaseOptions from_message(const v1::TakeLeaseRequest& request);
+
+v1::UpkeepReport to_message(const UpkeepReport& report);
 grpc::Status to_message(const absl::Status& status);
 v1::Outcome to_message(const Outcome& outcome);
 v1::Snapshot to_message(const Snapshot& snapshot, bool with_fragments);

@@ -7,6 +7,8 @@
 
 #include <prometheus/gauge.h>
 
+#include "tools/common/upkeep_counts.h"
+
 namespace tiltyard::server {
 namespace {
 
@@ -38,12 +40,18 @@ void report_table(Registry& registry, const std::string& table, const Statistics
     labels["table"] = table;
     counters(registry, name, help).Add(labels).Increment(static_cast<double>(value));
   };
-  gauges(registry, "tiltyard_in_flight", "Submissions that await their outcome")
-      .Add({{"table", table}})
-      .Set(static_cast<double>(statistics.in_flight));
-  gauges(registry, "tiltyard_key_index_bytes", "Memory of the table's key indices")
-      .Add({{"table", table}})
-      .Set(static_cast<double>(statistics.key_index_bytes));
+  const auto gauge = [&](const char* name, const char* help, std::uint64_t value) {
+    gauges(registry, name, help).Add({{"table", table}}).Set(static_cast<double>(value));
+  };
+  gauge("tiltyard_in_flight", "Submissions that await their outcome", statistics.in_flight);
+  gauge("tiltyard_key_index_bytes", "Memory of the table's key indices",
+        statistics.key_index_bytes);
+  gauge("tiltyard_fragments", "Fragments of the newest version seen", statistics.fragments);
+  gauge("tiltyard_upkeep_problems", "Things that upkeep has had to leave undone",
+        statistics.upkeep.problems.size());
+  for (const auto& [kind, member] : tools::kUpkeepCounts)
+    count("tiltyard_upkeep_total", "What upkeep has done", statistics.upkeep.*member,
+          {{"kind", kind}});
   count("tiltyard_versions_total", "Versions published", statistics.versions);
   count("tiltyard_transactions_total", "Transactions in those versions", statistics.transactions);
   count("tiltyard_manifest_bytes_total", "Bytes of their manifests", statistics.manifest_bytes);

@@ -67,6 +67,10 @@ io::Task<absl::Status> Service::dispatch_to_coordinator(Call& call, std::string_
   if (method == "GetSnapshot") co_return co_await on_table(call, &Service::get_snapshot);
   if (method == "Find") co_return co_await on_table(call, &Service::find);
   if (method == "TakeOver") co_return co_await on_table(call, &Service::take_over);
+  if (method == "RunUpkeep") co_return co_await on_table(call, &Service::run_upkeep);
+  if (method == "TakeLease") co_return co_await on_table(call, &Service::take_lease);
+  if (method == "RenewLease") co_return co_await on_table(call, &Service::renew_lease);
+  if (method == "ReleaseLease") co_return co_await on_table(call, &Service::release_lease);
   if (method == "DropTable") co_return co_await drop_table(call);
   if (method == "ReadFeed") co_return co_await read_feed(call);
   co_return absl::UnimplementedError("no such method");
@@ -169,6 +173,47 @@ io::Task<absl::Status> Service::take_over(Call& call, const v1::TakeOverRequest&
     v1::TakeOverReply reply;
     reply.set_epoch(epoch);
     return reply;
+  };
+  co_return co_await answer_with(call, pin, make);
+}
+
+io::Task<absl::Status> Service::run_upkeep(Call& call, const v1::UpkeepRequest& /*request*/,
+                                           const TablePin& pin) {
+  const auto make = [&]() -> absl::StatusOr<v1::UpkeepReport> {
+    ASSIGN_OR_RETURN(const UpkeepReport report, pin->table.upkeep());
+    return to_message(report);
+  };
+  co_return co_await answer_with(call, pin, make);
+}
+
+io::Task<absl::Status> Service::take_lease(Call& call, const v1::TakeLeaseRequest& request,
+                                           const TablePin& pin) {
+  const auto make = [&]() -> absl::StatusOr<v1::Lease> {
+    ASSIGN_OR_RETURN(const Lease lease, pin->table.lease(from_message(request)));
+    v1::Lease reply;
+    reply.set_id(lease.id);
+    *reply.mutable_snapshot() = to_message(lease.snapshot, /*with_fragments=*/false);
+    reply.mutable_snapshot()->set_location(pin->location);
+    return reply;
+  };
+  co_return co_await answer_with(call, pin, make);
+}
+
+io::Task<absl::Status> Service::renew_lease(Call& call, const v1::RenewLeaseRequest& request,
+                                            const TablePin& pin) {
+  const auto make = [&]() -> absl::StatusOr<v1::RenewLeaseReply> {
+    RETURN_IF_ERROR(
+        pin->table.renew_lease(request.id(), std::chrono::milliseconds(request.duration_ms())));
+    return v1::RenewLeaseReply();
+  };
+  co_return co_await answer_with(call, pin, make);
+}
+
+io::Task<absl::Status> Service::release_lease(Call& call, const v1::ReleaseLeaseRequest& request,
+                                              const TablePin& pin) {
+  const auto make = [&]() -> absl::StatusOr<v1::ReleaseLeaseReply> {
+    RETURN_IF_ERROR(pin->table.release_lease(request.id()));
+    return v1::ReleaseLeaseReply();
   };
   co_return co_await answer_with(call, pin, make);
 }

@@ -80,6 +80,14 @@ class Service {
   io::Task<absl::Status> find(Call& call, const v1::FindRequest& request, const TablePin& pin);
   io::Task<absl::Status> take_over(Call& call, const v1::TakeOverRequest& request,
                                    const TablePin& pin);
+  io::Task<absl::Status> run_upkeep(Call& call, const v1::UpkeepRequest& request,
+                                    const TablePin& pin);
+  io::Task<absl::Status> take_lease(Call& call, const v1::TakeLeaseRequest& request,
+                                    const TablePin& pin);
+  io::Task<absl::Status> renew_lease(Call& call, const v1::RenewLeaseRequest& request,
+                                     const TablePin& pin);
+  io::Task<absl::Status> release_lease(Call& call, const v1::ReleaseLeaseRequest& request,
+                                       const TablePin& pin);
   io::Task<absl::Status> drop_table(Call& call);
   io::Task<absl::Status> read_feed(Call& call);
 

@@ -6,6 +6,7 @@
 #include "core/change/header_edits.h"
 #include "core/change/validate/operations.h"
 #include "core/table/schema.h"
+#include "core/table/upkeep_settings.h"
 
 namespace tiltyard::core {
 namespace {
@@ -16,6 +17,8 @@ constexpr std::string_view kReservedTableMetadataKey = "tiltyard.log";
 
 absl::Status validate_overwrite(const pb::Overwrite& overwrite, const TableState& read) {
   RETURN_IF_ERROR(check_schema(overwrite.schema()));
+  for (const auto& [key, value] : overwrite.config_upsert_values())
+    RETURN_IF_ERROR(UpkeepSettings().set(key, value));
   pb::Manifest header = read.header;
   return overwrite_header(header, overwrite, {});
 }
@@ -32,6 +35,9 @@ absl::Status validate_update_config(const pb::UpdateConfig& update, const TableS
   if (mentions_key(update.table_metadata_updates(), kReservedTableMetadataKey)) {
     return invalid("the table metadata key \"%s\" belongs to tiltyard",
                    std::string(kReservedTableMetadataKey));
+  }
+  for (const pb::UpdateMap::Entry& entry : update.config_updates().update_entries()) {
+    if (entry.has_value()) RETURN_IF_ERROR(UpkeepSettings().set(entry.key(), entry.value()));
   }
   pb::Manifest header = read.header;
   return edit_field_metadata(header, update);

@@ -10,6 +10,7 @@
 #include "core/manifest/operations/fragment_edits.h"
 #include "core/manifest/operations/operations.h"
 #include "core/manifest/operations/row_lineage.h"
+#include "core/table/upkeep_settings.h"
 
 namespace tiltyard::core {
 namespace {
@@ -53,6 +54,9 @@ absl::Status apply_restore(Draft& draft, const ApplyContext& context) {
   if (const auto next = std::max(target.next_fragment_id(), draft.next_fragment_id()); next > 0) {
     header.set_max_fragment_id(static_cast<std::uint32_t>(next - 1));
   }
+  // Going back to a shorter retention would remove versions that the owner has since chosen to
+  // keep.
+  copy_upkeep_settings(draft.header, header);
   draft.header = std::move(header);
   draft.indices = target.indices;
   draft.replace_fragments(target.fragments);

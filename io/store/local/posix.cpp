@@ -224,6 +224,21 @@ absl::StatusOr<Children> scan_folder(const Place& place) {
   return children;
 }
 
+absl::Status visit_old_files(const Place& folder, absl::Time time,
+                             absl::FunctionRef<void(std::string_view)> visit) {
+  const std::filesystem::path root = describe(folder);
+  std::error_code error;
+  std::filesystem::recursive_directory_iterator entry(root, error);
+  for (; !error && entry != end(entry); entry.increment(error)) {
+    struct stat info{};
+    if (lstat(entry->path().c_str(), &info) == 0 && S_ISREG(info.st_mode) &&
+        absl::TimeFromTimespec(info.st_mtim) < time)
+      visit(entry->path().lexically_relative(root).native());
+  }
+  errno = error.value();
+  return error ? last_error("list", folder) : absl::OkStatus();
+}
+
 absl::Status remove_tree(const Place& folder) {
   // Each walk stops at the first entry that somebody else has changed under it.
   constexpr int kMaxWalks = 64;

@@ -9,6 +9,7 @@
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
+#include <absl/time/time.h>
 #include <fcntl.h>
 
 #include "io/store/store.h"
@@ -82,6 +83,11 @@ void drop_from_cache(const Place& place);
 /// files.
 absl::Status visit_folder(const Place& place,
                           absl::FunctionRef<void(std::string_view, bool)> visit);
+
+/// Calls `visit` with the path, from the folder on, of each regular file under it that was last
+/// written before `time`.
+absl::Status visit_old_files(const Place& folder, absl::Time time,
+                             absl::FunctionRef<void(std::string_view)> visit);
 
 /// What `visit_folder` finds.
 struct Children {

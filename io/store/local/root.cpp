@@ -18,12 +18,15 @@ constexpr std::size_t kMaxTaggedEntries = 16;
 /// than the kernel takes to read it.
 absl::StatusOr<std::vector<Entry>> scan(const Place& folder, const Listing& listing) {
   std::set<std::string> names;
-  const absl::Status visited = visit_folder(folder, [&](std::string_view name, bool is_folder) {
+  const auto visit = [&](std::string_view name, bool is_folder = false) {
     const bool is_full = !names.empty() && names.size() == listing.limit;
     if (is_folder || name <= listing.after || (is_full && name >= *names.rbegin())) return;
     names.emplace(name);
     if (names.size() > listing.limit) names.erase(std::prev(names.end()));
-  });
+  };
+  const absl::Status visited = listing.written_before
+                                   ? visit_old_files(folder, *listing.written_before, visit)
+                                   : visit_folder(folder, visit);
   if (absl::IsNotFound(visited)) return std::vector<Entry>();
   RETURN_IF_ERROR(visited);
   std::vector<Entry> entries;
@@ -112,7 +115,7 @@ absl::StatusOr<Place> Root::resolve(std::string_view path) const {
 }
 
 bool Root::is_watched(const Listing& listing) const {
-  return is_pinned_ && watch_ && listing.folder == pinned_name_;
+  return is_pinned_ && watch_ && listing.folder == pinned_name_ && !listing.written_before;
 }
 
 absl::StatusOr<std::vector<Entry>> Root::list(const Listing& listing) const {

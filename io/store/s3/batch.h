@@ -82,4 +82,12 @@ class Batch : public std::enable_shared_from_this<Batch<Result>> {
   absl::Status outage_;
 };
 
+inline Store::Done<std::vector<absl::Status>> first_error_to(Store::Done<absl::Status> done) {
+  return [done = std::move(done)](const std::vector<absl::Status>& statuses) {
+    absl::Status first;
+    for (const absl::Status& status : statuses) first.Update(status);
+    done(first);
+  };
+}
+
 }  // namespace tiltyard::io::s3

@@ -145,8 +145,7 @@ void Client::on_reply(const CallPointer& call, HttpReply reply) {
     call->done(std::move(reply));
     return;
   }
-  if (diagnosis.may_have_taken_effect &&
-      (operation.method == "PUT" || operation.method == "DELETE")) {
+  if (diagnosis.may_have_taken_effect && operation.method != "GET" && operation.method != "HEAD") {
     call->may_have_changed_something = true;
   }
   apply_correction(*call, diagnosis) ? attempt(call) : retry_or_fail(call, diagnosis.status);

@@ -54,8 +54,8 @@ class Client : public std::enable_shared_from_this<Client> {
   Client(Settings settings, CredentialSource credentials, Threads threads);
 
   /// Gives a successful reply, or an error that names the object and has one of the codes that
-  /// `Store` documents. If any try of a PUT or DELETE may have taken effect, the code is never one
-  /// that promises that nothing happened.
+  /// `Store` documents. If any try of a write or a removal may have taken effect, the code is never
+  /// one that promises that nothing happened.
   void call(Operation operation, Done done);
 
  private:

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
+#include <sstream>
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <pugixml.hpp>
 
 #include "core/base/status.h"
 #include "io/store/s3/batch.h"
@@ -16,6 +20,8 @@ namespace {
 using Reply = absl::StatusOr<HttpReply>;
 
 constexpr std::size_t kMaxKeysPerPage = 1000;
+/// AWS charges for a bulk removal and not for single ones, so a few files go one by one.
+constexpr std::size_t kLeastRemovedInBulk = 16;
 constexpr std::uint64_t kMaxPageBytes = 16 << 20;
 /// A page may be empty and still not the last, but a server must not keep that up for ever.
 constexpr std::size_t kMaxEmptyPages = 10'000;
@@ -25,24 +31,22 @@ constexpr std::uint64_t kMaxObjectOffset = std::numeric_limits<std::int64_t>::ma
 /// Asks for page after page.
 class Lister : public std::enable_shared_from_this<Lister> {
  public:
-  enum class Depth : std::uint8_t { kOneLevel, kAllLevels };
-
-  Lister(ClientPointer client, Object prefix, Depth depth, const std::string& after,
-         std::size_t limit, Store::Done<absl::StatusOr<std::vector<Entry>>> done)
+  Lister(ClientPointer client, Object prefix, const Listing& listing,
+         Store::Done<absl::StatusOr<std::vector<Entry>>> done)
       : client_(std::move(client)),
         prefix_(std::move(prefix)),
-        depth_(depth),
-        last_key_(prefix_.key + after),
-        limit_(limit),
+        written_before_(listing.written_before),
+        last_key_(prefix_.key + listing.after),
+        limit_(listing.limit),
         done_(std::move(done)) {}
 
   void request_page() {
-    Query query = {
-        {"list-type", "2"},
-        {"prefix", prefix_.key},
-        {"encoding-type", "url"},
-        {"max-keys", std::to_string(std::min(limit_ - entries_.size(), kMaxKeysPerPage))}};
-    if (depth_ == Depth::kOneLevel) query["delimiter"] = "/";
+    const std::size_t wanted = written_before_ ? kMaxKeysPerPage : limit_ - entries_.size();
+    Query query = {{"list-type", "2"},
+                   {"prefix", prefix_.key},
+                   {"encoding-type", "url"},
+                   {"max-keys", std::to_string(std::min(wanted, kMaxKeysPerPage))}};
+    if (!written_before_) query["delimiter"] = "/";
     if (!token_.empty()) {
       query["continuation-token"] = token_;
     } else if (last_key_ != prefix_.key) {
@@ -70,17 +74,18 @@ class Lister : public std::enable_shared_from_this<Lister> {
 
   absl::Status add_page(const std::string& body) {
     ASSIGN_OR_RETURN(Page page, parse_page(body));
-    const std::size_t before = entries_.size();
-    for (Entry& entry : page.entries) {
+    const std::string before = last_key_;
+    for (Page::Object& entry : page.entries) {
       if (entry.name == prefix_.key) continue;  // Some tools store a folder as an object.
       if (entry.name <= last_key_ || !entry.name.starts_with(prefix_.key)) {
         return core::unsupported("a server that does not list the keys asked for in order");
       }
       last_key_ = entry.name;
       entry.name.erase(0, prefix_.key.size());
-      if (entries_.size() < limit_) entries_.push_back(std::move(entry));
+      if (entries_.size() < limit_ && entry.written <= written_before_.value_or(entry.written))
+        entries_.push_back({std::move(entry.name), std::move(entry.tag)});
     }
-    empty_pages_ = entries_.size() == before ? empty_pages_ + 1 : 0;
+    empty_pages_ = last_key_ == before ? empty_pages_ + 1 : 0;
     if (!page.token.empty() && (page.token == token_ || empty_pages_ > kMaxEmptyPages)) {
       return absl::UnavailableError("the listing makes no progress");
     }
@@ -90,7 +95,7 @@ class Lister : public std::enable_shared_from_this<Lister> {
 
   ClientPointer client_;
   Object prefix_;
-  Depth depth_;
+  std::optional<absl::Time> written_before_;
   std::string last_key_;
   std::size_t limit_;
   Store::Done<absl::StatusOr<std::vector<Entry>>> done_;
@@ -157,6 +162,37 @@ void read_past_end(const ClientPointer& client, const Object& object, Range rang
   });
 }
 
+void remove_object(const ClientPointer& client, Object object,
+                   const Store::Done<absl::Status>& done) {
+  client->call({.method = "DELETE", .object = std::move(object), .is_bulk = true},
+               [done](const Reply& reply) {
+                 done(absl::IsNotFound(reply.status()) ? absl::OkStatus() : reply.status());
+               });
+}
+
+void remove_in_one_request(const ClientPointer& client, const Object& prefix,
+                           std::span<const std::string> names,
+                           const Store::Done<absl::Status>& done) {
+  pugi::xml_document document;
+  pugi::xml_node request = document.append_child("Delete");
+  request.append_child("Quiet").text() = true;
+  for (const std::string& name : names)
+    request.append_child("Object").append_child("Key").text() = (prefix.key + name).c_str();
+  std::ostringstream body;
+  document.save(body, "", pugi::format_raw);
+  client->call(
+      {.method = "POST",
+       .object = prefix,
+       .query = {{"delete", ""}},
+       .headers = {{"content-md5", md5_of(body.str())}},
+       .body = one_piece(body.str()),
+       .max_reply_bytes = kMaxPageBytes,
+       .is_bulk = true},
+      [prefix, done](const Reply& reply) {
+        done(reply.ok() ? core::about(prefix.uri(), parse_removal(reply->body)) : reply.status());
+      });
+}
+
 void remove_pages_after(const ClientPointer& client, const Object& prefix, const std::string& after,
                         const Store::Done<absl::Status>& done) {
   const auto remove_page = [=](const absl::StatusOr<std::vector<Entry>>& page) {
@@ -164,18 +200,15 @@ void remove_pages_after(const ClientPointer& client, const Object& prefix, const
       done(page.status());
       return;
     }
-    const auto remove = [=](std::size_t i, const Store::Done<absl::Status>& answer) {
-      remove_object(client, {prefix.bucket, prefix.key + (*page)[i].name}, answer);
-    };
-    const auto go_on = [=, last = page->back().name](const std::vector<absl::Status>& statuses) {
-      const auto failed = std::ranges::find_if_not(statuses, &absl::Status::ok);
-      failed == statuses.end() ? remove_pages_after(client, prefix, last, done) : done(*failed);
-    };
-    Batch<absl::Status>::run(page->size(), remove, go_on);
+    std::vector<std::string> names;
+    for (const Entry& entry : *page) names.push_back(entry.name);
+    remove_objects(client, prefix, names, [=, last = names.back()](const absl::Status& status) {
+      status.ok() ? remove_pages_after(client, prefix, last, done) : done(status);
+    });
   };
-  std::make_shared<Lister>(client, prefix, Lister::Depth::kAllLevels, after, kMaxKeysPerPage,
-                           remove_page)
-      ->request_page();
+  list_objects(client, prefix,
+               {.after = after, .limit = kMaxKeysPerPage, .written_before = absl::InfiniteFuture()},
+               remove_page);
 }
 
 void get_object(const ClientPointer& client, Operation get, Range range,
@@ -226,14 +259,13 @@ void measure_object(const ClientPointer& client, const Object& object,
   });
 }
 
-void list_objects(const ClientPointer& client, const Object& prefix, const std::string& after,
-                  std::size_t limit, Store::Done<absl::StatusOr<std::vector<Entry>>> done) {
-  if (limit == 0) {
+void list_objects(const ClientPointer& client, const Object& prefix, const Listing& listing,
+                  Store::Done<absl::StatusOr<std::vector<Entry>>> done) {
+  if (listing.limit == 0) {
     done(std::vector<Entry>());
     return;
   }
-  std::make_shared<Lister>(client, prefix, Lister::Depth::kOneLevel, after, limit, std::move(done))
-      ->request_page();
+  std::make_shared<Lister>(client, prefix, listing, std::move(done))->request_page();
 }
 
 void write_object(const ClientPointer& client, Object object, Pieces contents,
@@ -269,12 +301,22 @@ void prove_conditional_puts(const ClientPointer& client, const Object& probe,
   });
 }
 
-void remove_object(const ClientPointer& client, Object object,
-                   const Store::Done<absl::Status>& done) {
-  client->call({.method = "DELETE", .object = std::move(object), .is_bulk = true},
-               [done](const Reply& reply) {
-                 done(absl::IsNotFound(reply.status()) ? absl::OkStatus() : reply.status());
-               });
+void remove_objects(const ClientPointer& client, const Object& prefix,
+                    std::vector<std::string> names, const Store::Done<absl::Status>& done) {
+  // XML cannot carry every key, and a server that mends one might remove another object.
+  const auto is_plain = [&prefix](const std::string& name) {
+    return std::ranges::none_of(prefix.key + name, absl::ascii_iscntrl) &&
+           std::ranges::all_of(name, absl::ascii_isgraph);
+  };
+  const bool in_bulk = names.size() >= kLeastRemovedInBulk && std::ranges::all_of(names, is_plain);
+  const std::size_t each = in_bulk ? kMaxKeysPerPage : 1;
+  const std::size_t requests = (names.size() + each - 1) / each;
+  auto start = [=, names = std::move(names)](std::size_t i, const auto& answer) {
+    const auto part = std::span(names).subspan(i * each, std::min(each, names.size() - (i * each)));
+    in_bulk ? remove_in_one_request(client, prefix, part, answer)
+            : remove_object(client, {prefix.bucket, prefix.key + part.front()}, answer);
+  };
+  Batch<absl::Status>::run(requests, std::move(start), first_error_to(done));
 }
 
 void remove_objects_under(const ClientPointer& client, const Object& prefix,

@@ -24,9 +24,9 @@ void read_object_in_bulk(const ClientPointer& client, const Object& object, Rang
 void measure_object(const ClientPointer& client, const Object& object,
                     const Store::Done<absl::StatusOr<std::uint64_t>>& done);
 
-/// Lists the objects directly under `prefix`: those whose keys go on with a name that has no slash.
-void list_objects(const ClientPointer& client, const Object& prefix, const std::string& after,
-                  std::size_t limit, Store::Done<absl::StatusOr<std::vector<Entry>>> done);
+/// `prefix` takes the place of the listing's folder.
+void list_objects(const ClientPointer& client, const Object& prefix, const Listing& listing,
+                  Store::Done<absl::StatusOr<std::vector<Entry>>> done);
 
 void write_object(const ClientPointer& client, Object object, Pieces contents,
                   const Store::Done<absl::Status>& done);
@@ -40,8 +40,9 @@ void create_object(const ClientPointer& client, Object object, Pieces contents,
 void prove_conditional_puts(const ClientPointer& client, const Object& probe,
                             const Store::Done<absl::Status>& done);
 
-void remove_object(const ClientPointer& client, Object object,
-                   const Store::Done<absl::Status>& done);
+/// Removes the objects whose keys are `prefix` and one of `names`. Many go in one request.
+void remove_objects(const ClientPointer& client, const Object& prefix,
+                    std::vector<std::string> names, const Store::Done<absl::Status>& done);
 
 /// Removes every object whose key starts with that of `prefix`, a page of them at a time.
 void remove_objects_under(const ClientPointer& client, const Object& prefix,

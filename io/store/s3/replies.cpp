@@ -74,6 +74,7 @@ Diagnosis diagnose(const HttpReply& reply, BodyKind body) {
   pugi::xml_document document;
   document.load_buffer(reply.body.data(), reply.body.size());
   const pugi::xml_node error = document.child("Error");
+  if (reply.is_success() && !document.child("DeleteResult").empty()) return {};
   const std::string_view code = error.child_value("Code");
   std::string message = absl::StrFormat("HTTP %d", reply.status);
   if (!code.empty()) absl::StrAppendFormat(&message, " %s: %s", code, error.child_value("Message"));
@@ -112,6 +113,23 @@ absl::StatusOr<Contents> parse_contents(HttpReply reply, Range range, const std:
   return Contents{std::move(reply.body), file_size};
 }
 
+absl::Status parse_removal(const std::string& body) {
+  pugi::xml_document document;
+  const bool is_whole = document.load_buffer(body.data(), body.size());
+  const pugi::xml_node result = document.child("DeleteResult");
+  if (!is_whole || !result)
+    return absl::UnavailableError("the reply does not say what was removed");
+  for (const pugi::xml_node error : result.children("Error")) {
+    const std::string_view code = error.child_value("Code");
+    if (code == "NoSuchKey") continue;
+    return {code == "AccessDenied" ? absl::StatusCode::kPermissionDenied
+                                   : absl::StatusCode::kUnavailable,
+            absl::StrFormat("%s was not removed: %s: %s", error.child_value("Key"), code,
+                            error.child_value("Message"))};
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Page> parse_page(const std::string& body) {
   pugi::xml_document document;
   const bool is_whole = document.load_buffer(body.data(), body.size());
@@ -127,8 +145,11 @@ absl::StatusOr<Page> parse_page(const std::string& body) {
     }
     // The tag includes the time, so that it differs even when the same bytes are put again a second
     // later.
-    page.entries.push_back({std::move(key), std::string(object.child_value("ETag")) +
-                                                object.child_value("LastModified")});
+    const std::string modified = object.child_value("LastModified");
+    absl::Time written;
+    if (!absl::ParseTime(absl::RFC3339_full, modified, &written, nullptr))
+      written = absl::InfiniteFuture();
+    page.entries.push_back({{std::move(key), object.child_value("ETag") + modified}, written});
   }
   if (result.child("IsTruncated").text().as_bool()) {
     page.token = result.child_value("NextContinuationToken");

@@ -41,11 +41,20 @@ absl::StatusOr<Contents> parse_contents(HttpReply reply, Range range, const std:
 
 /// One reply to ListObjectsV2.
 struct Page {
+  struct Object : Entry {
+    /// The far future if the reply does not say.
+    absl::Time written;
+  };
+
   /// Whole keys, and their ETags.
-  std::vector<Entry> entries;
+  std::vector<Object> entries;
   /// The token with which to ask for the next page. Empty on the last one.
   std::string token;
 };
 absl::StatusOr<Page> parse_page(const std::string& body);
+
+/// The first failure in the reply to a quiet DeleteObjects, which succeeds as a whole whatever
+/// became of each key.
+absl::Status parse_removal(const std::string& body);
 
 }  // namespace tiltyard::io::s3

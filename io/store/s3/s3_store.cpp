@@ -24,14 +24,6 @@ absl::StatusOr<Object> object_at(std::string_view canonical_uri) {
   return object;
 }
 
-Store::Done<std::vector<absl::Status>> first_error_to(Store::Done<absl::Status> done) {
-  return [done = std::move(done)](const std::vector<absl::Status>& statuses) {
-    absl::Status first;
-    for (const absl::Status& status : statuses) first.Update(status);
-    done(first);
-  };
-}
-
 class S3Store final : public Store, public std::enable_shared_from_this<S3Store> {
  public:
   S3Store(ClientPointer client, Object root) : client_(std::move(client)), root_(std::move(root)) {
@@ -73,7 +65,7 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
       return;
     }
     if (!listing.folder.empty()) prefix->key += '/';
-    list_objects(client_, *prefix, listing.after, listing.limit, std::move(done));
+    list_objects(client_, *prefix, listing, std::move(done));
   }
 
   // An object is durable as soon as it can be seen.
@@ -110,13 +102,15 @@ class S3Store final : public Store, public std::enable_shared_from_this<S3Store>
   void hint(File /*file*/, Done<absl::Status> done) override { done(absl::OkStatus()); }
 
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override {
-    const std::size_t count = paths.size();
-    auto start = [self = shared_from_this(), paths = std::move(paths)](std::size_t i,
-                                                                       const auto& answer) {
-      const absl::StatusOr<Object> object = self->resolve_inside(paths[i]);
-      object.ok() ? remove_object(self->client_, *object, answer) : answer(object.status());
-    };
-    Batch<absl::Status>::run(count, std::move(start), first_error_to(std::move(done)));
+    absl::Status refusal;
+    std::erase_if(paths, [&refusal](const std::string& path) {
+      const absl::Status status = check_under_root(path);
+      refusal.Update(status);
+      return !status.ok();
+    });
+    remove_objects(client_, root_, std::move(paths), [refusal, done](const absl::Status& status) {
+      done(refusal.ok() ? status : refusal);
+    });
   }
 
   void remove_folder(std::string folder, Done<absl::Status> done) override {

@@ -9,6 +9,7 @@
 #include <absl/strings/str_join.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <openssl/md5.h>
 #include <openssl/sha.h>
 
 namespace tiltyard::io::s3 {
@@ -55,6 +56,12 @@ std::string sha256_of(const Pieces& pieces) {
     EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
   }
   return absl::BytesToHexString(std::string(digest.begin(), digest.end()));
+}
+
+std::string md5_of(std::string_view bytes) {
+  std::array<unsigned char, MD5_DIGEST_LENGTH> digest{};
+  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr);
+  return absl::Base64Escape({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 void sign(const Signable& request, const Credentials& credentials, Headers& headers) {

@@ -22,6 +22,9 @@ std::string encode_query(const Query& query);
 /// In lower-case hex.
 std::string sha256_of(const Pieces& pieces);
 
+/// In Base64, as the Content-MD5 header has it.
+std::string md5_of(std::string_view bytes);
+
 struct Signable {
   std::string_view method;
   /// The path and the query, as `encode_path` and `encode_query` give them.

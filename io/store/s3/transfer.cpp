@@ -41,7 +41,7 @@ Transfer::Transfer(HttpRequest request) : request_(std::move(request)) {
 
 bool Transfer::configure() {
   CURL* curl = handle();
-  const bool uploads = request_.method == "PUT";
+  const bool uploads = request_.method == "PUT" || request_.method == "POST";
   return set_option(curl, CURLOPT_URL, request_.url.c_str()) &&
          set_option(curl, CURLOPT_PATH_AS_IS, 1L) &&
          set_option(curl, CURLOPT_CUSTOMREQUEST, request_.method.c_str()) &&

@@ -39,7 +39,7 @@ const Column kLists{
 
 TEST(Pages, AreWhatLanceWritesInFormat20) {
   NewColumns columns;
-  encode_2_0(kListOfText, kLists, columns);
+  encode_2_0(kListOfText, kLists, Pages::kPlain, columns);
   EXPECT_EQ(absl::BytesToHexString(columns.at(0).at(0).encoding),
             "22120a0c120a0a080a060a040840120010041803");
   EXPECT_THAT(in_hex(columns[0][0].buffers),
@@ -50,7 +50,7 @@ TEST(Pages, AreWhatLanceWritesInFormat20) {
 
 TEST(Pages, HaveLevelsAndWideSizesInFormat22) {
   NewColumns columns;
-  encode_2_1(kListOfText, kLists, ChunkSizes::kWide, columns);
+  encode_2_1(kListOfText, kLists, ChunkSizes::kWide, Pages::kPlain, columns);
   EXPECT_THAT(in_hex(columns.at(0).at(0).buffers),
               ElementsAre("80000000",
                           "05000a000a0014000000000000000000"

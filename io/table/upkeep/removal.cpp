@@ -1,0 +1,148 @@
+// Carries out the removals that the state of expiry records: first manifests, and later files.
+
+#include <algorithm>
+#include <set>
+#include <span>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+
+#include "core/base/status.h"
+#include "core/upkeep/expiry_state.h"
+#include "core/upkeep/file_set.h"
+#include "io/table/upkeep/expiry_round.h"
+#include "io/table/upkeep/manifest_reader.h"
+
+namespace tiltyard::io {
+namespace {
+
+constexpr std::size_t kPathsRemovedAtOnce = 1000;
+
+/// If the hint names a version just below a hole, Lance 13 commits into the hole, and the write is
+/// lost. Without a hint it lists the versions.
+Task<absl::Status> remove_stale_hint(const Files& files, std::uint64_t barrier) {
+  const std::vector<std::string> path = {core::kVersionHintPath};
+  const auto hint = co_await files.read(path.front(), Range::from(0, 256));
+  if (absl::IsNotFound(hint.status())) co_return absl::OkStatus();
+  CO_RETURN_IF_ERROR(hint.status());
+  std::string digits = hint->bytes;
+  std::erase_if(digits, std::not_fn(absl::ascii_isdigit));
+  std::uint64_t version = 0;
+  if (!absl::SimpleAtoi(digits, &version) || version < barrier)
+    co_return co_await files.remove(path);
+  const absl::Status synced = (co_await files.sync(path)).front();
+  co_return absl::IsNotFound(synced) ? absl::OkStatus() : synced;
+}
+
+/// Spares what the versions that break the rule of neighbours name.
+Task<absl::Status> spare_exceptions(ExpiryRound& round, core::FileSet& dead) {
+  std::set<std::uint64_t> versions(round.anchors.begin(), round.anchors.end());
+  // A tag that came too late to keep its version from being recorded still keeps its files.
+  for (const std::uint64_t version : round.pins.versions) {
+    if (core::has_expired(round.store.state(), version)) versions.insert(version);
+  }
+  ManifestReader manifests(round.files, round.head);
+  core::StatePtr previous = std::make_shared<const core::TableState>();
+  const auto spare = [&](core::StatePtr state) -> Task<Nothing> {
+    const auto compute = [&] { dead.spare_files_of(*state, *previous); };
+    co_await round.host.compute(state->fragments.bytes_beyond(previous->fragments), compute);
+    previous = std::move(state);
+    co_return Nothing{};
+  };
+  co_await spare(round.head.state);
+  for (const std::uint64_t version : versions) {
+    // If Lance's cleanup has taken an anchor, the next version has whatever it brought back.
+    CO_ASSIGN_OR_RETURN(auto manifest, co_await manifests.at(version));
+    if (!manifest) {
+      CO_ASSIGN_OR_RETURN(manifest, co_await manifests.first_from(version, round.head.version()));
+    }
+    if (manifest) co_await spare(manifest->state);
+  }
+  co_return absl::OkStatus();
+}
+
+absl::Time due_time(const pb::Removal& removal, const core::UpkeepSettings& settings) {
+  if (!removal.versions().empty()) return absl::InfiniteFuture();
+  return absl::FromUnixMillis(removal.versions_removed_at()) + settings.keep_files_for;
+}
+
+}  // namespace
+
+Task<absl::Status> remove_paths(ExpiryRound& round, std::vector<std::string> paths) {
+  std::vector<std::string> files;
+  for (std::string& path : paths) {
+    if (!path.ends_with('/')) {
+      files.push_back(std::move(path));
+      continue;
+    }
+    path.pop_back();
+    CO_RETURN_IF_ERROR(co_await round.files.remove_folder(path));
+  }
+  for (std::span<const std::string> rest = files; !rest.empty();) {
+    if (round.host.is_stopping()) co_return absl::CancelledError("the coordinator is closing");
+    const auto part = rest.first(std::min(rest.size(), kPathsRemovedAtOnce));
+    const std::vector<std::string> some(part.begin(), part.end());
+    CO_RETURN_IF_ERROR(co_await round.files.remove(some));
+    rest = rest.subspan(part.size());
+  }
+  co_return absl::OkStatus();
+}
+
+Task<absl::Status> remove_versions(ExpiryRound& round) {
+  pb::ExpiryState next = round.store.state();
+  std::vector<std::string> paths;
+  std::vector<pb::Removal*> begun;
+  for (pb::Removal& removal : *next.mutable_removals()) {
+    if (removal.versions().empty()) continue;
+    for (const std::uint64_t version : removal.versions()) {
+      if (!round.pins.versions.contains(version))
+        paths.push_back(core::manifest_path(version, round.head.naming));
+    }
+    begun.push_back(&removal);
+  }
+  if (begun.empty()) co_return absl::OkStatus();
+
+  CO_RETURN_IF_ERROR(co_await remove_stale_hint(round.files, next.survey().barrier()));
+  CO_RETURN_IF_ERROR(co_await remove_paths(round, paths));
+  round.report.versions_expired += paths.size();
+  for (pb::Removal* removal : begun) {
+    removal->clear_versions();
+    removal->set_versions_removed_at(absl::ToUnixMillis(round.host.now()));
+  }
+  co_return co_await round.store.save(std::move(next));
+}
+
+absl::Time files_due(const pb::ExpiryState& state, const core::UpkeepSettings& settings) {
+  return state.removals().empty() ? absl::InfiniteFuture() : due_time(state.removals(0), settings);
+}
+
+Task<absl::Status> remove_dead_files(ExpiryRound& round) {
+  const core::Retention& retention = round.retention;
+  pb::ExpiryState next = round.store.state();
+  core::FileSet dead;
+  int taken = 0;
+  for (const pb::Removal& removal : next.removals()) {
+    if (due_time(removal, retention.settings) > retention.now ||
+        dead.size() >= retention.tuning.round_files)
+      break;
+    CO_ASSIGN_OR_RETURN(const pb::FileList list,
+                        co_await round.store.read_file_list(removal.file_list()));
+    const auto add_all = [&] {
+      for (const std::string& path : list.paths()) dead.add(path);
+    };
+    co_await round.host.compute(list.ByteSizeLong(), add_all);
+    ++taken;
+  }
+  if (taken == 0) co_return absl::OkStatus();
+
+  CO_RETURN_IF_ERROR(co_await spare_exceptions(round, dead));
+  // A later state may have passed an anchor's place on to versions that we have not read.
+  CO_RETURN_IF_ERROR(co_await round.store.check_is_newest());
+  CO_RETURN_IF_ERROR(co_await remove_paths(round, dead.paths()));
+  round.report.files_removed += dead.size();
+  next.mutable_removals()->DeleteSubrange(0, taken);
+  co_return co_await round.store.save(std::move(next));
+}
+
+}  // namespace tiltyard::io
