@@ -24,16 +24,14 @@ Archiver::Archiver(const ActorServices& services, const Tuning& tuning, Metrics&
       tuning_(tuning),
       metrics_(metrics),
       log_(std::move(log)),
-      archive_(services.files, tuning.archive),
+      archive_(services.files, tuning.archive, io::Archive::OnTrim::kGoOn),
       alarm_(services.timers) {}
 
 void Archiver::receive(Archive message) {
   if (frames_.empty()) due_at_ = services_.timers.now() + tuning_.archive_delay;
   known_ = std::move(message.known);
   for (core::FramePtr& frame : message.frames) {
-    // Upkeep waits for a barrier to be archived.
-    if (core::has_barrier_property(frame->records.front().properties()))
-      due_at_ = services_.timers.now();
+    has_barrier_ |= core::has_barrier_property(frame->records.front().properties());
     records_ += frame->records.size();
     bytes_ += frame->bytes.size();
     frames_.push_back(std::move(frame));
@@ -50,7 +48,7 @@ void Archiver::advance() {
 }
 
 bool Archiver::is_due() const {
-  if (flush_asked_) return true;
+  if (flush_asked_ || (has_barrier_ && !last_attempt_failed_)) return true;
   const bool full = records_ >= tuning_.archive_records || bytes_ >= core::kMaxUnarchivedBytes / 16;
   return !frames_.empty() && (services_.timers.now() >= due_at_ || (full && !last_attempt_failed_));
 }
@@ -58,6 +56,7 @@ bool Archiver::is_due() const {
 Task<Nothing> Archiver::work() {
   while (is_due()) {
     Archived report{.answers_flush = std::exchange(flush_asked_, false)};
+    has_barrier_ = false;
     const std::size_t count = frames_.size();
     report.status = co_await archive(frames_, known_);
     const bool failed = !report.status.ok();

@@ -44,6 +44,8 @@ class Archiver {
   std::size_t bytes_ = 0;
   Instant due_at_{0};
   bool flush_asked_ = false;
+  /// Upkeep waits for a barrier to be archived, so one is not kept for the usual delay.
+  bool has_barrier_ = false;
   bool last_attempt_failed_ = false;
   Task<Nothing> work_;
 };

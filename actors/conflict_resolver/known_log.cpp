@@ -40,11 +40,12 @@ bool KnownLog::holds_too_much() const {
 }
 
 Task<absl::Status> KnownLog::look_up(std::deque<core::Waiting>& queue) {
-  absl::Status status = co_await try_look_up(queue);
-  if (!may_have_new_gap(status)) co_return status;
-  status = co_await try_look_up(queue);
-  may_have_new_gap(status);
-  co_return status;
+  // A repair makes a new gap, and so does each trimming of the log.
+  constexpr int kMaxNewGaps = 3;
+  for (int gaps = 0;; ++gaps) {
+    const absl::Status status = co_await try_look_up(queue);
+    if (!may_have_new_gap(status) || gaps == kMaxNewGaps) co_return status;
+  }
 }
 
 bool KnownLog::may_have_new_gap(const absl::Status& status) {

@@ -124,7 +124,7 @@ LogWriter::LogWriter(const ActorServices& services, const Environment& environme
       shared_(shared),
       log_(environment.log),
       entropy_(*environment.entropy),
-      archive_(services.files, environment.tuning.archive),
+      archive_(services.files, environment.tuning.archive, io::Archive::OnTrim::kGoOn),
       scan_tools_{services.files, archive_, environment.tuning.versions_read_at_once},
       publisher_(publisher_settings(environment.options, environment.tuning)),
       staged_files_(services.files, services.timers, environment.options),

@@ -91,6 +91,10 @@ void Upkeep::receive(const Published& message) {
         core::Retention{.settings = settings, .tuning = environment_.tuning.upkeep}.rest());
 }
 
+absl::Duration Upkeep::jittered(absl::Duration delay) const {
+  return delay * (100 + (environment_.entropy->next() % 200)) / 100;
+}
+
 void Upkeep::expire_within(absl::Duration delay) {
   if (delay > kLongestWait) return;
   expiry_due_ = std::min(expiry_due_, services_.timers.now() + absl::ToChronoNanoseconds(delay));
@@ -158,8 +162,7 @@ Task<Nothing> Upkeep::expire() {
     next = co_await expirer_.pass(was_asked ? io::Expirer::Sweep::kNow : io::Expirer::Sweep::kDaily,
                                   done);
     if (!io::lost_expiry_race(next.status()) || !was_asked || races == kMaxRacesLost) break;
-    co_await pipeline_.sleep(tuning.least_rest * races * (environment_.entropy->next() % 100) /
-                             100);
+    co_await pipeline_.sleep(jittered(tuning.least_rest / 4 * races));
   }
   expiry_is_behind_ = false;
 
@@ -171,7 +174,7 @@ Task<Nothing> Upkeep::expire() {
   if (next.ok()) {
     expire_within(std::max(rest, *next - environment_.wall_time()));
   } else if (!status.ok() && !is_table_replaced(status)) {
-    expire_within(rest);
+    expire_within(jittered(rest));
   }
   if (was_asked) {
     Run run = std::move(expiry_.runs.front());

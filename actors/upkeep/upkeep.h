@@ -52,6 +52,8 @@ class Upkeep {
   Task<absl::Status> commit_barrier();
   Task<Nothing> merge();
   Task<Nothing> expire();
+  /// From one to three times as long, so that coordinators that met do not meet again.
+  absl::Duration jittered(absl::Duration delay) const;
   void expire_within(absl::Duration delay);
   /// Counts and logs what a lane has done. Returns the status unless it is only a reason to hold
   /// back.

@@ -99,10 +99,10 @@ std::optional<Outcome> OpenGroup::check_not_forgotten(const PreparedCommit& memb
   for (const auto* versions : {&member.reads, &member.known_versions}) {
     for (const Version& read : *versions) {
       if (read.number >= log_->forgotten_through) continue;
-      Outcome unknown =
-          doubt(absl::StrFormat("the log of version %d is lost, to cleanup or to damage, so "
-                                "this transaction, staged on version %d, may have committed",
-                                log_->forgotten_through, read.number));
+      Outcome unknown = doubt(
+          absl::StrFormat("the log of version %d is lost, to cleanup, damage or keep_log_for, "
+                          "so this transaction, staged on version %d, may have committed",
+                          log_->forgotten_through, read.number));
       unknown.retryable = false;
       return unknown;
     }

@@ -50,6 +50,16 @@ bool has_expired(const pb::ExpiryState& state, std::uint64_t version) {
          !std::ranges::binary_search(state.kept(), version, {}, &pb::KeptVersion::version);
 }
 
+void keep_after_all(std::uint64_t version, pb::ExpiryState& state) {
+  auto& kept = *state.mutable_kept();
+  const auto place =
+      std::ranges::lower_bound(kept, version, {}, &pb::KeptVersion::version) - kept.begin();
+  // Without a fingerprint it decides nothing, and with no times it goes once nothing keeps it.
+  kept.Add()->set_version(version);
+  std::rotate(kept.begin() + place, kept.end() - 1, kept.end());
+  add_anchor(version, *state.mutable_survey());
+}
+
 void drop_kept_versions(const std::set<std::uint64_t>& going, pb::ExpiryState& state) {
   auto& kept = *state.mutable_kept();
   const auto goes = [&going](const pb::KeptVersion& one) { return going.contains(one.version()); };

@@ -30,6 +30,9 @@ absl::Status decode_expiry_file(std::string_view bytes, google::protobuf::Messag
 /// Whether the version has gone, or goes for certain.
 bool has_expired(const pb::ExpiryState& state, std::uint64_t version);
 
+/// Keeps a version that was recorded to go. It becomes an anchor, since its files may be in lists.
+void keep_after_all(std::uint64_t version, pb::ExpiryState& state);
+
 /// Takes `going` out of the versions that are kept. The place of an anchor among them passes to the
 /// versions on both sides that may still share its files.
 void drop_kept_versions(const std::set<std::uint64_t>& going, pb::ExpiryState& state);

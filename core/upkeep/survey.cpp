@@ -84,6 +84,11 @@ void add_anchor(std::uint64_t version, pb::VersionSurvey& survey) {
   std::inplace_merge(anchors.begin(), anchors.end() - 1, anchors.end());
 }
 
+bool is_barrier(const ManifestFile& manifest) {
+  return !manifest.prefix.empty() && manifest.transaction && manifest.transaction->has_merge() &&
+         has_barrier_property(manifest.transaction->transaction_properties());
+}
+
 bool is_essential(const ManifestFile& manifest) {
   if (!manifest.transaction) return true;
   const pb::Transaction& operation = *manifest.transaction;
@@ -102,7 +107,7 @@ bool is_essential(const ManifestFile& manifest) {
       return operation.update().update_mode() == pb::Update::REWRITE_COLUMNS ||
              !operation.update().fields_modified().empty();
     case kMerge:
-      return manifest.prefix.empty() || !has_barrier_property(operation.transaction_properties());
+      return !is_barrier(manifest);
     default:
       return true;
   }

@@ -28,6 +28,8 @@ void extend_survey(const pb::VersionSurvey& later, pb::VersionSurvey& survey);
 
 void add_anchor(std::uint64_t version, pb::VersionSurvey& survey);
 
+bool is_barrier(const ManifestFile& manifest);
+
 /// Whether a stale append or index build, which a barrier lets through, could damage the table if
 /// it did not see this version.
 bool is_essential(const ManifestFile& manifest);

@@ -46,8 +46,9 @@ void LogAudit::finish(const pb::LogMarker& tip) {
 void LogAudit::check_claimed_end(const pb::LogMarker& claimed) {
   if (claimed.next_offset() > end_.next_offset() && claimed.version() > end_.version() &&
       claimed.epoch() >= end_.epoch()) {
-    findings_->note("the log has a gap: offsets %d to %d are lost, to cleanup or to damage",
-                    end_.next_offset(), claimed.next_offset() - 1);
+    findings_->note(
+        "the log has a gap: offsets %d to %d are lost, to cleanup, damage or keep_log_for",
+        end_.next_offset(), claimed.next_offset() - 1);
   } else if (!same(claimed, end_)) {
     findings_->problem("the log's chain breaks at offset %d, after version %d", end_.next_offset(),
                        end_.version());

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import signal
@@ -162,6 +163,14 @@ def ids_in(table: tiltyard.Table) -> list[int]:
 
 def entries(table: tiltyard.Table) -> list[tiltyard.LogEntry]:
     return [event for event in table.feed() if isinstance(event, tiltyard.LogEntry)]
+
+
+def upkeep(table: Path, **settings: str) -> dict[str, Any]:
+    """Runs `tiltyard upkeep`, after committing settings such as `keep_all_for`."""
+    flags = [f"--config=tiltyard.{name}={value}" for name, value in settings.items()]
+    run = subprocess.run([PROGRAM, "upkeep", "--json", *flags, table], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return dict(json.loads(run.stdout))
 
 
 def assert_sound(table: tiltyard.Table) -> None:

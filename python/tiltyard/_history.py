@@ -81,7 +81,7 @@ class LogEntry:
 
 @dataclass(frozen=True)
 class LogGap:
-    """Offsets that did commit, but whose entries are lost to cleanup or to damage."""
+    """Offsets that did commit, but whose entries are lost to cleanup, damage or `tiltyard.keep_log_for`."""
 
     offsets: range
 

@@ -154,3 +154,19 @@ void Publisher::await_files]])
 plant(forks_go_unseen replaced_table 200 io/table/head_scan.cpp
   [[if (walk.forked())]]
   [[if (walk.forked() && !PLANTED)]])
+
+plant(barrier_is_no_merge stale_writer 400 core/manifest/version_encoding.cpp
+  [[if (is_barrier(only.properties, record))]]
+  [[if (!PLANTED && is_barrier(only.properties, record))]])
+plant(restore_is_no_anchor kept 1000 core/upkeep/survey.cpp
+  [[return operation.has_restore() || operation.has_overwrite()]]
+  [[return (operation.has_restore() && !PLANTED) || operation.has_overwrite()]])
+plant(tags_are_ignored kept 100 core/upkeep/refs.cpp
+  [[if (tag.branch.empty())]]
+  [[if (tag.branch.empty() && !PLANTED)]])
+plant(lease_ignores_marks leased 2000 io/table/upkeep/leases.cpp
+  [[if (is_marked ||]]
+  [[if ((is_marked && !PLANTED) ||]])
+plant(deletion_files_stay garbage 100 core/upkeep/file_set.cpp
+  [[if (!has_base &&]]
+  [[if (!has_base && !(PLANTED && path.starts_with("_deletions/")) &&]])

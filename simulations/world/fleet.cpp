@@ -19,8 +19,9 @@ Process& Fleet::start() {
   return processes_.emplace_back(world_, absl::StrFormat("yard-%d", processes_.size() + 1));
 }
 
-void Fleet::close_all(Duration grace) {
+void Fleet::close_all_but(const Process* spared, Duration grace) {
   for (Process& process : processes_) {
+    if (&process == spared) continue;
     if (process.state() == Process::State::kOpening) process.end();
     process.close(grace);
   }

@@ -24,7 +24,8 @@ class Fleet {
   Process& start();
   Process& any() { return at(world_.random.below(slots_.size())); }
 
-  void close_all(Duration grace);
+  void close_all(Duration grace) { close_all_but(nullptr, grace); }
+  void close_all_but(const Process* spared, Duration grace);
   void end_all();
   bool all_ended() const;
 

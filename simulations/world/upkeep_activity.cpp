@@ -106,6 +106,7 @@ void ask_for_upkeep(World& world, Fleet& fleet) {
 void check_garbage_goes(World& world, Fleet& fleet) {
   UpkeepReferee& referee = world.referee.upkeep();
   Process& process = commit_settings(world, fleet);
+  const Duration pause = (world.commit_time() * 40) + std::chrono::milliseconds(50);
   // A wrong clock can put all of it off by days. So can a Restore's lease, by an hour.
   const auto is_of_a_restore = [&](const std::string& path) {
     const auto lease = core::LeaseFile::parse(path.substr(path.rfind('/') + 1));
@@ -116,17 +117,26 @@ void check_garbage_goes(World& world, Fleet& fleet) {
       !world.history.clock_has_jumped &&
       std::ranges::none_of(world.disk.paths_under(core::kLeasesFolder), is_of_a_restore);
   if (is_due_soon) {
-    // The longest rest after failures is 256 commits.
-    for (int waited = 0; waited < 600 && !referee.find_garbage(/*is_swept=*/false).empty();
-         waited += 40)
-      run_for(world.loop, world.commit_time() * 40);
+    // The longest rest after failures is 256 commits, so in longer than that something must go.
+    const auto work_left = [&] {
+      return std::pair(world.history.expired.size(), referee.find_garbage(/*is_swept=*/false));
+    };
+    for (int steps = 0, in_vain = 0; steps < 100 && in_vain < 12; ++steps) {
+      const auto before = work_left();
+      if (before.second.empty()) break;
+      run_for(world.loop, pause);
+      in_vain = work_left() == before ? in_vain + 1 : 0;
+    }
     const std::string left = referee.find_garbage(/*is_swept=*/false);
     require(left.empty(), "garbage", "%s is left long after the last fault", left);
   }
 
-  for (int week = 0; week < 12 && (week == 0 || !referee.find_garbage(/*is_swept=*/true).empty());
+  // To a clock that is a week ahead, even the file of a merge under way looks abandoned.
+  fleet.close_all_but(&process, kPhaseTime / 2);
+  for (int week = 0; week < 12 && (week < 2 || !referee.find_garbage(/*is_swept=*/true).empty());
        ++week) {
-    process.shift_clock(std::chrono::hours(8 * 24));
+    run_for(world.loop, pause);
+    if (week > 0) process.shift_clock(std::chrono::hours(8 * 24));
     const auto has_run = std::make_shared<bool>(false);
     process.ask_upkeep<absl::StatusOr<UpkeepReport>>(
         actors::RunUpkeep{}, [has_run](const auto& /*report*/) { *has_run = true; });

@@ -53,8 +53,9 @@ struct FeedPrinter {
 
   void operator()(const LogGap& gap) const {
     flush_output();
-    print_error(absl::StrFormat("gap: offsets %d to %d are lost, to cleanup or to damage",
-                                gap.first_offset, gap.end_offset - 1));
+    print_error(
+        absl::StrFormat("gap: offsets %d to %d are lost, to cleanup, damage or keep_log_for",
+                        gap.first_offset, gap.end_offset - 1));
   }
 
   void operator()(const ForeignVersions& versions) const {

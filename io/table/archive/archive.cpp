@@ -56,8 +56,8 @@ absl::Status match_candidates(const core::FrameView& frame, const std::vector<st
 
 }  // namespace
 
-Archive::Archive(Files files, const core::ArchiveTuning& tuning)
-    : files_(std::move(files)), tuning_(tuning), catalog_(files_, tuning) {}
+Archive::Archive(Files files, const core::ArchiveTuning& tuning, OnTrim on_trim)
+    : files_(std::move(files)), tuning_(tuning), on_trim_(on_trim), catalog_(files_, tuning) {}
 
 template <class Attempt>
 auto Archive::with_retries(Attempt attempt) -> decltype(attempt()) {
@@ -80,13 +80,23 @@ Task<absl::Status> Archive::refresh() {
 }
 
 Task<absl::Status> Archive::refresh_without_loss() {
-  const std::vector<OffsetRange> before = ranges();
+  std::vector<OffsetRange> before = ranges();
   CO_RETURN_IF_ERROR(co_await catalog_.refresh());
+  if (on_trim_ == OnTrim::kGoOn && !ranges().empty()) {
+    const std::uint64_t start = ranges().front().first;
+    std::erase_if(before, [start](const OffsetRange& range) { return range.end <= start; });
+    if (!before.empty()) before.front().first = std::max(before.front().first, start);
+  }
   if (catalog_.segments().covers(before)) co_return absl::OkStatus();
   co_return core::corrupt("%s: segments were removed that no other contains", core::kLogFolder);
 }
 
 std::vector<OffsetRange> Archive::ranges() const { return catalog_.segments().ranges(); }
+
+std::uint64_t Archive::last_version() const {
+  const std::vector<core::SegmentName>& live = catalog_.segments().live();
+  return live.empty() ? 0 : live.back().last_version;
+}
 
 Task<absl::StatusOr<std::vector<core::FramePtr>>> Archive::read(std::uint64_t offset,
                                                                 std::size_t max_bytes) {

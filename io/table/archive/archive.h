@@ -32,7 +32,12 @@ struct LoggedRecord {
 /// after a repair, the call fails with DataLoss, and later calls go by the new listing.
 class Archive {
  public:
-  explicit Archive(Files files, const core::ArchiveTuning& tuning = {});
+  /// What a call does on finding that the oldest segments have gone, as they do at the log's
+  /// horizon. Whoever rules uuids out has to know of it.
+  enum class OnTrim : std::uint8_t { kFail, kGoOn };
+
+  explicit Archive(Files files, const core::ArchiveTuning& tuning = {},
+                   OnTrim on_trim = OnTrim::kFail);
 
   /// Lists the segments. If the newest was cut short, only its whole frames count.
   Task<absl::Status> refresh();
@@ -40,6 +45,9 @@ class Archive {
   /// The ranges of offsets that the archive held at the last listing or `add`. They are in order,
   /// and adjacent ranges are joined.
   std::vector<OffsetRange> ranges() const;
+
+  /// The version of the newest frame, or 0.
+  std::uint64_t last_version() const;
 
   /// Reads about `max_bytes` of frames, in order and each once. It starts with the frame that holds
   /// `offset`, or else the next one after it, and reads on past gaps. The result is empty only at
@@ -84,6 +92,7 @@ class Archive {
 
   Files files_;
   core::ArchiveTuning tuning_;
+  OnTrim on_trim_;
   Catalog catalog_;
   /// Damaged segments, which merges pass over.
   std::set<core::SegmentName> unmergeable_;

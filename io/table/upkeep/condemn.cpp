@@ -123,9 +123,12 @@ class Condemnation {
       entry.set_version(version);
       entry.set_began(began);
       entry.set_ended(time_of(following->state->header, began));
-      if (following->state->header.version() > round_.survey.version() ||
-          !round_.retention.examines(entry) || is_full()) {
+      const std::uint64_t next = following->state->header.version();
+      const bool can_confirm =
+          next <= std::min(round_.survey.version(), round_.archive.last_version());
+      if (!can_confirm || !round_.retention.examines(entry) || is_full()) {
         progress_.waiting = std::move(entry);
+        progress_.awaits_barrier = next > round_.retention.barrier;
         break;
       }
       ++progress_.manifests;
@@ -138,7 +141,7 @@ class Condemnation {
 
       began = entry.ended();
       current = std::move(following);
-      next_.set_frontier(current->state->header.version());
+      next_.set_frontier(next);
       next_.set_frontier_began(began);
       *next_.add_kept() = std::move(entry);
     }

@@ -4,12 +4,13 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/upkeep/survey.h"
 
 namespace tiltyard::io {
 namespace {
 
 constexpr absl::Duration kSweepInterval = absl::Hours(24);
-constexpr int kMaxLooksAtArchive = 12;
+constexpr int kMaxLooksAtArchive = 11;
 /// Each further lease that comes just as its version is marked costs a round without progress.
 constexpr int kMaxFruitlessRounds = 8;
 
@@ -19,10 +20,9 @@ std::optional<pb::KeptVersion> oldest_above_barrier(const ExpiryRound& round,
                                                     const RoundProgress& progress) {
   const auto& kept = round.store.state().kept();
   const auto first =
-      std::ranges::lower_bound(kept, round.survey.barrier(), {}, &pb::KeptVersion::version);
+      std::ranges::lower_bound(kept, round.retention.barrier, {}, &pb::KeptVersion::version);
   if (first != kept.end()) return *first;
-  const bool is_above = progress.waiting && progress.waiting->version() >= round.survey.barrier();
-  return is_above ? progress.waiting : std::nullopt;
+  return progress.awaits_barrier ? progress.waiting : std::nullopt;
 }
 
 absl::Time barrier_due(const ExpiryRound& round, const RoundProgress& progress) {
@@ -36,8 +36,6 @@ absl::Time next_work(const ExpiryRound& round, const RoundProgress& progress) {
   const pb::ExpiryState& state = round.store.state();
   absl::Time next = std::min(barrier_due(round, progress), files_due(state, retention.settings));
   if (progress.waiting) next = std::min(next, retention.next_change(*progress.waiting));
-  // The barrier is yet to be archived.
-  if (retention.barrier < round.survey.barrier()) next = retention.now;
   for (const core::LeaseFile& lease : round.pins.leases) {
     if (lease.ends > retention.now && lease.id.version < state.frontier())
       next = std::min(next, lease.ends);
@@ -60,6 +58,8 @@ std::uint64_t Expirer::archived_end() const {
 Task<absl::StatusOr<std::optional<ExpiryRound>>> Expirer::begin_round(UpkeepReport& report) {
   CO_ASSIGN_OR_RETURN(const bool is_new, co_await store_.load(head_));
   if (is_new) survey_ = store_.state().survey();
+  // Whoever marked them is given until our next pass to finish, or each of us might undo the other.
+  if (is_new && !store_.state().marked().empty()) co_return expiry_race_is_lost();
   CO_ASSIGN_OR_RETURN(Pins pins, co_await read_pins(files_, host_.now()));
   CO_ASSIGN_OR_RETURN(head_, co_await host_.refresh());
   CO_ASSIGN_OR_RETURN(const auto settings, core::UpkeepSettings::of(head_.state->header));
@@ -150,16 +150,30 @@ Task<absl::StatusOr<absl::Time>> Expirer::end_pass(ExpiryRound& round,
 }
 
 Task<absl::Status> Expirer::add_barrier(UpkeepReport& report) {
+  // The head may be another coordinator's barrier that is not archived yet. If that coordinator has
+  // died, only a commit gets it there. But two that are alive must not answer each other for ever.
+  CO_ASSIGN_OR_RETURN(core::Head head, co_await host_.refresh());
+  ManifestReader manifests(files_, head);
+  CO_ASSIGN_OR_RETURN(const auto newest, co_await manifests.at(head.version()));
+  if (newest && core::is_barrier(*newest)) {
+    CO_ASSIGN_OR_RETURN(const bool is_archived, co_await await_archive(head));
+    CO_ASSIGN_OR_RETURN(const auto parent, co_await manifests.at(head.version() - 1));
+    if (is_archived || (parent && core::is_barrier(*parent))) co_return absl::OkStatus();
+  }
   CO_RETURN_IF_ERROR(co_await host_.commit_barrier());
   ++report.barriers;
-  CO_ASSIGN_OR_RETURN(const core::Head head, co_await host_.refresh());
-  absl::Duration wait = absl::Milliseconds(2);
+  CO_ASSIGN_OR_RETURN(head, co_await host_.refresh());
+  co_return (co_await await_archive(head)).status();
+}
+
+Task<absl::StatusOr<bool>> Expirer::await_archive(core::Head head) {
+  absl::Duration wait = tuning_.least_rest / 256;
   for (int look = 0; look < kMaxLooksAtArchive && !host_.is_stopping(); ++look, wait *= 2) {
     CO_RETURN_IF_ERROR(co_await archive_.refresh());
-    if (archived_end() >= head.tip.next_offset()) break;
+    if (archived_end() >= head.tip.next_offset()) co_return true;
     co_await host_.sleep(wait);
   }
-  co_return absl::OkStatus();
+  co_return false;
 }
 
 }  // namespace tiltyard::io

@@ -20,7 +20,7 @@ class Expirer {
       : files_(files),
         host_(std::move(host)),
         tuning_(tuning),
-        archive_(files, archive_tuning),
+        archive_(files, archive_tuning, Archive::OnTrim::kGoOn),
         store_(files) {}
 
   /// Allowed during a pass.
@@ -38,6 +38,8 @@ class Expirer {
                                             Sweep when);
   /// Returns once the archive has it too, since only then can versions below it go.
   Task<absl::Status> add_barrier(UpkeepReport& report);
+  /// Waits a few seconds at most for the archive to reach `head`, and says whether it has.
+  Task<absl::StatusOr<bool>> await_archive(core::Head head);
   std::uint64_t archived_end() const;
 
   const Files& files_;

@@ -60,6 +60,8 @@ struct RoundProgress {
   bool was_thwarted = false;
   /// The oldest version that is yet to be examined, unless that is the head.
   std::optional<pb::KeptVersion> waiting;
+  /// That version has no barrier above it.
+  bool awaits_barrier = false;
 };
 
 /// Decides which versions go, and records them and their files as a removal.

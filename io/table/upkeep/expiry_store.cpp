@@ -14,13 +14,15 @@ namespace {
 
 constexpr int kMaxStateLoads = 8;
 
-absl::Status race_is_lost() { return core::stale("another coordinator is expiring versions too"); }
-
 std::string path_of_file_list(const std::string& name) {
   return core::kFileListsFolder + ('/' + name);
 }
 
 }  // namespace
+
+absl::Status expiry_race_is_lost() {
+  return core::stale("another coordinator is expiring versions too");
+}
 
 bool lost_expiry_race(const absl::Status& status) { return absl::IsAborted(status); }
 
@@ -57,7 +59,7 @@ Task<absl::StatusOr<bool>> ExpiryStore::is_of_table(const pb::VersionSurvey& sur
   ManifestReader manifests(*files_, head);
   CO_ASSIGN_OR_RETURN(const auto manifest, co_await manifests.at(survey.version()));
   if (manifest && manifest->state->version().fingerprint == survey.fingerprint()) co_return true;
-  Archive archive(*files_);
+  Archive archive(*files_, {}, Archive::OnTrim::kGoOn);
   CO_RETURN_IF_ERROR(co_await archive.refresh());
   CO_ASSIGN_OR_RETURN(const core::FramePtr frame,
                       co_await archive.frame_of_version(survey.version()));
@@ -95,11 +97,11 @@ Task<absl::Status> ExpiryStore::save(pb::ExpiryState next) {
   const File file{core::expiry_state_path(sequence_ + 1),
                   one_piece(core::encode_expiry_file(next))};
   const absl::Status created = co_await files_->create(file);
-  if (absl::IsAlreadyExists(created)) co_return race_is_lost();
+  if (absl::IsAlreadyExists(created)) co_return expiry_race_is_lost();
   CO_RETURN_IF_ERROR(created);
   // Older states are removed, so the name may have been free only because we are far behind.
   CO_ASSIGN_OR_RETURN(const std::uint64_t newest, co_await newest_sequence());
-  if (newest != sequence_ + 1) co_return race_is_lost();
+  if (newest != sequence_ + 1) co_return expiry_race_is_lost();
   sequence_ = newest;
   state_ = std::move(next);
   co_return absl::OkStatus();
@@ -107,7 +109,7 @@ Task<absl::Status> ExpiryStore::save(pb::ExpiryState next) {
 
 Task<absl::Status> ExpiryStore::check_is_newest() const {
   CO_ASSIGN_OR_RETURN(const std::uint64_t newest, co_await newest_sequence());
-  co_return newest == sequence_ ? absl::OkStatus() : race_is_lost();
+  co_return newest == sequence_ ? absl::OkStatus() : expiry_race_is_lost();
 }
 
 Task<absl::StatusOr<std::string>> ExpiryStore::write_file_list(const pb::FileList& list,

@@ -15,7 +15,8 @@
 
 namespace tiltyard::io {
 
-/// Whether the status says that another coordinator has changed the state first.
+/// The error for when another coordinator has changed the state first, and the test for it.
+absl::Status expiry_race_is_lost();
 bool lost_expiry_race(const absl::Status& status);
 
 class ExpiryStore {

@@ -48,7 +48,8 @@ Task<absl::StatusOr<Pins>> read_pins(const Files& files, absl::Time now) {
   CO_ASSIGN_OR_RETURN(const core::RefFiles tag_files, co_await tags);
   CO_ASSIGN_OR_RETURN(const core::RefFiles branch_files, co_await branches);
   CO_RETURN_IF_ERROR(co_await detached);
-  CO_ASSIGN_OR_RETURN(pins.versions, core::referenced_versions(tag_files, branch_files));
+  CO_ASSIGN_OR_RETURN(pins.referenced, core::referenced_versions(tag_files, branch_files));
+  pins.versions = pins.referenced;
   for (const core::LeaseFile& lease : pins.leases) {
     if (lease.ends > now) pins.versions.insert(lease.id.version);
   }

@@ -15,6 +15,8 @@ namespace tiltyard::io {
 
 struct Pins {
   std::set<std::uint64_t> versions;
+  /// Those of them that a tag or a branch keeps.
+  std::set<std::uint64_t> referenced;
   /// Those that have ended too.
   std::vector<core::LeaseFile> leases;
 };

@@ -1,7 +1,6 @@
 // Carries out the removals that the state of expiry records: first manifests, and later files.
 
 #include <algorithm>
-#include <set>
 #include <span>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/upkeep/expiry_state.h"
 #include "core/upkeep/file_set.h"
+#include "core/upkeep/survey.h"
 #include "io/table/upkeep/expiry_round.h"
 #include "io/table/upkeep/manifest_reader.h"
 
@@ -35,13 +35,7 @@ Task<absl::Status> remove_stale_hint(const Files& files, std::uint64_t barrier) 
   co_return absl::IsNotFound(synced) ? absl::OkStatus() : synced;
 }
 
-/// Spares what the versions that break the rule of neighbours name.
-Task<absl::Status> spare_exceptions(ExpiryRound& round, core::FileSet& dead) {
-  std::set<std::uint64_t> versions(round.anchors.begin(), round.anchors.end());
-  // A tag that came too late to keep its version from being recorded still keeps its files.
-  for (const std::uint64_t version : round.pins.versions) {
-    if (core::has_expired(round.store.state(), version)) versions.insert(version);
-  }
+Task<absl::Status> spare_head_and_anchors(ExpiryRound& round, core::FileSet& dead) {
   ManifestReader manifests(round.files, round.head);
   core::StatePtr previous = std::make_shared<const core::TableState>();
   const auto spare = [&](core::StatePtr state) -> Task<Nothing> {
@@ -51,7 +45,7 @@ Task<absl::Status> spare_exceptions(ExpiryRound& round, core::FileSet& dead) {
     co_return Nothing{};
   };
   co_await spare(round.head.state);
-  for (const std::uint64_t version : versions) {
+  for (const std::uint64_t version : round.anchors) {
     // If Lance's cleanup has taken an anchor, the next version has whatever it brought back.
     CO_ASSIGN_OR_RETURN(auto manifest, co_await manifests.at(version));
     if (!manifest) {
@@ -96,8 +90,13 @@ Task<absl::Status> remove_versions(ExpiryRound& round) {
   for (pb::Removal& removal : *next.mutable_removals()) {
     if (removal.versions().empty()) continue;
     for (const std::uint64_t version : removal.versions()) {
-      if (!round.pins.versions.contains(version))
+      // No lease is given on such a version, but Lance does not ask before it makes a tag.
+      if (round.pins.referenced.contains(version)) {
+        core::keep_after_all(version, next);
+        core::add_anchor(version, round.survey);
+      } else {
         paths.push_back(core::manifest_path(version, round.head.naming));
+      }
     }
     begun.push_back(&removal);
   }
@@ -136,7 +135,7 @@ Task<absl::Status> remove_dead_files(ExpiryRound& round) {
   }
   if (taken == 0) co_return absl::OkStatus();
 
-  CO_RETURN_IF_ERROR(co_await spare_exceptions(round, dead));
+  CO_RETURN_IF_ERROR(co_await spare_head_and_anchors(round, dead));
   // A later state may have passed an anchor's place on to versions that we have not read.
   CO_RETURN_IF_ERROR(co_await round.store.check_is_newest());
   CO_RETURN_IF_ERROR(co_await remove_paths(round, dead.paths()));

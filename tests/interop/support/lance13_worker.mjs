@@ -12,7 +12,9 @@ const native = createRequire(import.meta.url)(path.join(peers, 'node/node_module
 
 const connect = (table, storageOptions = {}) => native.Connection.new(path.dirname(table), { storageOptions });
 const nameOf = (table) => path.basename(table, '.lance');
-const open = async (table) => (await connect(table)).openTable(nameOf(table), []);
+/** By table, handles that stay at the version where they were opened, until they write. */
+const held = new Map();
+const open = async (table) => held.get(table) ?? (await connect(table)).openTable(nameOf(table), []);
 
 /** Writes each batch to a file of its own beside `file`, and gives their paths. */
 async function save(query, file) {
@@ -30,6 +32,10 @@ const commands = {
     const options = { new_table_data_storage_version: version, new_table_enable_stable_row_ids: String(stable) };
     await (await connect(table, options)).createTable(nameOf(table), fs.readFileSync(file), 'create', []);
   },
+  hold: async ({ table }) => { held.set(table, await open(table)); },
+  letGo: async ({ table }) => held.delete(table),
+  update: async ({ table, where, values }) => (await open(table)).update(where, Object.entries(values)),
+  branch: async ({ table, name }) => { await (await (await open(table)).branches()).create(name); },
   append: async ({ table, file }) => (await open(table)).add(fs.readFileSync(file), 'append'),
   upsert: async ({ table, file, on }) => (await open(table)).mergeInsert(on).whenMatchedUpdateAll().whenNotMatchedInsertAll().execute(fs.readFileSync(file)),
   delete: async ({ table, where }) => (await open(table)).delete(where),
