@@ -82,21 +82,24 @@ void Pipeline::submit(std::vector<Submission> submissions) {
   for (std::size_t i = 0; i < arrivals.size(); ++i) {
     Arrival& arrival = arrivals[i];
     const bool empty = arrival.transactions.empty();
+    const bool gives_lease = arrival.pause_id != 0;
     const auto pending = [&](std::function<void(Outcome)> done) {
       return std::make_shared<PendingOutcome>(++parts_->last_id,
                                               empty ? "" : arrival.transactions.front().uuid(),
                                               in_doubt, std::move(done));
     };
-    const absl::Status status = empty ? core::invalid("there is no transaction to commit")
-                                      : shared->admission.admit(arrival.bytes, arrival.timing);
+    const absl::Status status =
+        empty ? core::invalid("there is no transaction to commit")
+              : shared->admission.admit(arrival.bytes, arrival.timing, gives_lease);
     if (!status.ok()) {
       if (absl::IsResourceExhausted(status)) shared->metrics.count(core::Counter::kOverload);
       refused.emplace_back(pending(std::move(submissions[i].done)), turned_away(status));
       continue;
     }
-    arrival.outcome = admitted.emplace_back(pending(
-        [shared, bytes = arrival.bytes, done = std::move(submissions[i].done)](Outcome outcome) {
-          shared->admission.release(bytes);
+    arrival.outcome =
+        admitted.emplace_back(pending([shared, gives_lease, bytes = arrival.bytes,
+                                       done = std::move(submissions[i].done)](Outcome outcome) {
+          shared->admission.release(bytes, gives_lease);
           done(std::move(outcome));
         }));
   }

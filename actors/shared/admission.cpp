@@ -6,31 +6,36 @@
 
 namespace tiltyard::actors {
 
-absl::Status Admission::admit(std::size_t bytes, const core::Timing& timing) {
+absl::Status Admission::admit(std::size_t bytes, const core::Timing& timing, bool gives_lease) {
+  constexpr std::size_t kPlacesForLeases = 4;
   const std::scoped_lock lock(mutex_);
   if (closed_) return absl::CancelledError("the coordinator is closed");
   if (!health_.ok()) return health_;
   if (!opened_) return absl::UnavailableError("the table has not been read yet");
   // A submission that is over the limit of bytes by itself may still go alone.
-  if (count_ >= max_count_ || (count_ > 0 && bytes_ + bytes > max_bytes_)) {
+  const bool is_full = count_ >= max_count_ || (count_ > 0 && bytes_ + bytes > max_bytes_);
+  const bool has_own_place = gives_lease && giving_leases_ < kPlacesForLeases;
+  if (is_full && !has_own_place) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("overload: %d submissions of %d bytes are in flight, where max_in_flight "
                         "is %d and max_in_flight_bytes %d",
                         count_, bytes_, max_count_, max_bytes_));
   }
-  if (throttle_.applies_to(timing, count_)) {
+  if (!has_own_place && throttle_.applies_to(timing, count_)) {
     credit_ += throttle_.share;
     if (credit_ < 1) return absl::ResourceExhaustedError(core::LoadShedder::kReason);
     credit_ -= 1;
   }
   ++count_;
+  giving_leases_ += gives_lease ? 1 : 0;
   bytes_ += bytes;
   return absl::OkStatus();
 }
 
-void Admission::release(std::size_t bytes) {
+void Admission::release(std::size_t bytes, bool gave_lease) {
   const std::scoped_lock lock(mutex_);
   --count_;
+  giving_leases_ -= gave_lease ? 1 : 0;
   bytes_ -= bytes;
 }
 

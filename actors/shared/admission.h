@@ -18,8 +18,10 @@ class Admission {
       : max_count_(options.max_in_flight), max_bytes_(options.max_in_flight_bytes) {}
 
   /// Takes a place for a submission, or says why there is none. Overload is ResourceExhausted.
-  absl::Status admit(std::size_t bytes, const core::Timing& timing);
-  void release(std::size_t bytes);
+  /// Those that give a lease have some places of their own, since its pause may have filled the
+  /// rest.
+  absl::Status admit(std::size_t bytes, const core::Timing& timing, bool gives_lease);
+  void release(std::size_t bytes, bool gave_lease);
   std::size_t in_flight() const;
   void set_throttle(const core::Throttle& throttle);
 
@@ -38,6 +40,7 @@ class Admission {
 
   mutable std::mutex mutex_;
   std::size_t count_ = 0;
+  std::size_t giving_leases_ = 0;
   std::size_t bytes_ = 0;
   core::Throttle throttle_;
   /// Each throttled submission adds its share, and a whole one lets it in.

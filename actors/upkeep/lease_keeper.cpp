@@ -33,14 +33,17 @@ Task<Nothing> LeaseKeeper::take(TakeLease request) {
   const core::LeaseId id{.nonce = environment_.entropy->next() | 1};
 
   if (options.holds_fragments) co_await merge_turn_.lock();
-  if (pauses) {
-    const Instant until =
-        services_.timers.now() + std::min(options.pauses_writes_for, options.duration);
-    co_await pipeline_.pause_and_drain(id.nonce, until);
+  absl::StatusOr<Lease> lease = absl::UnavailableError("another lease has paused the writes");
+  if (const Instant now = services_.timers.now(); !pauses || pause_.until <= now) {
+    if (pauses) {
+      const Instant limit = now + options.pauses_writes_for;
+      pause_ = {id.nonce, std::min(limit, now + options.duration), limit};
+      co_await pipeline_.pause_and_drain(id.nonce, pause_.until);
+    }
+    lease = co_await lease_a_version(options, id);
   }
-  absl::StatusOr<Lease> lease = co_await lease_a_version(options, id);
   if (options.holds_fragments) merge_turn_.unlock();
-  if (pauses && !lease.ok()) services_.peers.writer(Pause{.id = id.nonce, .until = Instant::min()});
+  if (!lease.ok()) move_end_of_pause(id.nonce, Instant::min());
   request.done->complete(std::move(lease));
   co_return Nothing{};
 }
@@ -62,15 +65,22 @@ Task<absl::StatusOr<Lease>> LeaseKeeper::lease_a_version(LeaseOptions options,
   }
 }
 
-Task<Nothing> LeaseKeeper::renew(RenewLease request) const {
+Task<Nothing> LeaseKeeper::renew(RenewLease request) {
   const auto state = co_await io::keep_lease(services_.files, pipeline_.head(), request.id,
                                              absl::FromChrono(request.duration), now_);
+  if (state.ok()) move_end_of_pause(request.id.nonce, services_.timers.now() + request.duration);
   request.done->complete(state.status());
   co_return Nothing{};
 }
 
-Task<Nothing> LeaseKeeper::release(ReleaseLease request) const {
-  services_.peers.writer(Pause{.id = request.id.nonce, .until = Instant::min()});
+void LeaseKeeper::move_end_of_pause(std::uint64_t nonce, Instant until) {
+  if (pause_.nonce != nonce || pause_.until <= services_.timers.now()) return;
+  pause_.until = std::min(until, pause_.limit);
+  services_.peers.writer(Pause{.id = nonce, .until = pause_.until});
+}
+
+Task<Nothing> LeaseKeeper::release(ReleaseLease request) {
+  move_end_of_pause(request.id.nonce, Instant::min());
   const absl::Status status = co_await io::release_lease(services_.files, request.id);
   if (request.done) request.done->complete(status);
   co_return Nothing{};

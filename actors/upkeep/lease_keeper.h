@@ -23,16 +23,26 @@ class LeaseKeeper {
   bool is_idle();
 
  private:
+  struct LeasePause {
+    std::uint64_t nonce = 0;
+    /// The pause ends with its lease, or at `limit`.
+    Instant until = Instant::min();
+    Instant limit = Instant::min();
+  };
+
   Task<Nothing> take(TakeLease request);
   Task<absl::StatusOr<Lease>> lease_a_version(LeaseOptions options, core::LeaseId id) const;
-  Task<Nothing> renew(RenewLease request) const;
-  Task<Nothing> release(ReleaseLease request) const;
+  Task<Nothing> renew(RenewLease request);
+  Task<Nothing> release(ReleaseLease request);
+  /// Does nothing unless that lease's pause is in force.
+  void move_end_of_pause(std::uint64_t nonce, Instant until);
 
   const ActorServices& services_;
   const Environment& environment_;
   const PipelineClient& pipeline_;
   io::AsyncMutex& merge_turn_;
   io::WallClock now_;
+  LeasePause pause_;
   std::list<Task<Nothing>> tasks_;
 };
 

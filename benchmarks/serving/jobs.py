@@ -60,14 +60,14 @@ def through_tiltyard(path: Path, address: str) -> Door:
     return Door(lambda data: table.upsert(data, on="id"), lambda ids: table.delete_keys({"id": ids}))
 
 
-def work(path: Path, address: str | None, writer: int, barrier: Barrier, results: Queue[Work]) -> None:
+def work(path: Path, address: str | None, seconds: int, writer: int, barrier: Barrier, results: Queue[Work]) -> None:
     """Each writer has ids of its own, so the final rows are known."""
     door = through_tiltyard(path, address) if address else through_pylance(path)
     chance, own = random.Random(writer), range(writer, ROWS * 11 // 10, WRITERS)
     last_calls: dict[int, int | None] = {}
     latencies: list[float] = []
     barrier.wait()
-    end = time.monotonic() + SECONDS
+    end = time.monotonic() + seconds
     while (began := time.monotonic()) < end:
         if chance.random() < DELETE_SHARE:
             door.delete(ids := chance.sample(own, 2))
@@ -79,28 +79,40 @@ def work(path: Path, address: str | None, writer: int, barrier: Barrier, results
     results.put(Work(last_calls, latencies))
 
 
-def run(path: Path, address: str | None) -> tuple[float, float, float]:
-    """Calls a second, their p99 in milliseconds, and the milliseconds of a scan afterwards."""
-    lance.write_dataset(rows(range(ROWS), 0), path, enable_v2_manifest_paths=True)
+def create(path: Path) -> lance.LanceDataset:
+    return lance.write_dataset(rows(range(ROWS), 0), path, enable_v2_manifest_paths=True)
+
+
+def write(path: Path, address: str | None, seconds: int) -> list[Work]:
     context = multiprocessing.get_context("spawn")
     barrier, queue = context.Barrier(WRITERS, timeout=300), context.Queue()
     writers = [
-        context.Process(target=work, args=(path, address, n, barrier, queue), daemon=True) for n in range(WRITERS)
+        context.Process(target=work, args=(path, address, seconds, n, barrier, queue), daemon=True) for n in range(WRITERS)
     ]
     for writer in writers:
         writer.start()
-    results: list[Work] = [queue.get(timeout=SECONDS + 300) for _ in writers]
+    results: list[Work] = [queue.get(timeout=seconds + 300) for _ in writers]
     for writer in writers:
         writer.join()
+    return results
 
-    began = time.perf_counter()
-    found = lance.dataset(path).to_table()
-    scan = time.perf_counter() - began
+
+def check(found: pa.Table, results: list[Work]) -> None:
     model: dict[int, int | None] = dict.fromkeys(range(ROWS), 0)
     for result in results:
         model |= result.last_calls
     expected = sorted((key, call) for key, call in model.items() if call is not None)
     assert sorted(zip(found["id"].to_pylist(), found["call"].to_pylist(), strict=True)) == expected
+
+
+def run(path: Path, address: str | None) -> tuple[float, float, float]:
+    """Calls a second, their p99 in milliseconds, and the milliseconds of a scan afterwards."""
+    create(path)
+    results = write(path, address, SECONDS)
+    began = time.perf_counter()
+    found = lance.dataset(path).to_table()
+    scan = time.perf_counter() - began
+    check(found, results)
     p99 = statistics.quantiles((latency for result in results for latency in result.latencies), n=100)[-1]
     # Each writer's last call ended after the time was up.
     return sum(len(result.latencies) - 1 for result in results) / SECONDS, 1000 * p99, 1000 * scan

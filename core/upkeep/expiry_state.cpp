@@ -50,6 +50,15 @@ bool has_expired(const pb::ExpiryState& state, std::uint64_t version) {
          !std::ranges::binary_search(state.kept(), version, {}, &pb::KeptVersion::version);
 }
 
+void add_kept_version(pb::KeptVersion version, pb::ExpiryState& state) {
+  if (version.has_first_rewritten()) {
+    for (pb::KeptVersion& earlier : *state.mutable_kept()) {
+      if (earlier.first_rewritten() >= version.first_rewritten()) earlier.clear_first_rewritten();
+    }
+  }
+  *state.add_kept() = std::move(version);
+}
+
 void keep_after_all(std::uint64_t version, pb::ExpiryState& state) {
   auto& kept = *state.mutable_kept();
   const auto place =
@@ -73,7 +82,7 @@ void drop_kept_versions(const std::set<std::uint64_t>& going, pb::ExpiryState& s
       add_anchor(anchor, survey);
       continue;
     }
-    // With no older version left, the files that it brought back have an unbroken run again.
+    // With no older version left, what it brought back is gone or in the oldest, which is spared.
     const auto above = std::ranges::lower_bound(kept, anchor, {}, &pb::KeptVersion::version);
     if (above == kept.begin()) continue;
     for (auto below = kept.begin(); below != above; ++below) add_anchor(below->version(), survey);

@@ -30,6 +30,13 @@ absl::Status decode_expiry_file(std::string_view bytes, google::protobuf::Messag
 /// Whether the version has gone, or goes for certain.
 bool has_expired(const pb::ExpiryState& state, std::uint64_t version);
 
+/// Adds a version that has been examined, after those that are kept.
+///
+/// With stable row ids, an index that was built before a Rewrite and commits after it makes older
+/// Lances return rows twice. So a Rewrite is kept until a later one replaces a fragment that is at
+/// least as old, and thus conflicts with every index build that the first would have stopped.
+void add_kept_version(pb::KeptVersion version, pb::ExpiryState& state);
+
 /// Keeps a version that was recorded to go. It becomes an anchor, since its files may be in lists.
 void keep_after_all(std::uint64_t version, pb::ExpiryState& state);
 

@@ -64,11 +64,11 @@ void FileSet::add(std::string_view path) {
   const std::string_view index = path.substr(0, kIndicesPrefix.size() + kUuidTextBytes + 1);
   if (is_file_in(index.substr(0, index.size() - 1), kIndicesPrefix, "") &&
       index.size() == kIndicesPrefix.size() + kUuidTextBytes + 1 && index.ends_with('/')) {
-    paths_.emplace(index);
+    paths_.emplace(index, added_++);
   } else if (is_file_in(path, "data/", ".lance") || is_file_in(path, "_deletions/", ".bin") ||
              is_file_in(path, "_deletions/", ".arrow") ||
              is_file_in(path, "_transactions/", ".txn")) {
-    paths_.emplace(path);
+    paths_.emplace(path, added_++);
   }
 }
 
@@ -79,13 +79,14 @@ void FileSet::spare_files_of(const TableState& version, const TableState& previo
 }
 
 void FileSet::spare_data_files() {
-  absl::erase_if(paths_, [](const std::string& path) { return path.starts_with("data/"); });
+  absl::erase_if(paths_, [](const auto& entry) { return entry.first.starts_with("data/"); });
 }
 
 std::vector<std::string> FileSet::paths() const {
-  std::vector<std::string> sorted(paths_.begin(), paths_.end());
-  std::ranges::sort(sorted);
-  return sorted;
+  std::vector<std::string> ordered(added_);
+  for (const auto& [path, place] : paths_) ordered[place] = path;
+  std::erase(ordered, "");
+  return ordered;
 }
 
 }  // namespace tiltyard::core

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include "core/table/table_state.h"
 
@@ -33,11 +33,14 @@ class FileSet {
 
   bool empty() const { return paths_.empty(); }
   std::size_t size() const { return paths_.size(); }
-  /// In order.
+  /// In the order that they were added. A file system removes files fastest in the order that they
+  /// were made, since their inodes and blocks are then neighbours.
   std::vector<std::string> paths() const;
 
  private:
-  absl::flat_hash_set<std::string> paths_;
+  /// Each with its place in that order.
+  absl::flat_hash_map<std::string, std::size_t> paths_;
+  std::size_t added_ = 0;
 };
 
 }  // namespace tiltyard::core

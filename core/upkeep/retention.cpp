@@ -35,7 +35,7 @@ bool Retention::expires(const pb::KeptVersion& version) const {
   if (version.version() >= barrier || age < settings.keep_all_for) return false;
   if (pinned.contains(version.version())) return false;
   if (age >= settings.keep_history_for) return true;
-  return !version.essential() &&
+  return !version.essential() && !version.has_first_rewritten() &&
          !is_sample(version,
                     age < tuning.coarse_after ? tuning.fine_spacing : tuning.coarse_spacing);
 }

@@ -89,6 +89,18 @@ bool is_barrier(const ManifestFile& manifest) {
          has_barrier_property(manifest.transaction->transaction_properties());
 }
 
+std::optional<std::uint64_t> first_rewritten(const ManifestFile& manifest) {
+  if (!manifest.transaction || !manifest.state->stable_row_ids()) return std::nullopt;
+  std::optional<std::uint64_t> first;
+  const auto take_in = [&first](const auto& group) {
+    for (const pb::DataFragment& fragment : group.old_fragments())
+      first = std::min(fragment.id(), first.value_or(fragment.id()));
+  };
+  take_in(manifest.transaction->rewrite());
+  std::ranges::for_each(manifest.transaction->rewrite().groups(), take_in);
+  return first;
+}
+
 bool is_essential(const ManifestFile& manifest) {
   if (!manifest.transaction) return true;
   const pb::Transaction& operation = *manifest.transaction;

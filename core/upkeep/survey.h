@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/log/frame.h"
 #include "core/table/manifest_file.h"
@@ -33,5 +34,7 @@ bool is_barrier(const ManifestFile& manifest);
 /// Whether a stale append or index build, which a barrier lets through, could damage the table if
 /// it did not see this version.
 bool is_essential(const ManifestFile& manifest);
+/// The lowest fragment id that a Rewrite replaced, if the table has stable row ids.
+std::optional<std::uint64_t> first_rewritten(const ManifestFile& manifest);
 
 }  // namespace tiltyard::core

@@ -25,7 +25,8 @@ struct LeaseOptions {
   bool holds_fragments = false;
   /// Also makes this coordinator's other commits wait for at most this long, so that a job which
   /// conflicts with every write can commit. It implies `holds_fragments`. Commits that give the
-  /// lease in their options go ahead. Renewing does not lengthen the pause, and releasing ends it.
+  /// lease in their options go ahead. The pause also ends with the lease. While it lasts, another
+  /// lease that would pause is refused as Unavailable.
   Duration pauses_writes_for{0};
 };
 

@@ -169,8 +169,10 @@ def upkeep(table: Path, **settings: str) -> dict[str, Any]:
     """Runs `tiltyard upkeep`, after committing settings such as `keep_all_for`."""
     flags = [f"--config=tiltyard.{name}={value}" for name, value in settings.items()]
     run = subprocess.run([PROGRAM, "upkeep", "--json", *flags, table], capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    return dict(json.loads(run.stdout))
+    assert run.stdout, run.stderr
+    report = dict(json.loads(run.stdout))
+    assert run.returncode == bool(report["problems"]), run.stderr
+    return report
 
 
 def assert_sound(table: tiltyard.Table) -> None:

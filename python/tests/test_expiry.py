@@ -122,6 +122,23 @@ def test_a_file_that_a_restore_brought_back_stays(table: tiltyard.Table, path: P
         table.commit(lance.LanceOperation.Restore(2), table.snapshot())
 
 
+def test_so_it_does_if_the_restore_expires_while_the_file_waits_to_go(table: tiltyard.Table, path: Path) -> None:
+    table.upsert(rows(range(10), 1), on="id")
+    restore = table.commit(lance.LanceOperation.Restore(1), table.snapshot()).version
+    table.dataset().tags.create("kept", table.append(rows([10])).version)
+    table.upsert(rows(range(11), 2), on="id")
+    table.dataset().tags.create("mistake", restore - 1)
+    table.dataset().tags.create("restore", restore)
+    expire(table, KEEP_NOTHING | {"tiltyard.keep_files_for": "1h"})
+    for tag in ("mistake", "restore"):
+        table.dataset().tags.delete(tag)
+    table.upkeep()
+    assert versions_of(path)[0] == restore + 1
+
+    expire(table)
+    assert lance.dataset(path, version="kept").to_table() == rows(range(11))
+
+
 def test_our_restore_keeps_the_settings_and_a_stock_one_pauses_expiry(table: tiltyard.Table, path: Path) -> None:
     table.dataset().update_config(KEEP_NOTHING)
     table.dataset().update_config({"tiltyard.keep_all_for": "1h"})
@@ -180,6 +197,7 @@ def test_settings_are_checked(table: tiltyard.Table, path: Path, entry: tuple[st
     table.dataset().update_config(KEEP_NOTHING | setting)
     assert all(entry[0] in problem for problem in table.upkeep().problems)
     assert versions_of(path) == [1, 2]
+    assert upkeep(path)["problems"]
     assert "upkeep is stopped: " in subprocess.run([PROGRAM, "show", path], capture_output=True, text=True).stdout
 
 
@@ -247,6 +265,32 @@ def test_a_lease_can_make_other_writes_wait(serve: Callable[..., Server]) -> Non
 
     with table.lease(pause_writes_for=0.05):
         table.append(rows([3]))
+
+
+def test_a_pause_lasts_while_its_lease_is_renewed(server: Server, path: Path) -> None:
+    table = server.table(send_rows=True)
+    table.append(rows([0]))
+    other = threading.Thread(target=table.append, args=(rows([1]),))
+    with table.lease(seconds=2, pause_writes_for=600):
+        first = files_of(path, "_tiltyard/leases")
+        other.start()
+        eventually(lambda: not first & files_of(path, "_tiltyard/leases"))
+        other.join(1)
+        assert ids_in(table) == [0]
+    other.join()
+
+
+def test_a_stale_index_build_sees_a_merge_of_rows_with_stable_ids(server: Server, path: Path) -> None:
+    table = server.table(send_rows=True)
+    table.append(rows(range(5)), stable_row_ids=True)
+    table.append(rows(range(5, 10)))
+    handle = lance.dataset(path)
+    for key in range(10, 30):
+        table.append(rows([key]))
+    expire(table, THIN)
+    assert len(versions_of(path)) < 10
+    with pytest.raises(OSError, match="conflict"):
+        handle.create_scalar_index("id", "BTREE")
 
 
 def pylance_writes(dataset: lance.LanceDataset, operation: str) -> None:

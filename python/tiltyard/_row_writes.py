@@ -98,5 +98,7 @@ class RowWriter:
                 self._known = replace(
                     known, version=outcome.head_version, fingerprint=outcome.head_fingerprint, heard_at=time.monotonic()
                 )
+            elif outcome.status == Outcome.UNKNOWN:
+                self._known = None  # That version may be behind the log's horizon.
 
         return self._connection.submit("Commit", request, hear)

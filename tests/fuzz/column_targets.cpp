@@ -27,12 +27,15 @@ std::string sample_with(std::string_view extension, RandomInput& random) {
   return contents_of(*std::next(paths.begin(), static_cast<int>(random.below(paths.size()))));
 }
 
-/// The rows have a table's fields. One format is tried, which the input's size picks.
+/// The rows have a table's fields. One format and kind of page is tried, which the input's size
+/// picks.
 void assert_round_trip(const core::Batch& rows, std::size_t input_size) {
   const core::DataFileVersion version{.major = 2,
                                       .minor = static_cast<std::uint32_t>(input_size % 3)};
   if (rows.size() == 0 || !core::check_encodable(rows, version).ok()) return;
-  const core::EncodedFile file = core::encode_data_file(rows, version, "file.lance");
+  const core::Pages pages =
+      input_size / 3 % 2 == 0 ? core::Pages::kPlain : core::Pages::kCompressed;
+  const core::EncodedFile file = core::encode_data_file(rows, version, "file.lance", pages);
   core::ByteBudget budget(core::kMaxPageBytes);
   INVARIANT(core::decode_data_file(file.bytes, file.fragment.files(0), rows.type, budget).value() ==
             rows.values);

@@ -380,7 +380,7 @@ Encoded reencode_s3_reply(std::string_view bytes) {
   const io::s3::HttpReply part{.status = 206, .headers = {{"content-range", text}}, .body = text};
   io::s3::parse_contents(part, io::Range::last(8), "uri").IgnoreError();
   ASSIGN_OR_RETURN(const io::s3::Page page, io::s3::parse_page(text));
-  return listing_of(page.entries);
+  return listing_of({page.entries.begin(), page.entries.end()});
 }
 
 constexpr auto kParserTargets = std::to_array<ParserTarget>({

@@ -14,12 +14,13 @@ absl::StatusOr<Exit> run(const UpkeepCommand& command) {
   RETURN_IF_ERROR(set_config(table, command.settings));
   ASSIGN_OR_RETURN(const UpkeepReport report, table.upkeep());
   const Snapshot head = table.snapshot();
+  const Exit exit = report.problems.empty() ? Exit::kSuccess : Exit::kRefused;
   if (command.json) {
     Json::Members members = {{"version", head.version().number},
                              {"fragments", head.fragment_count()}};
     for (auto& member : upkeep_members(report)) members.push_back(std::move(member));
     print_json(Json::object(members));
-    return Exit::kSuccess;
+    return exit;
   }
   // The problems have been printed already, as the library's warnings.
   print("merged %d fragments in %d merges; version %d has %d", report.fragments_merged,
@@ -27,7 +28,7 @@ absl::StatusOr<Exit> run(const UpkeepCommand& command) {
   print("expired %d versions, and removed %d files and %d segments of the log",
         report.versions_expired, report.files_removed, report.log_segments_removed);
   print("upkeep is %s", core::upkeep_summary(head.header()));
-  return Exit::kSuccess;
+  return exit;
 }
 
 }  // namespace tiltyard::tools

@@ -116,14 +116,14 @@ io::Task<absl::Status> Service::explain(Call& call, const TablePin& pin, absl::S
 }
 
 template <class Make>
-io::Task<absl::Status> Service::answer_with(Call& call, const TablePin& pin, const Make& make) {
+io::Task<absl::Status> Service::answer_with(Call& call, const std::string& lane, const Make& make) {
   const auto work = [&]() -> absl::Status {
     if (call.is_cancelled()) return caller_has_gone();
     ASSIGN_OR_RETURN(const auto message, make());
     call.answer(call.encode(message));
     return absl::OkStatus();
   };
-  co_return co_await tables_.run(call, pin->name, work);
+  co_return co_await tables_.run(call, lane, work);
 }
 
 io::Task<absl::Status> Service::get_snapshot(Call& call, const v1::SnapshotRequest& request,
@@ -142,7 +142,7 @@ io::Task<absl::Status> Service::get_snapshot(Call& call, const v1::SnapshotReque
     return reply;
   };
   if (request.has_version() || request.with_fragments())
-    co_return co_await answer_with(call, pin, make);
+    co_return co_await answer_with(call, pin->name, make);
   // Clients ask for this before each commit, so it must not queue behind slow work.
   CO_ASSIGN_OR_RETURN(const v1::Snapshot message, make());
   call.answer(call.encode(message));
@@ -161,7 +161,7 @@ io::Task<absl::Status> Service::find(Call& call, const v1::FindRequest& request,
     }
     return reply;
   };
-  co_return co_await answer_with(call, pin, make);
+  co_return co_await answer_with(call, pin->name, make);
 }
 
 io::Task<absl::Status> Service::take_over(Call& call, const v1::TakeOverRequest& /*request*/,
@@ -174,7 +174,7 @@ io::Task<absl::Status> Service::take_over(Call& call, const v1::TakeOverRequest&
     reply.set_epoch(epoch);
     return reply;
   };
-  co_return co_await answer_with(call, pin, make);
+  co_return co_await answer_with(call, pin->name, make);
 }
 
 io::Task<absl::Status> Service::run_upkeep(Call& call, const v1::UpkeepRequest& /*request*/,
@@ -183,7 +183,9 @@ io::Task<absl::Status> Service::run_upkeep(Call& call, const v1::UpkeepRequest& 
     ASSIGN_OR_RETURN(const UpkeepReport report, pin->table.upkeep());
     return to_message(report);
   };
-  co_return co_await answer_with(call, pin, make);
+  // It can take minutes, so all tables share one lane for it, whose name no table can have.
+  const std::string lane = "/upkeep";
+  co_return co_await answer_with(call, lane, make);
 }
 
 io::Task<absl::Status> Service::take_lease(Call& call, const v1::TakeLeaseRequest& request,
@@ -196,7 +198,7 @@ io::Task<absl::Status> Service::take_lease(Call& call, const v1::TakeLeaseReques
     reply.mutable_snapshot()->set_location(pin->location);
     return reply;
   };
-  co_return co_await answer_with(call, pin, make);
+  co_return co_await answer_with(call, pin->name, make);
 }
 
 io::Task<absl::Status> Service::renew_lease(Call& call, const v1::RenewLeaseRequest& request,
@@ -206,7 +208,7 @@ io::Task<absl::Status> Service::renew_lease(Call& call, const v1::RenewLeaseRequ
         pin->table.renew_lease(request.id(), std::chrono::milliseconds(request.duration_ms())));
     return v1::RenewLeaseReply();
   };
-  co_return co_await answer_with(call, pin, make);
+  co_return co_await answer_with(call, pin->name, make);
 }
 
 io::Task<absl::Status> Service::release_lease(Call& call, const v1::ReleaseLeaseRequest& request,
@@ -215,7 +217,7 @@ io::Task<absl::Status> Service::release_lease(Call& call, const v1::ReleaseLease
     RETURN_IF_ERROR(pin->table.release_lease(request.id()));
     return v1::ReleaseLeaseReply();
   };
-  co_return co_await answer_with(call, pin, make);
+  co_return co_await answer_with(call, pin->name, make);
 }
 
 io::Task<absl::Status> Service::drop_table(Call& call) {

@@ -73,7 +73,7 @@ class Service {
   io::Task<absl::Status> explain(Call& call, const TablePin& pin, absl::Status status);
   /// Answers with the message that `make` returns, which may block.
   template <class Make>
-  io::Task<absl::Status> answer_with(Call& call, const TablePin& pin, const Make& make);
+  io::Task<absl::Status> answer_with(Call& call, const std::string& lane, const Make& make);
 
   io::Task<absl::Status> get_snapshot(Call& call, const v1::SnapshotRequest& request,
                                       const TablePin& pin);

@@ -136,6 +136,7 @@ class Condemnation {
       entry.set_fingerprint(fingerprint);
       entry.set_essential(fingerprint == 0 || core::is_essential(*current) ||
                           std::ranges::binary_search(round_.anchors, version));
+      if (const auto first = core::first_rewritten(*current)) entry.set_first_rewritten(*first);
       if (round_.retention.expires(entry))
         condemn(version, fingerprint != 0 ? current->state : nullptr);
 
@@ -143,7 +144,7 @@ class Condemnation {
       current = std::move(following);
       next_.set_frontier(next);
       next_.set_frontier_began(began);
-      *next_.add_kept() = std::move(entry);
+      core::add_kept_version(std::move(entry), next_);
     }
     if (!going_.empty() && current->state->header.version() == next_.frontier()) {
       CO_ASSIGN_OR_RETURN(frontier_fingerprint_, co_await confirm(*current));
@@ -154,38 +155,44 @@ class Condemnation {
   /// Spares the files of one version that stays. Returns whether it is confirmed, and so bounds the
   /// run of versions that any other dead file can be in.
   Task<absl::StatusOr<bool>> spare(std::uint64_t version, std::uint64_t fingerprint) {
+    if (bounds_.contains(version)) co_return true;
     CO_ASSIGN_OR_RETURN(const auto manifest, co_await manifests_.at(version));
     if (!manifest) co_return false;
     const core::TableState& state = *manifest->state;
     const auto spare_all = [&] { dead_.spare_files_of(state); };
     co_await round_.host.compute(state.fragments.bytes_beyond({}), spare_all);
-    co_return state.version().fingerprint == fingerprint;
+    if (state.version().fingerprint == fingerprint) bounds_.insert(version);
+    co_return bounds_.contains(version);
   }
 
   /// Spares what the nearest confirmed version on each side of those that go names, and what any
   /// version in between does.
   Task<absl::Status> spare_neighbours() {
-    const auto& kept = next_.kept();
-    std::set<int> bounds;
-    for (const int step : {-1, 1}) {
-      bool needs_bound = false;
-      for (int i = step > 0 ? 0 : kept.size() - 1; i >= 0 && i < kept.size(); i += step) {
-        if (going_.contains(kept[i].version())) {
-          needs_bound = true;
-        } else if (needs_bound && !bounds.contains(i)) {
-          CO_ASSIGN_OR_RETURN(const bool is_bound,
-                              co_await spare(kept[i].version(), kept[i].fingerprint()));
-          if (is_bound) bounds.insert(i);
-        }
-        needs_bound &= !bounds.contains(i);
-      }
-      if (step < 0 || !needs_bound) continue;
-      CO_ASSIGN_OR_RETURN(const bool is_bound,
-                          co_await spare(next_.frontier(), frontier_fingerprint_));
-      // Nothing shows which files the later versions need, so all are left to the sweep.
-      if (!is_bound) dead_ = {};
-    }
+    std::vector<const pb::KeptVersion*> versions;
+    for (const pb::KeptVersion& kept : next_.kept()) versions.push_back(&kept);
+    CO_ASSIGN_OR_RETURN(const bool is_bounded, co_await spare_after_each_run(versions));
+    std::ranges::reverse(versions);
+    CO_RETURN_IF_ERROR((co_await spare_after_each_run(versions)).status());
+    if (is_bounded) co_return absl::OkStatus();
+    CO_ASSIGN_OR_RETURN(const bool is_bound,
+                        co_await spare(next_.frontier(), frontier_fingerprint_));
+    // Nothing shows which files the later versions need, so all are left to the sweep.
+    if (!is_bound) dead_ = {};
     co_return absl::OkStatus();
+  }
+
+  /// Goes one way, and returns whether the last run of versions that go has a bound.
+  Task<absl::StatusOr<bool>> spare_after_each_run(
+      const std::vector<const pb::KeptVersion*>& versions) {
+    bool is_bounded = true;
+    for (const pb::KeptVersion* kept : versions) {
+      if (going_.contains(kept->version())) {
+        is_bounded = false;
+      } else if (!is_bounded) {
+        CO_ASSIGN_OR_RETURN(is_bounded, co_await spare(kept->version(), kept->fingerprint()));
+      }
+    }
+    co_return is_bounded;
   }
 
   /// Closes the versions to new leases, and returns whether none was pinned just before that.
@@ -228,6 +235,8 @@ class Condemnation {
   pb::ExpiryState next_;
   std::uint64_t frontier_fingerprint_ = 0;
   std::set<std::uint64_t> going_;
+  /// The confirmed versions whose files have been spared.
+  std::set<std::uint64_t> bounds_;
   core::StatePtr last_going_ = std::make_shared<const core::TableState>();
   core::FileSet dead_;
   bool has_blob_files_ = false;

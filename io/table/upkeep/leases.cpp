@@ -54,10 +54,14 @@ Task<absl::StatusOr<core::StatePtr>> keep_lease(const Files& files, core::Head h
                                                 core::LeaseId id, absl::Duration duration,
                                                 WallClock now) {
   CO_ASSIGN_OR_RETURN(std::vector<core::LeaseFile> earlier, co_await list_leases(files));
-  const auto in_force = std::ranges::count_if(
-      earlier, [time = now()](const core::LeaseFile& lease) { return lease.ends > time; });
+  // Expiry removes ended leases too, but a table without upkeep has none.
+  std::vector<std::string> unwanted;
+  for (const core::LeaseFile& lease : earlier) {
+    if (lease.id != id && lease.ends <= now()) unwanted.push_back(lease.path());
+  }
+  const std::size_t in_force = earlier.size() - unwanted.size();
   std::erase_if(earlier, [&id](const core::LeaseFile& lease) { return lease.id != id; });
-  if (earlier.empty() && std::cmp_greater_equal(in_force, core::kMaxLeases))
+  if (earlier.empty() && in_force >= core::kMaxLeases)
     co_return absl::ResourceExhaustedError(absl::StrFormat("the table has %d leases", in_force));
   std::ranges::sort(earlier, {}, &core::LeaseFile::ends);
 
@@ -68,7 +72,6 @@ Task<absl::StatusOr<core::StatePtr>> keep_lease(const Files& files, core::Head h
   auto version = co_await read_leased_version(
       files, head, id.version, is_unbroken ? Continuity::kUnbroken : Continuity::kNew);
 
-  std::vector<std::string> unwanted;
   if (absl::IsNotFound(version.status()) || (!version.ok() && !is_unbroken)) {
     unwanted.push_back(lease.path());
   } else if (version.ok()) {

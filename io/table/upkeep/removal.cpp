@@ -1,6 +1,8 @@
 // Carries out the removals that the state of expiry records: first manifests, and later files.
 
 #include <algorithm>
+#include <deque>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -18,6 +20,8 @@ namespace tiltyard::io {
 namespace {
 
 constexpr std::size_t kPathsRemovedAtOnce = 1000;
+/// One call at a time falls behind busy writers, and more would leave them no thread.
+constexpr std::size_t kRemovalsAtOnce = 2;
 
 /// If the hint names a version just below a hole, Lance 13 commits into the hole, and the write is
 /// lost. Without a hint it lists the versions.
@@ -45,7 +49,11 @@ Task<absl::Status> spare_head_and_anchors(ExpiryRound& round, core::FileSet& dea
     co_return Nothing{};
   };
   co_await spare(round.head.state);
-  for (const std::uint64_t version : round.anchors) {
+  // The oldest version stands in for the anchors that have expired since the files were listed.
+  const pb::ExpiryState& stored = round.store.state();
+  std::set<std::uint64_t> anchors(round.anchors.begin(), round.anchors.end());
+  anchors.insert(stored.kept().empty() ? stored.frontier() : stored.kept(0).version());
+  for (const std::uint64_t version : anchors) {
     // If Lance's cleanup has taken an anchor, the next version has whatever it brought back.
     CO_ASSIGN_OR_RETURN(auto manifest, co_await manifests.at(version));
     if (!manifest) {
@@ -73,14 +81,19 @@ Task<absl::Status> remove_paths(ExpiryRound& round, std::vector<std::string> pat
     path.pop_back();
     CO_RETURN_IF_ERROR(co_await round.files.remove_folder(path));
   }
-  for (std::span<const std::string> rest = files; !rest.empty();) {
-    if (round.host.is_stopping()) co_return absl::CancelledError("the coordinator is closing");
+  std::deque<Pending<absl::Status>> under_way;
+  absl::Status status;
+  for (std::span<const std::string> rest = files; !rest.empty() && status.ok();) {
     const auto part = rest.first(std::min(rest.size(), kPathsRemovedAtOnce));
-    const std::vector<std::string> some(part.begin(), part.end());
-    CO_RETURN_IF_ERROR(co_await round.files.remove(some));
+    under_way.push_back(round.files.remove({part.begin(), part.end()}));
     rest = rest.subspan(part.size());
+    if (under_way.size() < kRemovalsAtOnce) continue;
+    status = co_await under_way.front();
+    under_way.pop_front();
+    if (round.host.is_stopping()) status.Update(absl::CancelledError("the coordinator is closing"));
   }
-  co_return absl::OkStatus();
+  for (const Pending<absl::Status>& removal : under_way) status.Update(co_await removal);
+  co_return status;
 }
 
 Task<absl::Status> remove_versions(ExpiryRound& round) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <absl/strings/str_format.h>
+#include <absl/time/clock.h>
 #include <gmock/gmock.h>
 
 #include "io/clock.h"
@@ -208,6 +209,32 @@ TEST_P(StoreContract, RemovesAFolderWithAllThatIsUnderIt) {
   EXPECT_THAT(store_.measure(spared), Each(IsOk()));
   for (const char* folder : {"", "..", "data2/../.."})
     EXPECT_THAT(store_.remove_folder(folder), Fails(StatusCode::kInvalidArgument, ""));
+}
+
+TEST_P(StoreContract, FindsOldFilesAtAnyDepth) {
+  for (const char* path : {"pinned/a", "pinned/deep/b", "pinned/.tmp-c", "pinned2/d"})
+    ASSERT_THAT(store_.write(path, ""), IsOk());
+  const absl::Time later = absl::Now() + absl::Hours(1);
+  EXPECT_THAT(store_.names({.folder = "pinned", .written_before = later}),
+              ElementsAre(".tmp-c", "a", "deep/b"));
+  EXPECT_THAT(
+      store_.names({.folder = "pinned", .after = ".tmp-c", .limit = 1, .written_before = later}),
+      ElementsAre("a"));
+  EXPECT_THAT(store_.names({.folder = "pinned", .written_before = later - absl::Hours(2)}),
+              IsEmpty());
+  EXPECT_THAT(store_.names({.folder = "missing", .written_before = later}), IsEmpty());
+}
+
+TEST_P(StoreContract, RemovesManyFilesAndNoOther) {
+  BlockingStore::Paths doomed = {"many/<&>\"'"};
+  std::vector<io::File> files = {{doomed.front()}, {"many/spared"}};
+  for (int i = 0; i < 1100; ++i) {
+    doomed.push_back(absl::StrFormat("many/%d", i));
+    if (i % 100 == 0) files.push_back({doomed.back()});
+  }
+  ASSERT_THAT(store_.write(files), IsOk());
+  EXPECT_THAT(store_.remove(doomed), IsOk());
+  EXPECT_THAT(store_.names({"many"}), ElementsAre("spared"));
 }
 
 TEST_P(StoreContract, NamesMayHoldAnyText) {

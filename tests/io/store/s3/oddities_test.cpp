@@ -23,6 +23,7 @@ namespace tiltyard::testing {
 namespace {
 
 using absl::StatusCode;
+using ::testing::AllOf;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -95,6 +96,23 @@ TEST_F(S3Oddities, ProvesTheConditionOnceBeforeTheFirstCreate) {
   EXPECT_THAT(sent("if-none-match"), ElementsAre("*", "*", "*", "*"));
   EXPECT_EQ(server_.requests().at(1).target, "/bucket/t/_tiltyard/put-if-absent-probe");
   EXPECT_EQ(server_.requests().at(2).target, "/bucket/t/a");
+}
+
+TEST_F(S3Oddities, RemovesInBulkAndReportsAKeyThatStayed) {
+  const BlockingStore store = open();
+  const BlockingStore::Paths paths(1001, "data/f");
+  server_.script({{200, "<DeleteResult/>"}});
+  EXPECT_THAT(store.remove(paths), IsOk());
+  EXPECT_THAT(sent("content-md5"), AllOf(SizeIs(2), Each(SizeIs(24))));
+  EXPECT_EQ(server_.requests().at(0).target, "/bucket/?delete=");
+
+  server_.script({{200,
+                   "<DeleteResult><Error><Key>t/data/f</Key><Code>AccessDenied</Code></Error></"
+                   "DeleteResult>"}});
+  EXPECT_THAT(store.remove(paths),
+              Fails(StatusCode::kPermissionDenied, "t/data/f was not removed"));
+  server_.script({{200, "<html>"}});
+  EXPECT_THAT(store.remove(paths), Fails(StatusCode::kUnavailable, "does not say"));
 }
 
 TEST_F(S3Oddities, RefusesAServerThatIgnoresOrLacksTheCondition) {
