@@ -87,7 +87,8 @@ def write(path: Path, address: str | None, seconds: int) -> list[Work]:
     context = multiprocessing.get_context("spawn")
     barrier, queue = context.Barrier(WRITERS, timeout=300), context.Queue()
     writers = [
-        context.Process(target=work, args=(path, address, seconds, n, barrier, queue), daemon=True) for n in range(WRITERS)
+        context.Process(target=work, args=(path, address, seconds, n, barrier, queue), daemon=True)
+        for n in range(WRITERS)
     ]
     for writer in writers:
         writer.start()

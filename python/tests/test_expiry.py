@@ -289,7 +289,7 @@ def test_a_stale_index_build_sees_a_merge_of_rows_with_stable_ids(server: Server
         table.append(rows([key]))
     expire(table, THIN)
     assert len(versions_of(path)) < 10
-    with pytest.raises(OSError, match="conflict"):
+    with pytest.raises(RuntimeError, match="preempted by concurrent transaction Rewrite"):
         handle.create_scalar_index("id", "BTREE")
 
 
@@ -322,7 +322,9 @@ def lance13_writes(lance13: Lance13, path: Path, operation: str) -> None:
 @pytest.mark.parametrize("operation", ["delete", "update", "upsert", "append", "index", "compact"])
 @pytest.mark.parametrize("writer", ["pylance", "13"])
 @pytest.mark.parametrize("stable", [False, True])
-def test_a_handle_held_across_expiry_does_no_harm(server: Server, path: Path, lance13: Lance13, operation, writer, stable) -> None:
+def test_a_handle_held_across_expiry_does_no_harm(
+    server: Server, path: Path, lance13: Lance13, operation, writer, stable
+) -> None:
     table = server.table(send_rows=True)
     table.append(rows(range(5)), stable_row_ids=stable)
     table.append(rows(range(5, 10)))

@@ -162,6 +162,19 @@ def test_a_lease_can_hold_fragments_for_an_index_build(table: tiltyard.Table) ->
     assert table.dataset().stats.index_stats("id_idx")["num_indexed_rows"] == 11
 
 
+def test_a_compaction_does_not_lose_to_a_merge(table: tiltyard.Table, monkeypatch: pytest.MonkeyPatch) -> None:
+    table.append(rows([10]))
+    table.update_config({"tiltyard.upkeep": "on"})
+    commit = table.commit
+
+    def commit_after_upkeep(*arguments, **options) -> tiltyard.Receipt:
+        assert table.upkeep().merges == 0
+        return commit(*arguments, **options)
+
+    monkeypatch.setattr(table, "commit", commit_after_upkeep)
+    assert table.compact()
+
+
 def test_what_cannot_be_read_is_named_and_left(table: tiltyard.Table, root: Path) -> None:
     (damaged,) = files_in(root / "t.lance")
     table.append(rows([10]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -87,7 +87,10 @@ class Table:
                 return staged
             raise _NothingToDo
 
-        with suppress(_NothingToDo):
+        with suppress(_NothingToDo), ExitStack() as held:
+            # Else upkeep's merges might win each time. A server that is too old for leases makes none.
+            with suppress(Invalid):
+                held.enter_context(self.lease(hold_fragments=True))
             return self._stage_and_commit(stage, key)
         # There may be nothing to do because an earlier call with this key did it. If so, return its
         # receipt.

@@ -87,9 +87,12 @@ void check_useful_work_resumes(World& world, Process& process) {
   appender.append_for(kStallRounds + kRecoveryRounds, round);
 
   const std::size_t before = appender.committed();
+  const std::uint64_t merges_before = process.merges();
   appender.append_for(kMeasuredRounds, round);
   const std::size_t committed = appender.committed() - before;
-  const std::size_t possible = possible_in_a_round(world.scenario) * kMeasuredRounds;
+  // A merge is a version of its own, in which no append can commit.
+  const std::size_t rounds = kMeasuredRounds - (process.merges() - merges_before);
+  const std::size_t possible = possible_in_a_round(world.scenario) * rounds;
   require(3 * committed >= possible, "useful_work",
           "%s commits %d appends after a stall, in a time that allows %d", process.name(),
           committed, possible);

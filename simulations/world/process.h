@@ -51,6 +51,7 @@ class Process final : private io::Clock {
         });
     pipeline_->ask_upkeep({std::move(request)});
   }
+  std::uint64_t merges() const { return pipeline_->statistics().upkeep.merges; }
 
  private:
   Duration wall() const override;
