@@ -67,7 +67,7 @@ def disk_use(path: Path) -> DiskUse:
     for folder, _, names in os.walk(path):
         for name in names:
             with suppress(FileNotFoundError):
-                sizes[f"{folder}/{name}"] = 512 * os.stat(f"{folder}/{name}").st_blocks
+                sizes[f"{folder}/{name}"] = 512 * Path(folder, name).stat().st_blocks
 
     def take_files_of(version: int | None) -> int:
         names = []

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import lance
 import pyarrow as pa
@@ -181,7 +182,9 @@ def test_files_that_no_version_names_wait_seven_days(table: tiltyard.Table, path
         (f"_versions/{2**64 - 2}.manifest", "torn", f"{2**64 - 2}.manifest"),
     ],
 )
-def test_in_doubt_it_keeps_everything_and_says_why(table: tiltyard.Table, path: Path, name, text, reason) -> None:
+def test_in_doubt_it_keeps_everything_and_says_why(
+    table: tiltyard.Table, path: Path, name: str, text: str, reason: str
+) -> None:
     table.upsert(rows(range(10), 1), on="id")
     (path / name).parent.mkdir(parents=True, exist_ok=True)
     (path / name).write_text(text)
@@ -309,7 +312,7 @@ def pylance_writes(dataset: lance.LanceDataset, operation: str) -> None:
 
 
 def lance13_writes(lance13: Lance13, path: Path, operation: str) -> None:
-    arguments = {
+    arguments: dict[str, dict[str, Any]] = {
         "delete": {"where": "id = 3"},
         "update": {"where": "id = 2", "values": {"value": "value + 10"}},
         "upsert": {"rows": rows([2, 20], 7), "on": ["id"]},
@@ -323,7 +326,7 @@ def lance13_writes(lance13: Lance13, path: Path, operation: str) -> None:
 @pytest.mark.parametrize("writer", ["pylance", "13"])
 @pytest.mark.parametrize("stable", [False, True])
 def test_a_handle_held_across_expiry_does_no_harm(
-    server: Server, path: Path, lance13: Lance13, operation, writer, stable
+    server: Server, path: Path, lance13: Lance13, operation: str, writer: str, stable: bool
 ) -> None:
     table = server.table(send_rows=True)
     table.append(rows(range(5)), stable_row_ids=stable)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import uuid
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import lance
 import numpy as np
@@ -118,7 +120,7 @@ def test_columns_that_fragments_lack_or_keep_apart(server: Server, root: Path, v
     assert_same_rows(table.dataset().to_table(), before)
 
 
-def test_a_server_merges_by_itself(serve, root: Path) -> None:
+def test_a_server_merges_by_itself(serve: Callable[..., Server], root: Path) -> None:
     server = serve(METRICS)
     table = server.table(send_rows=True)
     for key in range(100):
@@ -129,7 +131,9 @@ def test_a_server_merges_by_itself(serve, root: Path) -> None:
 
 
 @pytest.mark.parametrize(("mode", "fragments"), [(None, 3), ("off", 5), ("on", 1)])
-def test_the_mode_says_whose_files_are_merged(server: Server, table: tiltyard.Table, mode, fragments: int) -> None:
+def test_the_mode_says_whose_files_are_merged(
+    server: Server, table: tiltyard.Table, mode: str | None, fragments: int
+) -> None:
     table.append(rows([10]))
     for key in (11, 12, 13):
         server.table(send_rows=True).append(rows([key]))
@@ -167,7 +171,7 @@ def test_a_compaction_does_not_lose_to_a_merge(table: tiltyard.Table, monkeypatc
     table.update_config({"tiltyard.upkeep": "on"})
     commit = table.commit
 
-    def commit_after_upkeep(*arguments, **options) -> tiltyard.Receipt:
+    def commit_after_upkeep(*arguments: Any, **options: Any) -> tiltyard.Receipt:
         assert table.upkeep().merges == 0
         return commit(*arguments, **options)
 
