@@ -135,6 +135,7 @@ void Writer::shed_hopeless(Instant now) {
 
 std::vector<Arrival> Writer::take_batch(Instant now) {
   std::vector<Arrival> batch;
+  std::vector<Arrival> of_upkeep;
   std::vector<core::Timing> timings;
   for (std::size_t room = overload_.room(); !waiting_.empty(); waiting_.pop_front()) {
     Arrival& next = waiting_.front();
@@ -143,11 +144,11 @@ std::vector<Arrival> Writer::take_batch(Instant now) {
       --room;
     }
     timings.push_back(next.timing);
-    batch.push_back(std::move(next));
+    (next.is_upkeep ? of_upkeep : batch).push_back(std::move(next));
   }
-  if (batch.empty()) return batch;
   // A merge or a barrier takes a version of its own, and in the middle it would split the others.
-  std::ranges::stable_partition(batch, std::not_fn(&Arrival::is_upkeep));
+  std::ranges::move(of_upkeep, std::back_inserter(batch));
+  if (batch.empty()) return batch;
   overload_.started(std::move(timings), now);
   admission_.set_throttle(overload_.throttle());
   return batch;

@@ -101,7 +101,8 @@ absl::StatusOr<NamedFiles> restored_files(const TableState& restored, const Tabl
     names.Update(check_file_names(fragment));
   });
   RETURN_IF_ERROR(names);
-  return files_beyond(restored, read);
+  // Even those that the read version has: it may be a stock one that nobody has synced.
+  return files_beyond(restored, {});
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ void keep_after_all(std::uint64_t version, pb::ExpiryState& state) {
 void drop_kept_versions(const std::set<std::uint64_t>& going, pb::ExpiryState& state) {
   auto& kept = *state.mutable_kept();
   const auto goes = [&going](const pb::KeptVersion& one) { return going.contains(one.version()); };
-  kept.erase(std::remove_if(kept.begin(), kept.end(), goes), kept.end());
+  kept.erase(std::ranges::remove_if(kept, goes).begin(), kept.end());
 
   pb::VersionSurvey& survey = *state.mutable_survey();
   const google::protobuf::RepeatedField<std::uint64_t> anchors = survey.anchors();

@@ -141,7 +141,8 @@ std::vector<std::uint32_t> MergePlanner::plan(Effort effort, const Exclusions& e
   }
 
   for (auto& [shape, candidates] : by_shape) {
-    std::ranges::stable_sort(candidates, {}, &Candidate::live_rows);
+    std::ranges::sort(candidates, {},
+                      [](const Candidate& one) { return std::pair(one.live_rows, one.id); });
     std::vector<std::uint32_t> ids;
     std::uint64_t bytes = 0;
     for (const Candidate& candidate :

@@ -81,7 +81,7 @@ void add_anchor(std::uint64_t version, pb::VersionSurvey& survey) {
   auto& anchors = *survey.mutable_anchors();
   if (std::ranges::binary_search(anchors, version)) return;
   anchors.Add(version);
-  std::inplace_merge(anchors.begin(), anchors.end() - 1, anchors.end());
+  std::ranges::sort(anchors);
 }
 
 bool is_barrier(const ManifestFile& manifest) {

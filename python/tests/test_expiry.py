@@ -140,6 +140,14 @@ def test_so_it_does_if_the_restore_expires_while_the_file_waits_to_go(table: til
     assert lance.dataset(path, version="kept").to_table() == rows(range(11))
 
 
+def test_a_restore_checks_even_the_files_of_its_read_version(table: tiltyard.Table, path: Path) -> None:
+    (first,) = files_of(path, "data")
+    table.upsert(rows(range(10), 1), on="id")
+    (path / first).unlink()
+    with pytest.raises(tiltyard.Invalid, match=first):
+        table.commit(lance.LanceOperation.Restore(1), 1)
+
+
 def test_our_restore_keeps_the_settings_and_a_stock_one_pauses_expiry(table: tiltyard.Table, path: Path) -> None:
     table.dataset().update_config(KEEP_NOTHING)
     table.dataset().update_config({"tiltyard.keep_all_for": "1h"})

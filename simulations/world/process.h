@@ -43,7 +43,7 @@ class Process final : private io::Clock {
 
   /// Sends a request to the upkeep actor. `done` is not called unless the process is serving.
   template <class Result, class Request>
-  void ask_upkeep(Request request, std::function<void(Result)> done) {
+  void ask_upkeep(Request request, const std::function<void(Result)>& done) {
     if (state_ != State::kServing) return;
     request.done =
         std::make_shared<actors::CompletionOf<Result>>([&loop = world_.loop, done](Result result) {

@@ -37,7 +37,8 @@ absl::Time next_work(const ExpiryRound& round, const RoundProgress& progress) {
   absl::Time next = std::min(barrier_due(round, progress), files_due(state, retention.settings));
   if (progress.waiting) next = std::min(next, retention.next_change(*progress.waiting));
   for (const core::LeaseFile& lease : round.pins.leases) {
-    if (lease.ends > retention.now && lease.id.version < state.frontier())
+    // One that has ended since the pins were read has kept its version for this round too.
+    if (retention.pinned.contains(lease.id.version) && lease.id.version < state.frontier())
       next = std::min(next, lease.ends);
   }
   // Kept versions come due one by one, and none of them is worth a pass of its own.

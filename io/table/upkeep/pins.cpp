@@ -19,6 +19,7 @@ Task<absl::StatusOr<core::RefFiles>> read_refs(const Files& files, std::string f
   core::RefFiles refs;
   if (entries.empty()) co_return refs;
   std::vector<std::string> paths;
+  paths.reserve(entries.size());
   for (const Entry& entry : entries) paths.push_back(folder + '/' + entry.name);
   auto contents = co_await files.read_each(paths, Range::whole(core::kMiB));
   for (std::size_t i = 0; i < entries.size(); ++i) {
