@@ -114,9 +114,9 @@ def through_python(path: Path, server: Server) -> list[Period]:
 
 
 def scan_ms(path: Path) -> float:
-    """The best of three."""
+    """The best of five."""
     times = []
-    for _ in range(3):
+    for _ in range(5):
         began = time.perf_counter()
         lance.dataset(path).to_table()
         times.append(1000 * (time.perf_counter() - began))
