@@ -128,7 +128,7 @@ def main() -> None:
     cases = [
         (f"{WRITERS} Python processes that upsert and delete by key", "calls/s"),
         ("Their p99", "ms"),
-        ("A scan afterwards, with no compaction", "ms"),
+        ("A scan afterwards", "ms"),
     ]
     for place, (case, unit) in enumerate(cases):
         one, other = (statistics.median(figures[place] for figures in runs) for runs in (ours, theirs))
