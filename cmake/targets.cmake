@@ -50,3 +50,12 @@ function(tiltyard_program target)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   tiltyard_configure(${target})
 endfunction()
+
+# glibc's allocator is slow with memory that one thread takes and another frees, and keeps more of it
+# the longer a process runs. Sanitizers need their own. The library leaves the choice to its embedder.
+function(tiltyard_use_jemalloc program)
+  if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+    find_library(JEMALLOC jemalloc REQUIRED)
+    target_link_libraries(${program} PRIVATE ${JEMALLOC})
+  endif()
+endfunction()

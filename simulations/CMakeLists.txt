@@ -7,16 +7,14 @@ target_link_libraries(tiltyard_simulator
 
 tiltyard_program(tiltyard-sim main.cpp)
 target_link_libraries(tiltyard-sim PRIVATE tiltyard_simulator)
+tiltyard_use_jemalloc(tiltyard-sim)
 add_dependencies(quick_tests tiltyard-sim)
 
-# Sanitizers need their own allocator, and are too slow to hunt planted bugs. They replay few seeds
-# here, since CI holds 30 of theirs against the optimized build's.
+# Sanitizers are too slow to hunt planted bugs. They replay few seeds here, since CI holds 30 of
+# theirs against the optimized build's.
 set(replayed_seeds 2)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set(replayed_seeds 20)
-  # A quarter of the simulator's time goes on glibc's allocator.
-  find_library(MIMALLOC mimalloc REQUIRED)
-  target_link_libraries(tiltyard-sim PRIVATE ${MIMALLOC})
   add_subdirectory(planted)
 endif()
 

@@ -11,6 +11,7 @@ namespace tiltyard::tools {
 namespace {
 
 constexpr std::size_t kMaxErrorKinds = 20;
+constexpr double kBucketWidth = 0.001;
 
 std::string error_kind(const Outcome& outcome) {
   std::string kind = std::string(to_string(outcome.status)) + ": ";
@@ -28,7 +29,9 @@ std::string error_kind(const Outcome& outcome) {
 
 void Tally::count(const Outcome& outcome, Duration latency) {
   if (outcome.committed()) {
-    latencies_ms.push_back(std::chrono::duration<float, std::milli>(latency).count());
+    const double ms = std::chrono::duration<double, std::milli>(latency).count();
+    ++by_latency[static_cast<int>(std::ceil(std::log(std::max(ms, 1e-6)) / kBucketWidth))];
+    ++committed;
     crossed_compaction += outcome.crossed_compaction ? 1 : 0;
     return;
   }
@@ -38,11 +41,12 @@ void Tally::count(const Outcome& outcome, Duration latency) {
 }
 
 std::optional<double> Tally::quantile_ms(double share) const {
-  if (latencies_ms.empty()) return std::nullopt;
-  std::vector<float> sorted = latencies_ms;
-  const auto rank = static_cast<std::ptrdiff_t>(std::ceil(share * static_cast<double>(ok()))) - 1;
-  std::ranges::nth_element(sorted, sorted.begin() + rank);
-  return sorted[rank];
+  double left = std::ceil(share * static_cast<double>(committed));
+  for (const auto& [bucket, count] : by_latency) {
+    left -= static_cast<double>(count);
+    if (left <= 0) return std::exp(bucket * kBucketWidth);
+  }
+  return std::nullopt;
 }
 
 }  // namespace tiltyard::tools

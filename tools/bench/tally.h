@@ -5,7 +5,8 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include <absl/container/btree_map.h>
 
 #include "tiltyard/options.h"
 #include "tiltyard/outcome.h"
@@ -15,12 +16,15 @@ namespace tiltyard::tools {
 struct Tally {
   void count(const Outcome& outcome, Duration latency);
 
-  std::uint64_t ok() const { return latencies_ms.size(); }
-  /// The latency that this share of the successes did not exceed. Nothing if there were none.
+  std::uint64_t ok() const { return committed; }
+  /// The latency that this share of the successes did not exceed, to within a thousandth. Nothing
+  /// if there were none.
   std::optional<double> quantile_ms(double share) const;
 
-  /// The latency of each call that committed.
-  std::vector<float> latencies_ms;
+  std::uint64_t committed = 0;
+  /// Those calls, counted by the logarithm of their latency, so that a long run takes no more
+  /// memory.
+  absl::btree_map<int, std::uint64_t> by_latency;
   /// The successes that ended before the load's window did. Only `run_load` counts them.
   std::uint64_t ok_in_window = 0;
   std::uint64_t crossed_compaction = 0;

@@ -12,5 +12,6 @@ target_link_libraries(tiltyard_cli PRIVATE tiltyard_bench tiltyard_tools_common 
 if(TILTYARD_BUILD_SERVER)
   target_link_libraries(tiltyard_cli PRIVATE tiltyard_server)
 endif()
+tiltyard_use_jemalloc(tiltyard_cli)
 # Most of this file is CLI11, which is slow to optimize and runs once.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
