@@ -56,7 +56,7 @@ Task<absl::StatusOr<bool>> Merger::merge_if_due(UpkeepReport& report) {
 Task<absl::Status> Merger::merge_thoroughly(UpkeepReport& report, const bool& is_stopping) {
   CO_ASSIGN_OR_RETURN(const core::Head head, co_await pipeline_.refresh());
   for (int extra = 0; extra < kMaxExtraMerges;) {
-    if (is_stopping) co_return absl::CancelledError("the coordinator is closing");
+    if (is_stopping) co_return core::closing();
     const std::uint64_t merges = report.merges;
     CO_ASSIGN_OR_RETURN(const auto lowest, co_await merge(Effort::kThorough, report));
     if (!lowest) break;

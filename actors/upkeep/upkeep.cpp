@@ -49,6 +49,7 @@ io::ExpiryHost Upkeep::expiry_host() {
           .commit_barrier = [this] { return commit_barrier(); },
           .sleep = [this](absl::Duration duration) { return pipeline_.sleep(duration); },
           .is_stopping = [this] { return is_stopping_; },
+          .is_awaited = [this] { return !expiry_.runs.empty(); },
           .set_behind = [this](bool is_behind) { expiry_is_behind_ = is_behind; }};
 }
 
@@ -155,6 +156,7 @@ Task<Nothing> Upkeep::expire() {
   constexpr int kMaxRacesLost = 8;
   const core::UpkeepTuning& tuning = environment_.tuning.upkeep;
   const bool was_asked = !expiry_.runs.empty();
+  const Instant began = services_.timers.now();
   expiry_due_ = Instant::max();
   UpkeepReport done;
   absl::StatusOr<absl::Time> next;
@@ -172,7 +174,8 @@ Task<Nothing> Upkeep::expire() {
       core::Retention{.settings = settings.value_or(core::UpkeepSettings()), .tuning = tuning}
           .rest();
   if (next.ok()) {
-    expire_within(std::max(rest, *next - environment_.wall_time()));
+    const absl::Duration rest_left = rest - absl::FromChrono(services_.timers.now() - began);
+    expire_within(std::max({rest_left, tuning.least_rest / 4, *next - environment_.wall_time()}));
   } else if (!status.ok() && !is_table_replaced(status)) {
     expire_within(jittered(rest));
   }

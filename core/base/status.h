@@ -41,6 +41,9 @@ absl::Status incompatible(const absl::FormatSpec<Args...>& format, const Args&..
   return absl::FailedPreconditionError(absl::StrFormat(format, args...));
 }
 
+/// Long work gives up with this.
+inline absl::Status closing() { return absl::CancelledError("the coordinator is closing"); }
+
 /// `status` with "`subject`: " ahead of its message. Its code and payloads are kept.
 template <class Text>
 absl::Status about(const Text& subject, const absl::Status& status) {

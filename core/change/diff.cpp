@@ -51,12 +51,24 @@ absl::Status check_intent(const Transaction& submitted) {
            Use{"inserted_keys", intent.inserted_keys.has_value(), transaction.has_update()},
            Use{"row_sources", !intent.row_sources.empty(), rewrites},
            Use{"reuse_entry", intent.reuse_entry.has_value(), rewrites},
+           Use{"reserved", intent.reserved.has_value(), rewrites},
            Use{"leave_new_rows_null", intent.leave_new_rows_null, transaction.has_merge()},
            Use{"stable_row_ids", intent.stable_row_ids, may_create},
            Use{"file_version", !intent.file_version.empty(), may_create},
        }) {
     if (given && !fits)
       return invalid("%s does not apply to %s", name, std::string(submitted.operation_name()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status check_within_reservation(const pb::Transaction& transaction, FragmentRange reserved) {
+  for (const pb::DataFragment* fragment : new_fragments(transaction)) {
+    const std::uint64_t id = fragment->id();
+    if (id != 0 && (id < reserved.first || id - reserved.first >= reserved.count)) {
+      return invalid("new fragment id %d is outside its reservation of %d ids from %d", id,
+                     reserved.count, reserved.first);
+    }
   }
   return absl::OkStatus();
 }
@@ -180,6 +192,8 @@ absl::StatusOr<Change> begin_change(const Transaction& transaction, StatePtr rea
   modernize(change.transaction);
   RETURN_IF_ERROR(validate(change.transaction, *change.read_state));
   RETURN_IF_ERROR(check_intent(transaction));
+  if (intent.reserved)
+    RETURN_IF_ERROR(check_within_reservation(change.transaction, *intent.reserved));
   RETURN_IF_ERROR(record_affected_rows(change, intent));
   RETURN_IF_ERROR(record_seen_fragments(change));
   RETURN_IF_ERROR(record_inserted_keys(change, intent));

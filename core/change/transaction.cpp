@@ -61,7 +61,7 @@ bool operator==(const Intent& a, const Intent& b) {
   const auto plain = [](const Intent& intent) {
     return std::tie(intent.affected_rows, intent.inserted_keys, intent.keeps_row_order,
                     intent.row_sources, intent.leave_new_rows_null, intent.stable_row_ids,
-                    intent.file_version, intent.affected_bitmaps);
+                    intent.file_version, intent.affected_bitmaps, intent.reserved);
   };
   if (plain(a) != plain(b)) return false;
   if (a.reuse_entry && b.reuse_entry) return core::same(*a.reuse_entry, *b.reuse_entry);

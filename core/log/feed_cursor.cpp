@@ -83,6 +83,8 @@ absl::StatusOr<LogEntry> log_entry(std::uint64_t offset, std::uint64_t epoch,
                  .version = record.version(),
                  .uuid = record.uuid(),
                  .properties = Properties(record.properties().begin(), record.properties().end())};
+  if (record.committed_at() != 0)
+    entry.committed_at.emplace(std::chrono::milliseconds(record.committed_at()));
   for (const pb::AppliedChange& change : changes.steps()) {
     if (!entry.steps.empty()) entry.operation += '+';
     entry.operation += operation_name(change.transaction().operation_case());

@@ -89,6 +89,7 @@ FramePtr log_frame(const Group& group, std::span<const Change> applied,
     pb::LogRecord& record =
         records.emplace_back(log_record(*member, applied.first(steps.size()), receipt));
     applied = applied.subspan(steps.size());
+    record.set_committed_at(options.timestamp / std::chrono::milliseconds(1));
     if (record.applied().ByteSizeLong() > options.max_inline_change_bytes) {
       candidate.files.push_back(encode_change_file(receipt.offset, tip.group(), record.applied()));
       record.set_applied_file(candidate.files.back().path);

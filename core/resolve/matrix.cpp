@@ -74,7 +74,7 @@ constexpr std::array<std::array<Rule, kKinds.size()>, kKinds.size()> kRules = {{
     /* Rew */ {o, r25, r25, X, r14, r15, r3, r3, R, o, X, o, o, o, o, o},
     /* Rep */ {o, r16, r16, X, r17, r3, r18, o, R, r19, X, o, o, X, o, o},
     /* Ovl */ {o, r20, r20, X, o, r3, o, o, R, r6, X, o, o, X, o, o},
-    /* Mrg */ {r26, r26, R, X, r12, R, R, R, R, X, X, o, o, X, o, o},
+    /* Mrg */ {r26, r26, r26, X, r12, R, R, R, R, X, X, o, o, X, o, o},
     /* Prj */ {o, o, o, X, o, o, o, o, R, R, X, o, o, X, o, o},
     /* Rst */ {o, o, o, o, o, o, o, o, o, o, o, o, o, X, o, o},
     /* Rsv */ {o, o, o, X, o, o, o, o, o, o, X, o, o, o, o, o},

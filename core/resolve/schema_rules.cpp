@@ -205,6 +205,9 @@ Verdict append_over_project(const Race& race) {
 }
 
 Verdict merge_over_rows(const Race& race) {
+  // A row that has moved would lose the value that the Merge computed for it.
+  if (race.theirs.transaction.has_update() && !race.theirs.touched().empty())
+    return Verdict::retry("updated rows");
   if (race.mine.leave_new_rows_null) return {};
   return Verdict::retry(
       "changed the table's rows. A Merge that only adds nullable columns can ask for "

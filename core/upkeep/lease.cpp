@@ -29,6 +29,13 @@ std::string LeaseId::text() const {
   return absl::StrFormat("%d-%d-%016x", version, held_below, nonce);
 }
 
+std::string LeaseId::view() const { return absl::StrFormat("%s/%s.lance", kViewsFolder, text()); }
+
+std::optional<LeaseId> LeaseId::of_view_file(std::string_view path) {
+  const std::size_t end = path.find(".lance/");
+  return end == std::string_view::npos ? std::nullopt : parse(path.substr(0, end));
+}
+
 std::optional<LeaseFile> LeaseFile::parse(std::string_view name) {
   const std::vector<std::string> parts = absl::StrSplit(to_absl(name), '.');
   std::int64_t ends = 0;

@@ -11,6 +11,8 @@
 namespace tiltyard::core {
 
 inline constexpr const char* kLeasesFolder = "_tiltyard/leases";
+/// A client may run Lance on a private copy of a leased version, called a view, in this folder.
+inline constexpr const char* kViewsFolder = "_views";
 
 struct LeaseId {
   /// Nothing for any text that `text` does not give.
@@ -18,6 +20,11 @@ struct LeaseId {
 
   /// "VERSION-HELD_BELOW-NONCE"
   std::string text() const;
+
+  /// The folder of this lease's view.
+  std::string view() const;
+  /// The lease whose view has a file, given by its path from `kViewsFolder`. Nothing for any other.
+  static std::optional<LeaseId> of_view_file(std::string_view path);
   friend bool operator==(const LeaseId&, const LeaseId&) = default;
 
   std::uint64_t version = 0;

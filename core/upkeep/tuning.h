@@ -32,6 +32,9 @@ struct UpkeepTuning {
   /// One round of expiry ends once it has read so many manifests, or has gathered so many paths.
   std::size_t round_versions = 4096;
   std::size_t round_files = 65'536;
+  /// Files that need not go at once go in parts of at least this many, four parts to a
+  /// `least_rest`.
+  std::size_t least_removed = 100;
   /// The least time from one pass of expiry to the next, and from a failed merge to the next.
   absl::Duration least_rest = absl::Seconds(1);
 };

@@ -1,6 +1,7 @@
 // The change feed: a table's committed transactions, in order.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -67,6 +68,8 @@ struct LogEntry {
   Properties properties;
   /// One step for each transaction, so there are several for an atomic commit.
   std::vector<AppliedStep> steps;
+  /// The timestamp of its version. Nothing if it was logged by a release that did not record that.
+  std::optional<std::chrono::sys_time<std::chrono::milliseconds>> committed_at;
 };
 
 /// Offsets from `first_offset` up to, but not including, `end_offset`, whose entries are lost:

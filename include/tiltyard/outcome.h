@@ -12,14 +12,6 @@
 
 namespace tiltyard {
 
-/// Fragment ids from `first` to `first + count - 1`.
-struct FragmentRange {
-  std::uint32_t first = 0;
-  std::uint32_t count = 0;
-
-  friend bool operator==(const FragmentRange&, const FragmentRange&) = default;
-};
-
 /// The commit that a transaction conflicts with, and the fragments and rows concerned.
 struct Conflict {
   /// The winning commit's version and operation. They are 0 and empty if it is not known.

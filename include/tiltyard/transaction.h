@@ -67,7 +67,7 @@ struct Intent {
   /// Rewrite: the fragment reuse entry that the job made, when it deferred remapping indices.
   std::optional<pb::IndexMetadata> reuse_entry;
 
-  /// Merge that only adds nullable columns: commit over appends and deletes made meanwhile,
+  /// Merge that only adds nullable columns: commit over inserts and deletes made meanwhile,
   /// leaving the columns null in fragments that it never saw.
   bool leave_new_rows_null = false;
 
@@ -78,6 +78,10 @@ struct Intent {
 
   /// Delete, Update: more affected rows, as bitmaps. The same rows mean the same in either form.
   BitmapsByFragment affected_bitmaps;
+
+  /// Rewrite: the ids that its job reserved. A new fragment with any other id but 0 is then
+  /// refused, where it would otherwise take an id from some other job's reservation.
+  std::optional<FragmentRange> reserved;
 
   friend bool operator==(const Intent& a, const Intent& b);
 };

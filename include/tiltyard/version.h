@@ -1,4 +1,4 @@
-// How versions and rows are named.
+// How versions, fragments and rows are named.
 #pragma once
 
 #include <compare>
@@ -31,6 +31,14 @@ struct RowAddress {
   std::uint32_t offset = 0;
 
   friend auto operator<=>(const RowAddress&, const RowAddress&) = default;
+};
+
+/// Fragment ids from `first` to `first + count - 1`.
+struct FragmentRange {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+
+  friend bool operator==(const FragmentRange&, const FragmentRange&) = default;
 };
 
 }  // namespace tiltyard

@@ -13,6 +13,7 @@
 #include "core/base/status.h"
 #include "core/format/paths.h"
 #include "core/log/segment.h"
+#include "core/upkeep/lease.h"
 #include "io/store/location.h"
 #include "io/table/identity.h"
 
@@ -28,6 +29,7 @@ constexpr std::size_t kTransactionsLookedAt = 64;
 constexpr std::array kFoldersOfATable = {core::kVersionsFolder,
                                          "tree",
                                          "_refs",
+                                         core::kViewsFolder,
                                          "_mem_wal",
                                          "_blobs",
                                          "_fri",

@@ -122,6 +122,14 @@ class ForeignVersions(_message.Message):
     last: int
     def __init__(self, first: _Optional[int] = ..., last: _Optional[int] = ...) -> None: ...
 
+class FragmentRange(_message.Message):
+    __slots__ = ["count", "first"]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    first: int
+    def __init__(self, first: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
+
 class KeyColumn(_message.Message):
     __slots__ = ["field_id", "integers", "strings"]
     FIELD_ID_FIELD_NUMBER: _ClassVar[int]
@@ -140,8 +148,18 @@ class Lease(_message.Message):
     snapshot: Snapshot
     def __init__(self, id: _Optional[str] = ..., snapshot: _Optional[_Union[Snapshot, _Mapping]] = ...) -> None: ...
 
+class ListTablesReply(_message.Message):
+    __slots__ = ["tables"]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
+    tables: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, tables: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ListTablesRequest(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
 class LogEntry(_message.Message):
-    __slots__ = ["epoch", "offset", "operation", "properties", "steps", "uuid", "version"]
+    __slots__ = ["committed_at", "epoch", "offset", "operation", "properties", "steps", "uuid", "version"]
     class PropertiesEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -149,6 +167,7 @@ class LogEntry(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    COMMITTED_AT_FIELD_NUMBER: _ClassVar[int]
     EPOCH_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     OPERATION_FIELD_NUMBER: _ClassVar[int]
@@ -156,6 +175,7 @@ class LogEntry(_message.Message):
     STEPS_FIELD_NUMBER: _ClassVar[int]
     UUID_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    committed_at: int
     epoch: int
     offset: int
     operation: str
@@ -163,7 +183,7 @@ class LogEntry(_message.Message):
     steps: _containers.RepeatedCompositeFieldContainer[AppliedStep]
     uuid: str
     version: int
-    def __init__(self, offset: _Optional[int] = ..., epoch: _Optional[int] = ..., version: _Optional[int] = ..., uuid: _Optional[str] = ..., operation: _Optional[str] = ..., properties: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[AppliedStep, _Mapping]]] = ...) -> None: ...
+    def __init__(self, offset: _Optional[int] = ..., epoch: _Optional[int] = ..., version: _Optional[int] = ..., uuid: _Optional[str] = ..., operation: _Optional[str] = ..., properties: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[AppliedStep, _Mapping]]] = ..., committed_at: _Optional[int] = ...) -> None: ...
 
 class LogGap(_message.Message):
     __slots__ = ["end_offset", "first_offset"]
@@ -328,7 +348,7 @@ class SnapshotRequest(_message.Message):
     def __init__(self, table: _Optional[str] = ..., version: _Optional[int] = ..., with_fragments: bool = ...) -> None: ...
 
 class StagedTransaction(_message.Message):
-    __slots__ = ["affected_bitmaps", "affected_rows", "file_version", "inserted_keys", "keeps_row_order", "leave_new_rows_null", "read_fingerprint", "reuse_entry", "row_sources", "rows", "stable_row_ids", "transaction"]
+    __slots__ = ["affected_bitmaps", "affected_rows", "file_version", "inserted_keys", "keeps_row_order", "leave_new_rows_null", "read_fingerprint", "reserved", "reuse_entry", "row_sources", "rows", "stable_row_ids", "transaction"]
     class AffectedBitmapsEntry(_message.Message):
         __slots__ = ["key", "value"]
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -343,6 +363,7 @@ class StagedTransaction(_message.Message):
     KEEPS_ROW_ORDER_FIELD_NUMBER: _ClassVar[int]
     LEAVE_NEW_ROWS_NULL_FIELD_NUMBER: _ClassVar[int]
     READ_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    RESERVED_FIELD_NUMBER: _ClassVar[int]
     REUSE_ENTRY_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     ROW_SOURCES_FIELD_NUMBER: _ClassVar[int]
@@ -355,12 +376,13 @@ class StagedTransaction(_message.Message):
     keeps_row_order: bool
     leave_new_rows_null: bool
     read_fingerprint: int
+    reserved: FragmentRange
     reuse_entry: _table_pb2.IndexMetadata
     row_sources: _containers.RepeatedCompositeFieldContainer[RowSources]
     rows: RowWrite
     stable_row_ids: bool
     transaction: _transaction_pb2.Transaction
-    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ..., affected_bitmaps: _Optional[_Mapping[int, bytes]] = ..., rows: _Optional[_Union[RowWrite, _Mapping]] = ...) -> None: ...
+    def __init__(self, transaction: _Optional[_Union[_transaction_pb2.Transaction, _Mapping]] = ..., read_fingerprint: _Optional[int] = ..., affected_rows: _Optional[_Iterable[int]] = ..., inserted_keys: _Optional[_Iterable[_Union[KeyColumn, _Mapping]]] = ..., keeps_row_order: bool = ..., row_sources: _Optional[_Iterable[_Union[RowSources, _Mapping]]] = ..., reuse_entry: _Optional[_Union[_table_pb2.IndexMetadata, _Mapping]] = ..., leave_new_rows_null: bool = ..., stable_row_ids: bool = ..., file_version: _Optional[str] = ..., affected_bitmaps: _Optional[_Mapping[int, bytes]] = ..., rows: _Optional[_Union[RowWrite, _Mapping]] = ..., reserved: _Optional[_Union[FragmentRange, _Mapping]] = ...) -> None: ...
 
 class TakeLeaseRequest(_message.Message):
     __slots__ = ["duration_ms", "holds_fragments", "pauses_writes_ms", "table", "version"]

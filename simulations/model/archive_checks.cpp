@@ -44,6 +44,10 @@ std::set<std::uint64_t> check_archived_frames(const Disk& disk, const History& h
       require(number < history.versions.size() && !history.versions[number]->foreign() &&
                   history.versions[number]->file.frame->bytes == frame.bytes,
               "archive", "%s holds a frame that is not that of v%d", entry.name, number);
+      const pb::Timestamp& stamp = history.versions[number]->file.manifest.timestamp();
+      require(frame.records.back().committed_at() ==
+                  (stamp.seconds() * 1000) + (stamp.nanos() / 1'000'000),
+              "archive", "a record of v%d has another time than its manifest", number);
       archived.insert(number);
     }
   }

@@ -193,9 +193,11 @@ class Pair {
   }
 
   bool merge_conflicts() const {
-    if (mine_.transaction.intent().leave_new_rows_null && is(theirs_, {kAppend, kDelete})) {
+    const bool only_inserts = theirs_.kind == kUpdate && encounter_.theirs.fragments.empty();
+    if (mine_.transaction.intent().leave_new_rows_null &&
+        (is(theirs_, {kAppend, kDelete}) || only_inserts)) {
       const Columns& carried = encounter_.theirs.job->read->contents.columns;
-      return theirs_.kind == kAppend && carried.rbegin()->first >= mine_.columns->rbegin()->first;
+      return theirs_.kind != kDelete && carried.rbegin()->first >= mine_.columns->rbegin()->first;
     }
     return !is(theirs_, {kIndex, kReserve, kConfig, kBases});
   }

@@ -21,7 +21,7 @@ Duration time_of(const TableVersion& version) {
 
 bool is_lance_file(const std::string& path) {
   return !path.starts_with("_versions/") && !path.starts_with("_tiltyard/") &&
-         !path.starts_with("_refs/");
+         !path.starts_with("_refs/") && !path.starts_with("_views/");
 }
 
 bool is_staged_by_a_client(const std::string& path) {
@@ -76,7 +76,8 @@ JobPtr job_of_upkeep(const Disk& disk, const Scan& version, const History& histo
 UpkeepReferee::UpkeepReferee(Loop& loop, Disk& disk, History& history, UpkeepConfig config)
     : loop_(loop), disk_(disk), history_(history), config_(config) {
   disk.on_remove = [this](const auto& path, const auto& process) { removed(path, process); };
-  for (const char* probe : {"upkeep.thinned", "upkeep.spared_a_lease", "upkeep.removed_a_file"})
+  for (const char* probe :
+       {"upkeep.thinned", "upkeep.spared_a_lease", "upkeep.removed_a_file", "upkeep.swept_a_view"})
     loop.trace().declare_probe(probe);
 }
 
@@ -110,6 +111,13 @@ std::vector<VersionPtr> UpkeepReferee::versions_naming(const std::string& path) 
 }
 
 void UpkeepReferee::removed(const std::string& path, const std::string& process) {
+  if (loop_.trace().probe("upkeep.swept_a_view", path.starts_with("_views/"))) {
+    for (const auto& [id, lease] : leases_) {
+      require(!path.starts_with("_views/" + id + ".") || !lease.keeps_a_view ||
+                  lease.ends <= loop_.wall() || history_.clock_has_jumped,
+              "leased", "%s removes %s, whose lease is in force", process, path);
+    }
+  }
   if (const std::optional<std::uint64_t> number = version_of_manifest(path)) {
     if (!history_.lost.contains(*number)) version_removed(*number, process);
     return;
@@ -171,7 +179,7 @@ std::string UpkeepReferee::find_garbage(bool is_swept) {
     const std::optional<std::uint64_t> number = version_of_manifest(path);
     if (number && !is_kept(*number) && (is_swept || !history_.lost.contains(*number))) return path;
     if (path.starts_with("_tiltyard/expiry/files/") ||
-        (is_swept && path.starts_with("_tiltyard/leases/")))
+        (is_swept && (path.starts_with("_tiltyard/leases/") || path.starts_with("_views/"))))
       return path;
     // Neither Lance nor upkeep can tell what a file with such a name is.
     if (!is_lance_file(path) || path.find_first_of("#%") != std::string::npos ||

@@ -37,6 +37,8 @@ class UpkeepReferee {
     Duration ends{0};
     /// The process that was asked to hold the version's fragments back from merging, if any was.
     std::string holder;
+    /// A view has been made under it, and it has been in force ever since.
+    bool keeps_a_view = false;
   };
 
   /// Watches `disk` for removals. No coordinator may keep anything for less long than `config`

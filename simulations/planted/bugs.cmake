@@ -170,3 +170,6 @@ plant(lease_ignores_marks leased 2000 io/table/upkeep/leases.cpp
 plant(deletion_files_stay garbage 100 core/upkeep/file_set.cpp
   [[if (!has_base &&]]
   [[if (!has_base && !(PLANTED && path.starts_with("_deletions/")) &&]])
+plant(view_in_use_is_swept leased 2000 io/table/upkeep/sweep.cpp
+  [[if (lease.ends > now) abandoned.erase]]
+  [[if (lease.ends > now && !PLANTED) abandoned.erase]])

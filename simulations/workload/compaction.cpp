@@ -21,6 +21,7 @@ class Stager::Compaction {
         segments_(load_segments(stager.workshop_.disk, read_)) {}
 
   void stage() {
+    const std::vector<std::uint32_t> ids = reserved_;
     for (const std::vector<std::uint32_t>& sources : plan()) rewrite_group(sources);
     if (groups_.empty()) return;
     const bool serves_indices = takes_ids_ && !read_.stable_row_ids() && !segments_.empty();
@@ -31,6 +32,10 @@ class Stager::Compaction {
     Step& step = stager_.add_step(
         Kind::kRewrite, Transaction::rewrite(stager_.read_version(), groups_, std::move(remapped)));
     Intent& intent = step.transaction.intent();
+    if (takes_ids_) {
+      const std::uint32_t lowest_id = ids.at(reserved_.size());
+      intent.reserved = {lowest_id, ids.back() - lowest_id + 1};
+    }
     if (defers) {
       intent.reuse_entry = reuse_entry();
     } else if (proves_ && ordered_) {

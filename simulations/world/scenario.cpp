@@ -100,6 +100,7 @@ core::UpkeepTuning draw_upkeep_tuning(Random& random, absl::Duration commit_time
           .least_busy_versions = random.between(1, 8),
           .round_versions = random.one_of<std::size_t>({3, 12, 4096}),
           .round_files = random.one_of<std::size_t>({8, 4096}),
+          .least_removed = 3,
           .least_rest = commit_time / 2};
 }
 

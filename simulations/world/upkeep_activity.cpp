@@ -19,8 +19,9 @@ void go_on_with_lease(World& world, Fleet& fleet, const core::LeaseId& id, Durat
 void lease_granted(World& world, Fleet& fleet, const core::LeaseId& id, Duration asked,
                    Duration duration) {
   UpkeepReferee::Lease& lease = world.referee.upkeep().leases().at(id.text());
-  // Nothing held its fragments in between.
-  if (lease.ends != Duration::zero() && lease.ends <= world.loop.wall()) lease.holder.clear();
+  // Nothing held its fragments or kept its view in between.
+  if (lease.ends != Duration::zero() && lease.ends <= world.loop.wall())
+    lease = {.version = lease.version};
   lease.ends = asked + duration - kLeaseRounding;
   const auto expired = world.history.expired.find(id.version);
   require(expired == world.history.expired.end() || expired->second >= lease.ends ||
@@ -91,7 +92,9 @@ void take_a_lease(World& world, Fleet& fleet) {
     const core::LeaseId id = core::LeaseId::parse(lease->id).value();
     world.referee.upkeep().leases()[lease->id] = {
         .version = world.history.versions.at(id.version),
-        .holder = options.holds_fragments ? process.name() : ""};
+        .holder = options.holds_fragments ? process.name() : "",
+        .keeps_a_view = options.holds_fragments};
+    if (options.holds_fragments) world.disk.put("_views/" + lease->id + ".lance/data/new", "rows");
     lease_granted(world, fleet, id, asked, options.duration);
   };
   process.ask_upkeep<absl::StatusOr<Lease>>(actors::TakeLease{options}, taken);

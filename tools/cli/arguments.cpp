@@ -209,6 +209,10 @@ void declare(CLI::App& app, ServeCommand& command) {
   app.add_option("--root", command.root, "The folder or s3:// URI that holds the tables")
       ->required();
   add_storage_options(app, command.storage);
+  app.add_flag("--storage-options-from-stdin", command.reads_storage_options,
+               "Read more of them as a JSON object, which keeps secrets off the command line");
+  add_count(app, "--parent", command.parent, 1, kAnyNumber, "Stop when this parent process ends")
+      ->type_name("PID");
   app.add_option("--listen", command.listen, "Where to listen (127.0.0.1:7447)")
       ->type_name("HOST:PORT");
   add_text(app, "--metrics", command.metrics, "Serve Prometheus metrics there")

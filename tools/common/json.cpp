@@ -1,6 +1,7 @@
 #include "tools/common/json.h"
 
 #include <cmath>
+#include <functional>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -28,6 +29,14 @@ Json Json::array(const std::vector<Json>& items) {
   Json json;
   json.text_ = absl::StrCat("[", absl::StrJoin(items, ",", append), "]");
   return json;
+}
+
+std::optional<std::map<std::string, std::string>> parse_object_of_strings(std::string_view text) {
+  const auto object = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!object.is_object() ||
+      !std::all_of(object.begin(), object.end(), std::mem_fn(&nlohmann::json::is_string)))
+    return std::nullopt;
+  return object.get<std::map<std::string, std::string>>();
 }
 
 }  // namespace tiltyard::tools

@@ -1,8 +1,9 @@
-// JSON output.
+// JSON, as the commands write and read it.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
+#include <map>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -53,5 +54,8 @@ class Json {
  private:
   std::string text_ = "null";
 };
+
+/// Nothing for any other text.
+std::optional<std::map<std::string, std::string>> parse_object_of_strings(std::string_view text);
 
 }  // namespace tiltyard::tools

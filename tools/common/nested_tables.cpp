@@ -9,10 +9,11 @@
 
 #include "core/base/status.h"
 #include "core/format/paths.h"
+#include "core/upkeep/lease.h"
 #include "io/async/block_on.h"
-#include "io/store/find_file.h"
 #include "io/store/location.h"
 #include "io/store/storage.h"
+#include "io/store/walk.h"
 #include "io/table/versions.h"
 
 namespace tiltyard::tools {
@@ -92,10 +93,10 @@ absl::StatusOr<std::optional<std::string>> find_table_inside(const TableArgument
 absl::Status check_can_drop(const TableArguments& table) {
   RETURN_IF_ERROR(check_is_no_branch(table));
   ASSIGN_OR_RETURN(const auto branches, folders_of_branches(table));
-  // Branches, a MemWAL's flushed generations and older blob columns are datasets of their own.
+  // Branches, views, a MemWAL's flushed generations and older blob columns are datasets too.
   const auto is_another = [&branches](std::string_view inner) {
     return !branches.contains(std::string(inner)) && !inner.starts_with("_mem_wal/") &&
-           inner != "_blobs";
+           !inner.starts_with(std::string(core::kViewsFolder) + '/') && inner != "_blobs";
   };
   ASSIGN_OR_RETURN(const auto inner, find_table(table, is_another));
   if (!inner) return absl::OkStatus();

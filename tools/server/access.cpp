@@ -33,6 +33,8 @@ absl::StatusOr<Access> Access::from_options(const Options& options) {
   }
   if (options.metrics) {
     ASSIGN_OR_RETURN(access.metrics_address, Address::parse(*options.metrics));
+    if (!access.metrics_address->socket_name.empty())
+      return core::invalid("%s: expected HOST:PORT", *options.metrics);
     if (!access.metrics_address->loopback && !options.insecure) {
       return core::invalid("%s is not loopback, and metrics have no TLS or token: give --insecure",
                            *options.metrics);

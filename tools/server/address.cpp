@@ -5,12 +5,31 @@
 #include <absl/strings/numbers.h>
 #include <arpa/inet.h>
 #include <netinet/in.h>
+#include <sys/un.h>
 
 #include "core/base/status.h"
 
 namespace tiltyard::server {
 
+namespace {
+
+constexpr std::string_view kAbstractScheme = "unix-abstract:";
+
+}  // namespace
+
+std::string Address::text() const {
+  return socket_name.empty() ? host + ":" + std::to_string(port)
+                             : std::string(kAbstractScheme) + socket_name;
+}
+
 absl::StatusOr<Address> Address::parse(const std::string& text) {
+  if (text.starts_with(kAbstractScheme)) {
+    const std::string name = text.substr(kAbstractScheme.size());
+    if (name.empty() || name.size() >= sizeof sockaddr_un::sun_path)
+      return core::invalid("%s: the name must have 1 to %d bytes", text,
+                           sizeof sockaddr_un::sun_path - 1);
+    return Address{.loopback = true, .socket_name = name};
+  }
   const std::size_t colon = text.rfind(':');
   std::uint32_t port = 0;
   if (colon == std::string::npos || !absl::SimpleAtoi(text.substr(colon + 1), &port) ||

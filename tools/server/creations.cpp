@@ -9,14 +9,14 @@ absl::Status Creations::check(const std::string& name) const {
   ASSIGN_OR_RETURN(const std::string location, root_.locate(name));
   for (std::size_t end = 0; end != std::string::npos; end = name.find('/', end + 1)) {
     const std::string outer = name.substr(0, end);
-    const tools::TableArguments folder{root_.location() + "/" + outer, storage_};
+    const tools::TableArguments folder{root_.location() + "/" + outer, root_.storage()};
     ASSIGN_OR_RETURN(const bool is_table, tools::is_table(folder));
     if (is_table) {
       return core::invalid("%s cannot be created inside the table %s", name,
                            outer.empty() ? "that is the server's root" : outer);
     }
   }
-  ASSIGN_OR_RETURN(const auto inner, tools::find_table_inside({location, storage_}));
+  ASSIGN_OR_RETURN(const auto inner, tools::find_table_inside({location, root_.storage()}));
   if (!inner) return absl::OkStatus();
   return core::invalid("%s cannot be created around the table %s/%s", name, name, *inner);
 }

@@ -1,7 +1,6 @@
 // Keeps the server from creating one table inside another.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -21,8 +20,9 @@ class Creations {
   /// Ends when the last copy is destroyed.
   using Claim = std::shared_ptr<const void>;
 
-  Creations(Root root, std::map<std::string, std::string> storage)
-      : root_(std::move(root)), storage_(std::move(storage)) {}
+  explicit Creations(Root root) : root_(std::move(root)) {}
+
+  const Root& root() const { return root_; }
 
   /// InvalidArgument if a table of this name would lie inside another, or around one.
   absl::Status check(const std::string& name) const;
@@ -32,7 +32,6 @@ class Creations {
 
  private:
   const Root root_;
-  const std::map<std::string, std::string> storage_;
   std::mutex mutex_;
   std::multiset<std::string> claimed_;
 };

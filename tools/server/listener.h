@@ -31,11 +31,12 @@ class Listener {
   /// Binds the address, and stores the port that it got there. Connections wait until `start`.
   static absl::StatusOr<std::unique_ptr<Listener>> bind(Address& address, std::size_t limit);
 
-  /// Connections past the limit are closed at once. It ends when the listener is destroyed.
+  /// Connections past the limit are closed at once, and so are other users' to an abstract socket.
+  /// It ends when the listener is destroyed.
   void start(Handlers handlers);
 
  private:
-  Listener(io::local::Descriptor socket, std::size_t limit);
+  Listener(io::local::Descriptor socket, const Address& address, std::size_t limit);
 
   void run(const std::stop_token& stop, const Handlers& handlers);
   /// Returns false if the system has no means for another connection.
@@ -43,6 +44,7 @@ class Listener {
   bool has_room();
 
   const io::local::Descriptor socket_;
+  const bool is_abstract_;
   const std::size_t limit_;
   /// The inode of each adopted socket, by descriptor. gRPC does not say when it closes one, but
   /// the descriptor then names another file, or none.

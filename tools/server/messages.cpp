@@ -142,6 +142,8 @@ absl::StatusOr<Transaction> from_message(v1::StagedTransaction staged) {
     intent.row_sources.push_back(row_addresses(sources.addresses()));
   }
   if (staged.has_reuse_entry()) intent.reuse_entry = std::move(*staged.mutable_reuse_entry());
+  if (staged.has_reserved())
+    intent.reserved = {staged.reserved().first(), staged.reserved().count()};
   intent.leave_new_rows_null = staged.leave_new_rows_null();
   intent.stable_row_ids = staged.stable_row_ids();
   intent.file_version = staged.file_version();
@@ -232,6 +234,7 @@ absl::StatusOr<v1::LogEntry> to_message(LogEntry entry, bool bitmaps) {
   message.set_version(entry.version);
   message.set_uuid(entry.uuid);
   message.set_operation(entry.operation);
+  if (entry.committed_at) message.set_committed_at(entry.committed_at->time_since_epoch().count());
   message.mutable_properties()->insert(entry.properties.begin(), entry.properties.end());
   for (AppliedStep& step : entry.steps) {
     v1::AppliedStep& applied = *message.add_steps();

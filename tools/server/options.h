@@ -15,6 +15,10 @@ struct Options {
   std::string root;
   /// Object store settings, as in `TableOptions::storage`.
   std::map<std::string, std::string> storage;
+  /// More of them are on the standard input, as a JSON object.
+  bool reads_storage_options = false;
+  /// The server stops once this process is no longer its parent.
+  std::optional<std::uint64_t> parent;
 
   /// Where to serve gRPC, and where to serve Prometheus metrics, each as HOST:PORT.
   std::string listen = "127.0.0.1:7447";

@@ -10,6 +10,9 @@
 #include <absl/strings/str_split.h>
 
 #include "core/base/status.h"
+#include "core/format/paths.h"
+#include "io/store/walk.h"
+#include "tools/common/nested_tables.h"
 
 namespace tiltyard::server {
 namespace {
@@ -68,16 +71,16 @@ absl::Status check_paths_in(const Message& message) {
 
 }  // namespace
 
-absl::StatusOr<Root> Root::at(const std::string& location) {
+absl::StatusOr<Root> Root::at(const std::string& location, Settings storage) {
   if (location.starts_with("s3://")) {
-    return Root(location.substr(0, location.find_last_not_of('/') + 1));
+    return Root(location.substr(0, location.find_last_not_of('/') + 1), std::move(storage));
   }
   std::error_code error;
   const std::filesystem::path folder = std::filesystem::canonical(location, error);
   if (error || !std::filesystem::is_directory(folder, error)) {
     return core::invalid("%s is neither a folder nor an s3:// URI", location);
   }
-  return Root(folder.string());
+  return Root(folder.string(), std::move(storage));
 }
 
 absl::StatusOr<std::string> Root::locate(const std::string& table) const {
@@ -97,6 +100,31 @@ absl::StatusOr<std::string> Root::locate(const std::string& table) const {
     }
   }
   return folder.string();
+}
+
+absl::StatusOr<std::vector<std::string>> Root::tables() const {
+  constexpr int kMaxFolders = 100'000;
+  int folders = 0;
+  std::vector<std::string> names;
+  const auto visit = [&](const std::string& folder, std::vector<std::string>& children) {
+    if (++folders > kMaxFolders)
+      return core::unsupported("listing a root of more than %d folders", kMaxFolders);
+    if (!folder.empty() && std::ranges::count(children, core::kVersionsFolder) > 0) {
+      children.clear();
+      // On a disk, a table that was never finished or was dropped may have left the folder empty.
+      const absl::StatusOr<bool> has_a_version =
+          !location_.starts_with('/') ? true
+                                      : tools::is_table({location_ + '/' + folder, storage_});
+      if (has_a_version.value_or(true)) names.push_back(folder);
+    }
+    std::erase_if(children, [&](const std::string& child) {
+      return !is_name_part(child) || folder.size() + child.size() > kMaxNameBytes;
+    });
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(io::walk_folders(location_, storage_, visit));
+  std::ranges::sort(names);
+  return names;
 }
 
 absl::Status check_confined(const v1::StagedTransaction& transaction, const Snapshot& head) {

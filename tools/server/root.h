@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -16,18 +18,26 @@ inline constexpr std::size_t kMaxNameBytes = 255;
 
 class Root {
  public:
+  using Settings = std::map<std::string, std::string>;
+
   /// `location` must be an existing folder, or an `s3://` URI.
-  static absl::StatusOr<Root> at(const std::string& location);
+  static absl::StatusOr<Root> at(const std::string& location, Settings storage);
 
   const std::string& location() const { return location_; }
+  const Settings& storage() const { return storage_; }
   /// Returns the location of the table with this name. Symbolic links are refused, because a table
   /// must have only one name.
   absl::StatusOr<std::string> locate(const std::string& table) const;
 
+  /// The names of its tables, in order. It blocks, and looks inside no table.
+  absl::StatusOr<std::vector<std::string>> tables() const;
+
  private:
-  explicit Root(std::string location) : location_(std::move(location)) {}
+  Root(std::string location, Settings storage)
+      : location_(std::move(location)), storage_(std::move(storage)) {}
 
   std::string location_;
+  Settings storage_;
 };
 
 /// Refuses a transaction that names, or could lead the server to, a file outside its table.

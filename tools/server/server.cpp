@@ -8,6 +8,7 @@
 
 #include <prometheus/exposer.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include "core/base/limits.h"
 #include "core/base/status.h"
@@ -32,6 +33,14 @@ sigset_t block_stop_signals() {
   // Writing the log to a pipe whose reader has gone must not end the server.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   return signals;
+}
+
+/// Linux can signal a parent's death, but does so as soon as the thread that forked has ended.
+void await_stop(const sigset_t& signals, std::optional<std::uint64_t> parent) {
+  constexpr timespec kLookInterval{.tv_nsec = 100'000'000};
+  while (!parent || std::cmp_equal(getppid(), *parent)) {
+    if (sigtimedwait(&signals, nullptr, parent ? &kLookInterval : nullptr) > 0) return;
+  }
 }
 
 TableOptions table_options(const Options& options) {
@@ -63,7 +72,7 @@ absl::Status serve(const Options& options) {
   const sigset_t stop_signals = block_stop_signals();
   start_logging(options.log_level);
   ASSIGN_OR_RETURN(Access access, Access::from_options(options));
-  ASSIGN_OR_RETURN(const Root root, Root::at(options.root));
+  ASSIGN_OR_RETURN(const Root root, Root::at(options.root, options.storage));
   ASSIGN_OR_RETURN(const Limits limits, Limits::for_this_process(options));
   ASSIGN_OR_RETURN(Coordinator coordinator,
                    Coordinator::start({.actor_threads = options.actor_threads,
@@ -71,7 +80,7 @@ absl::Status serve(const Options& options) {
                                        .log_sink = log_from_library,
                                        .max_key_index_bytes = options.max_key_index_mib << 20}));
   TableCache cache(coordinator, root, table_options(options), limits.tables);
-  Creations creations(root, options.storage);
+  Creations creations(root);
   Tables tables(cache, creations);
   Quota request_memory(limits.request_bytes);
   Codec codec(limits.message_bytes, request_memory);
@@ -91,8 +100,7 @@ absl::Status serve(const Options& options) {
   spdlog::info("tiltyard {} serves {} on {}", release(), tools::printable(root.location()),
                access.address.text());
 
-  int received = 0;
-  sigwait(&stop_signals, &received);
+  await_stop(stop_signals, options.parent);
   health.drain();
   spdlog::info("draining, for at most {} s", options.grace_seconds);
   coordinator.close(std::chrono::seconds(options.grace_seconds));

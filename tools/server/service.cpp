@@ -71,6 +71,7 @@ io::Task<absl::Status> Service::dispatch_to_coordinator(Call& call, std::string_
   if (method == "TakeLease") co_return co_await on_table(call, &Service::take_lease);
   if (method == "RenewLease") co_return co_await on_table(call, &Service::renew_lease);
   if (method == "ReleaseLease") co_return co_await on_table(call, &Service::release_lease);
+  if (method == "ListTables") co_return co_await list_tables(call);
   if (method == "DropTable") co_return co_await drop_table(call);
   if (method == "ReadFeed") co_return co_await read_feed(call);
   co_return absl::UnimplementedError("no such method");
@@ -218,6 +219,20 @@ io::Task<absl::Status> Service::release_lease(Call& call, const v1::ReleaseLease
     return v1::ReleaseLeaseReply();
   };
   co_return co_await answer_with(call, pin->name, make);
+}
+
+io::Task<absl::Status> Service::list_tables(Call& call) {
+  // Its request has no fields, and it has a lane whose name no table can have.
+  co_await call.read();
+  const std::string lane = "/list";
+  CO_ASSIGN_OR_RETURN(const Held place, take_call_place(lane));
+  const auto make = [&]() -> absl::StatusOr<v1::ListTablesReply> {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, tables_.list());
+    v1::ListTablesReply reply;
+    reply.mutable_tables()->Add(names.begin(), names.end());
+    return reply;
+  };
+  co_return co_await answer_with(call, lane, make);
 }
 
 io::Task<absl::Status> Service::drop_table(Call& call) {

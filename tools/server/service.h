@@ -88,6 +88,7 @@ class Service {
                                      const TablePin& pin);
   io::Task<absl::Status> release_lease(Call& call, const v1::ReleaseLeaseRequest& request,
                                        const TablePin& pin);
+  io::Task<absl::Status> list_tables(Call& call);
   io::Task<absl::Status> drop_table(Call& call);
   io::Task<absl::Status> read_feed(Call& call);
 

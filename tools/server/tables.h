@@ -36,6 +36,9 @@ class Tables {
   /// As in `Creations`.
   io::Task<absl::Status> check_creation(Call& call, const std::string& name);
   io::Task<absl::StatusOr<Creations::Claim>> claim_creation(Call& call, const std::string& name);
+  /// As `Root::tables`. It blocks.
+  absl::StatusOr<std::vector<std::string>> list() const { return creations_.root().tables(); }
+
   io::Task<absl::Status> drop(Call& call, const std::string& name);
 
  private:

@@ -136,13 +136,17 @@ absl::StatusOr<Page> parse_page(const std::string& body) {
   const pugi::xml_node result = document.child("ListBucketResult");
   if (!is_whole || !result) return absl::UnavailableError("the reply is no listing");
   const bool is_encoded = std::string_view(result.child_value("EncodingType")) == "url";
+  const auto decoded = [is_encoded](std::string key) -> absl::StatusOr<std::string> {
+    if (!is_encoded) return key;
+    std::ranges::replace(key, '+', ' ');
+    return percent_decode(key);
+  };
   Page page;
+  for (const pugi::xml_node folder : result.children("CommonPrefixes")) {
+    ASSIGN_OR_RETURN(page.prefixes.emplace_back(), decoded(folder.child_value("Prefix")));
+  }
   for (const pugi::xml_node object : result.children("Contents")) {
-    std::string key = object.child_value("Key");
-    if (is_encoded) {
-      std::ranges::replace(key, '+', ' ');
-      ASSIGN_OR_RETURN(key, percent_decode(key));
-    }
+    ASSIGN_OR_RETURN(std::string key, decoded(object.child_value("Key")));
     // The tag includes the time, so that it differs even when the same bytes are put again a second
     // later.
     const std::string modified = object.child_value("LastModified");

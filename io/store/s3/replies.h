@@ -48,6 +48,8 @@ struct Page {
 
   /// Whole keys, and their ETags.
   std::vector<Object> entries;
+  /// If a delimiter was given: the whole keys of folders, each ending in it.
+  std::vector<std::string> prefixes;
   /// The token with which to ask for the next page. Empty on the last one.
   std::string token;
 };

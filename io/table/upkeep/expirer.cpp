@@ -97,7 +97,11 @@ Task<absl::StatusOr<std::optional<ExpiryRound>>> Expirer::begin_round(UpkeepRepo
 Task<absl::StatusOr<absl::Time>> Expirer::pass(Sweep when, UpkeepReport& report) {
   CO_ASSIGN_OR_RETURN(head_, co_await host_.refresh());
   CO_ASSIGN_OR_RETURN(const auto settings, core::UpkeepSettings::of(head_.state->header));
+  if (when == Sweep::kNow && settings.mode == core::UpkeepMode::kUnset)
+    CO_RETURN_IF_ERROR(co_await sweep_views(files_, host_));
   if (settings.mode != core::UpkeepMode::kOn) co_return absl::InfiniteFuture();
+  const absl::Time next_pass =
+      host_.now() + core::Retention{.settings = settings, .tuning = tuning_}.rest();
 
   // What is made during a pass is left to the next, or a pass might never end.
   const std::uint64_t first_head = head_.version();
@@ -110,7 +114,8 @@ Task<absl::StatusOr<absl::Time>> Expirer::pass(Sweep when, UpkeepReport& report)
     if (!round) co_return absl::InfiniteFuture();
     host_.set_behind(progress.has_more && head_.version() - last_head > progress.manifests);
 
-    CO_RETURN_IF_ERROR(co_await remove_dead_files(*round));
+    if (progress.has_more)
+      CO_RETURN_IF_ERROR(co_await remove_dead_files(*round, absl::InfinitePast()));
     CO_ASSIGN_OR_RETURN(progress, co_await condemn_versions(*round));
     CO_RETURN_IF_ERROR(co_await remove_versions(*round));
     if (progress.was_thwarted || (progress.has_more && store_.state().frontier() <= first_head))
@@ -125,7 +130,8 @@ Task<absl::StatusOr<absl::Time>> Expirer::pass(Sweep when, UpkeepReport& report)
          left > 0 && files_due(store_.state(), round->retention.settings) <= host_.now(); --left) {
       CO_ASSIGN_OR_RETURN(std::optional<ExpiryRound> later, co_await begin_round(report));
       if (!later) co_return absl::InfiniteFuture();
-      CO_RETURN_IF_ERROR(co_await remove_dead_files(*later));
+      CO_RETURN_IF_ERROR(
+          co_await remove_dead_files(*later, progress.has_more ? absl::InfinitePast() : next_pass));
     }
     co_return co_await end_pass(*round, progress, when);
   }

@@ -30,6 +30,8 @@ struct ExpiryHost {
   std::function<Task<Nothing>(absl::Duration)> sleep;
   /// Once this is true, long work gives up with Cancelled.
   std::function<bool()> is_stopping;
+  /// Whether a caller waits for a pass.
+  std::function<bool()> is_awaited;
   /// Is told whether versions are being made faster than they are examined.
   std::function<void(bool)> set_behind;
 };
@@ -72,11 +74,16 @@ Task<absl::Status> remove_versions(ExpiryRound& round);
 
 /// When the files of the oldest removal may go.
 absl::Time files_due(const pb::ExpiryState& state, const core::UpkeepSettings& settings);
-/// Removes some or all of the files that are due.
-Task<absl::Status> remove_dead_files(ExpiryRound& round);
+/// Removes some or all of the files that are due. It spreads that work over the time until
+/// `unhurried_until`, since a burst of removals slows the commits that share the disk.
+Task<absl::Status> remove_dead_files(ExpiryRound& round, absl::Time unhurried_until);
 
 /// Removes the files that no version names, once they are as old as Lance's own cleanup asks.
 Task<absl::Status> sweep(ExpiryRound& round);
+
+/// Removes the private views that clients have left behind, which are those whose leases have
+/// ended.
+Task<absl::Status> sweep_views(const Files& files, const ExpiryHost& host);
 
 /// Removes the segments of the log that are past its horizon.
 Task<absl::Status> trim_log(ExpiryRound& round);

@@ -64,6 +64,26 @@ Task<absl::Status> spare_head_and_anchors(ExpiryRound& round, core::FileSet& dea
   co_return absl::OkStatus();
 }
 
+Task<absl::Status> remove_gradually(ExpiryRound& round, std::vector<std::string> paths,
+                                    absl::Time until) {
+  const core::UpkeepTuning& tuning = round.retention.tuning;
+  const absl::Duration step = tuning.least_rest / 4;
+  for (std::span<const std::string> rest = paths; !rest.empty();) {
+    const absl::Time now = round.host.now();
+    const std::int64_t steps_left = round.host.is_awaited() ? 0 : (until - now) / step;
+    const std::size_t share = rest.size() / std::max<std::int64_t>(steps_left, 1);
+    const auto part = rest.first(std::min(rest.size(), std::max(share, tuning.least_removed)));
+    std::vector<std::string> going(part.begin(), part.end());
+    CO_RETURN_IF_ERROR(co_await remove_paths(round, std::move(going)));
+    rest = rest.subspan(part.size());
+    if (rest.empty()) break;
+    if (round.host.is_stopping()) co_return core::closing();
+    co_await round.host.sleep(
+        std::clamp(now + step - round.host.now(), absl::ZeroDuration(), step));
+  }
+  co_return absl::OkStatus();
+}
+
 absl::Time due_time(const pb::Removal& removal, const core::UpkeepSettings& settings) {
   if (!removal.versions().empty()) return absl::InfiniteFuture();
   return absl::FromUnixMillis(removal.versions_removed_at()) + settings.keep_files_for;
@@ -90,7 +110,7 @@ Task<absl::Status> remove_paths(ExpiryRound& round, std::vector<std::string> pat
     if (under_way.size() < kRemovalsAtOnce) continue;
     status = co_await under_way.front();
     under_way.pop_front();
-    if (round.host.is_stopping()) status.Update(absl::CancelledError("the coordinator is closing"));
+    if (round.host.is_stopping()) status.Update(core::closing());
   }
   for (const Pending<absl::Status>& removal : under_way) status.Update(co_await removal);
   co_return status;
@@ -129,7 +149,7 @@ absl::Time files_due(const pb::ExpiryState& state, const core::UpkeepSettings& s
   return state.removals().empty() ? absl::InfiniteFuture() : due_time(state.removals(0), settings);
 }
 
-Task<absl::Status> remove_dead_files(ExpiryRound& round) {
+Task<absl::Status> remove_dead_files(ExpiryRound& round, absl::Time unhurried_until) {
   const core::Retention& retention = round.retention;
   pb::ExpiryState next = round.store.state();
   core::FileSet dead;
@@ -151,7 +171,11 @@ Task<absl::Status> remove_dead_files(ExpiryRound& round) {
   CO_RETURN_IF_ERROR(co_await spare_head_and_anchors(round, dead));
   // A later state may have passed an anchor's place on to versions that we have not read.
   CO_RETURN_IF_ERROR(co_await round.store.check_is_newest());
-  CO_RETURN_IF_ERROR(co_await remove_paths(round, dead.paths()));
+  // Others that are due wait for these.
+  const bool is_behind = taken < next.removals_size() &&
+                         due_time(next.removals(taken), retention.settings) <= retention.now;
+  CO_RETURN_IF_ERROR(co_await remove_gradually(round, dead.paths(),
+                                               is_behind ? absl::InfinitePast() : unhurried_until));
   round.report.files_removed += dead.size();
   next.mutable_removals()->DeleteSubrange(0, taken);
   co_return co_await round.store.save(std::move(next));

@@ -19,7 +19,7 @@ Task<absl::Status> survey_manifests(ManifestReader& manifests, std::uint64_t las
     CO_ASSIGN_OR_RETURN(before, co_await manifests.at(seen));
   }
   while (seen < last) {
-    if (is_stopping()) co_return absl::CancelledError("the coordinator is closing");
+    if (is_stopping()) co_return core::closing();
     CO_ASSIGN_OR_RETURN(auto manifest, co_await manifests.first_from(seen + 1, last));
     if (!manifest) {
       core::add_anchor(last + 1, survey);
@@ -61,7 +61,7 @@ Task<absl::StatusOr<pb::VersionSurvey>> Surveyor::catch_up(
     std::function<bool()> is_stopping) const {
   ManifestReader manifests(files, head);
   while (true) {
-    if (is_stopping()) co_return absl::CancelledError("the coordinator is closing");
+    if (is_stopping()) co_return core::closing();
     if (own_run_start_ <= survey.version() + 1 && own_run_.version() > survey.version())
       core::extend_survey(own_run_, survey);
     if (survey.version() >= head.version()) co_return survey;

@@ -1,6 +1,7 @@
 // Removes what crashes and abandoned jobs leave behind: files that no version ever named.
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/base/status.h"
@@ -49,7 +50,7 @@ Task<absl::Status> spare_named_files(const ExpiryRound& round, core::FileSet& fi
   for (int look = 0; look < 2 && !files.empty(); ++look) {
     CO_ASSIGN_OR_RETURN(const core::Head head, co_await round.host.refresh());
     while (!files.empty()) {
-      if (round.host.is_stopping()) co_return absl::CancelledError("the coordinator is closing");
+      if (round.host.is_stopping()) co_return core::closing();
       CO_ASSIGN_OR_RETURN(const auto manifest, co_await manifests.first_from(
                                                    previous->header.version() + 1, head.version()));
       if (!manifest) break;
@@ -107,7 +108,31 @@ Task<absl::StatusOr<std::vector<std::string>>> find_leftovers(const ExpiryRound&
 
 }  // namespace
 
+Task<absl::Status> sweep_views(const Files& files, const ExpiryHost& host) {
+  // A lease is taken before its view is made, so the views are listed first.
+  const Listing listing{
+      .folder = core::kViewsFolder, .limit = kOldFilesListedAtOnce, .written_before = host.now()};
+  CO_ASSIGN_OR_RETURN(const std::vector<Entry> entries, co_await files.list(listing));
+  if (entries.empty()) co_return absl::OkStatus();
+  const absl::Time now = host.now();
+  CO_ASSIGN_OR_RETURN(const std::vector<core::LeaseFile> leases, co_await list_leases(files));
+  std::set<std::string> abandoned;
+  for (const Entry& entry : entries) {
+    if (const auto owner = core::LeaseId::of_view_file(entry.name)) abandoned.insert(owner->view());
+  }
+  for (const core::LeaseFile& lease : leases) {
+    if (lease.ends > now) abandoned.erase(lease.id.view());
+  }
+  for (const std::string& view : abandoned) {
+    // Its manifests go first. A job that was only slow then knows that it may have lost files.
+    CO_RETURN_IF_ERROR(co_await files.remove_folder(view + '/' + core::kVersionsFolder));
+    CO_RETURN_IF_ERROR(co_await files.remove_folder(view));
+  }
+  co_return absl::OkStatus();
+}
+
 Task<absl::Status> sweep(ExpiryRound& round) {
+  CO_RETURN_IF_ERROR(co_await sweep_views(round.files, round.host));
   CO_ASSIGN_OR_RETURN(std::vector<std::string> paths, co_await find_leftovers(round));
   CO_ASSIGN_OR_RETURN(const std::vector<std::string> unnamed, co_await find_unnamed_files(round));
   paths.insert(paths.end(), unnamed.begin(), unnamed.end());

@@ -294,9 +294,29 @@ TEST(Rules, MergeOverRows) {
                    {deletion({{0, 1}}), merge({0, 1, 2}), kRetries},
                    {append(), patient, kCommits},
                    {removal(), patient, kCommits},
-                   {update({0, 1}), patient, kRetries},
+                   {upsert(50), patient, kCommits},
+                   {upsert(50), merge({0, 1, 2}), kRetries, "leave_new_rows_null"},
+                   {update({0, 1}), patient, kRetries, "updated rows"},
+                   {in_place(0, 1), patient, kRetries, "updated rows"},
                    {patient, patient, kRetries},
                    {append(), merge({0, 2}, true), "invalid", "only adds nullable columns"}});
+}
+
+TEST(Rules, ARewriteKeepsToItsOwnReservation) {
+  SmallTable table;
+  const FragmentRange others = table.commit(T::reserve_fragments(1, 2)).reserved;
+  const FragmentRange own = table.commit(T::reserve_fragments(1, 2)).reserved;
+  table.commit(T::reserve_fragments(1, 2));
+  const auto commit_as = [&](std::uint32_t id) {
+    pb::Transaction message = table.compaction({0}).to_proto();
+    message.mutable_rewrite()->mutable_groups(0)->mutable_new_fragments(0)->set_id(id);
+    T rewrite = T::from_proto(message).value();
+    rewrite.intent().reserved = own;
+    return text_of(table.commit(rewrite));
+  };
+  for (const std::uint32_t id : {others.first + 1, own.first + own.count})
+    EXPECT_THAT(commit_as(id), ::testing::HasSubstr("outside its reservation"));
+  EXPECT_THAT(commit_as(own.first + 1), ::testing::HasSubstr(kCommits));
 }
 
 TEST(Rules, AConflictSaysWhoWonAndWhatWasAtStake) {
