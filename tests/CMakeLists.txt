@@ -36,11 +36,18 @@ add_subdirectory(compatibility)
 
 if(TILTYARD_BUILD_SERVER)
   # The Python client, and the server through it. One test for each file, to run side by side.
-  file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/tests/test_*.py)
+  file(GLOB scripts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/tests/test_*.py
+       ${PROJECT_SOURCE_DIR}/python/tests/with_ray/test_*.py)
   foreach(script IN LISTS scripts)
+    # Ray needs other releases of pyarrow and gRPC, and so an environment of its own.
+    set(environment py)
+    if(script MATCHES "/with_ray/[^/]*$")
+      set(environment ray)
+    endif()
     string(REGEX REPLACE ".*/test_(.*)\\.py" "python_\\1" name ${script})
     add_test(NAME ${name}
-             COMMAND sh -c [[exec "${TILTYARD_PEERS:-build/peers}/py/bin/python" -m pytest -q "$0"]] ${script}
+             COMMAND sh -c [[exec "${TILTYARD_PEERS:-build/peers}/$1/bin/python" -m pytest -q "$0"]]
+                     ${script} ${environment}
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES
       LABELS peers

@@ -165,6 +165,17 @@ def entries(table: tiltyard.Table) -> list[tiltyard.LogEntry]:
     return [event for event in table.feed() if isinstance(event, tiltyard.LogEntry)]
 
 
+def coverage_of(dataset: lance.LanceDataset) -> dict[str, int]:
+    """By the name of each index, the live rows that it covers."""
+    rows_of = {fragment.fragment_id: fragment.count_rows() for fragment in dataset.get_fragments()}
+    covered = dict[str, int]()
+    for segment in dataset.list_indices():
+        covered[segment["name"]] = covered.get(segment["name"], 0) + sum(
+            rows_of.get(id, 0) for id in segment["fragment_ids"]
+        )
+    return covered
+
+
 def upkeep(table: Path, **settings: str) -> dict[str, Any]:
     """Runs `tiltyard upkeep`, after committing settings such as `keep_all_for`."""
     flags = [f"--config=tiltyard.{name}={value}" for name, value in settings.items()]

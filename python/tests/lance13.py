@@ -44,6 +44,10 @@ class Lance13:
     def plan(self, table: Path, where: str) -> str:
         return str(self.call("scan", table, where=where)["plan"])
 
+    def search(self, table: Path, **query: Any) -> list[pa.Table]:
+        """`query` has a `limit`, and a `text` or a `vector`."""
+        return _load(self.call("search", table, **query))
+
     def take(self, table: Path, offsets: list[int]) -> list[pa.Table]:
         return _load(self.call("take", table, offsets=offsets))
 

@@ -40,7 +40,7 @@ def test_a_large_delete_is_a_small_request(server: Server, stable_row_ids: bool)
     table = large_table(server, stable_row_ids)
     table.delete("id = 7")
     where = "id < 150000 OR (id >= 200000 AND id % 3 = 0)"
-    request = request_for(Stager(table.snapshot(), None).delete(where))
+    request = request_for(Stager(table.snapshot(), table._settings).delete(where))
     assert request.transactions[0].transaction.deletion.deleted_fragment_ids == [0]
     assert request.ByteSize() < 20_000
 

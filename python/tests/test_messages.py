@@ -104,10 +104,10 @@ def test_a_compaction_is_encoded_as_pylance_does(tmp_path: Path) -> None:
 
 def test_an_unknown_attribute_is_refused_only_when_it_is_set(tmp_path: Path) -> None:
     (fragment,) = write_fragments(rows([1]), tmp_path)
-    fragment.overlays = []
+    fragment.something_new = []
     assert request_for(Staged([fragment], 1)).transactions[0].transaction.append.fragments[0].physical_rows == 1
-    fragment.overlays = ["something new"]
-    with pytest.raises(tiltyard.Invalid, match="unsupported: overlays of FragmentMetadata"):
+    fragment.something_new = ["something new"]
+    with pytest.raises(tiltyard.Invalid, match="unsupported: something_new of FragmentMetadata"):
         request_for(Staged([fragment], 1))
     with pytest.raises(tiltyard.Invalid, match="blobs_op"):
         request_for(lance.Transaction(1, Op.Append([]), blobs_op=Op.Append([])))

@@ -35,7 +35,7 @@ from harness import (
     entries,
     rows,
 )
-from tiltyard._arrow import to_ipc
+from tiltyard._input import to_ipc
 from tiltyard.service_pb2 import CommitRequest, Outcome, RowWrite
 
 
@@ -135,10 +135,10 @@ def test_data_is_cast_only_within_its_kind(server: Server, root: Path) -> None:
         ({"id": [4.5]}, '"id" is double in the rows'),
         ({"id": ["4"]}, '"id" is string in the rows'),
         ({"id": [4, None]}, 'column "id", row 1: a null'),
-        ({"id": [4], "vector": [[1.0]]}, '"vector" is list in the rows'),
+        ({"id": [4], "vector": [[1.0]]}, '"vector" is list<item: double> in the rows'),
         ({"id": [4], "point": [{"x": 1, "y": [], "z": 2}]}, 'no column "point.z"'),
-        ({"id": [4], "vector": [[1e39, 1]]}, '"vector" is list in the rows'),
-        ({"id": [4], "point": [{"x": 1, "y": [1e300]}]}, '"point.x" is int64 in the rows'),
+        ({"id": [4], "vector": [[1e39, 1]]}, '"vector" is list<item: double> in the rows'),
+        ({"id": [4], "point": [{"x": 1, "y": [1e300]}]}, '"point" is struct.*too large'),
         ({"id": [4], "half": [70000.0]}, '"half" is double in the rows'),
         ({"id": [4], "half": [2049]}, '"half" is int64 in the rows'),
         ({"id": [4], "Small": [1]}, 'no column "Small"'),
@@ -160,13 +160,11 @@ def test_python_values_that_pyarrow_would_misread_are_refused(server: Server) ->
         (lambda: table.delete_keys({"id": "ab"}), 'column "id" must be a list'),
         (lambda: table.append({"at": [noon, noon.replace(tzinfo=datetime.timezone.utc)]}), 'column "at" mixes'),
         (lambda: table.append([{"at": {"x": [noon.date()]}}, {"at": {"x": [noon]}}]), 'column "at" mixes'),
-        (lambda: table.upsert([{"id": "a", "at": noon}, {"id": "b"}], "id"), "row 1 has other columns"),
-        (lambda: server.table().upsert([{"id": "a"}, {"id": "b", "at": noon}], "id"), "row 1 has other columns"),
     ]:
         with pytest.raises(ValueError, match=message):
             write()  # type: ignore[no-untyped-call]
     views = pa.array([[1], [2, 3], [4]], pa.list_view(pa.int64())).filter([True, False, True])
-    with pytest.raises(ValueError, match="not supported"):
+    with pytest.raises(ValueError, match="another kind of value"):
         table.append({"list": views})
     assert table.snapshot().version == 1
     assert counts(table.upsert([], "id")) == counts(table.delete_keys([])) == (0, 0, 0)
@@ -240,7 +238,7 @@ def test_bad_keys_are_refused_and_never_staged(server: Server) -> None:
         ({"id": [2, 3, 2], "score": [0.0] * 3}, "id", 'column "id", row 2: the key of row 0 comes twice'),
         ({"id": [2], "score": [0.5]}, "score", '"score" is double, but a key'),
         ({"id": [2], "score": [0.5]}, "other", 'lack the key column "other"'),
-        ({"id": [2], "score": [0.5]}, [], "at least one key column"),
+        ({"id": [2], "score": [0.5]}, [], "at least one column"),
     ]:
         with pytest.raises(tiltyard.Invalid, match=message):
             table.upsert(data, on)

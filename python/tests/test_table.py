@@ -16,32 +16,38 @@ import pytest
 
 import tiltyard
 from harness import PATIENCE_S, Server, assert_sound, contents, entries, ids_in, rows, staged_append
-from tiltyard import table_pb2
+from tiltyard import _upserts, table_pb2
+from tiltyard._source import Source
 from tiltyard._staging import Stager
+
+
+def stager_of(job: str) -> tuple[Any, str]:
+    """Where the function that stages a job is found."""
+    return (_upserts, "stage_upsert") if job == "upsert" else (Stager, job)
 
 
 def interfere_once(monkeypatch: pytest.MonkeyPatch, job: str, rival: Callable[[], object]) -> list[object]:
     """Runs `rival` between the job's first staging and its commit. Returns the stagings made after that."""
-    stage, later = getattr(Stager, job), list[object]()
+    stage, later = getattr(*stager_of(job)), list[object]()
 
     def first(*arguments: object) -> object:
         staged = stage(*arguments)
-        monkeypatch.setattr(Stager, job, stage)
+        monkeypatch.setattr(*stager_of(job), stage)
         rival()
-        monkeypatch.setattr(Stager, job, again)
+        monkeypatch.setattr(*stager_of(job), again)
         return staged
 
     def again(*arguments: object) -> object:
         later.append(stage(*arguments))
         return later[-1]
 
-    monkeypatch.setattr(Stager, job, first)
+    monkeypatch.setattr(*stager_of(job), first)
     return later
 
 
 def race(monkeypatch: pytest.MonkeyPatch, job: str, racers: int, call: Callable[[int], Any]) -> list[Any]:
     """Makes the calls on a thread each. None commits before all have staged their job for the first time."""
-    stage, all_staged, thread = getattr(Stager, job), threading.Barrier(racers), threading.local()
+    stage, all_staged, thread = getattr(*stager_of(job)), threading.Barrier(racers), threading.local()
 
     def stage_and_wait(*arguments: object) -> object:
         staged = stage(*arguments)
@@ -51,7 +57,7 @@ def race(monkeypatch: pytest.MonkeyPatch, job: str, racers: int, call: Callable[
         return staged
 
     with monkeypatch.context() as patch, ThreadPoolExecutor(racers) as pool:
-        patch.setattr(Stager, job, stage_and_wait)
+        patch.setattr(*stager_of(job), stage_and_wait)
         return list(pool.map(call, range(racers)))
 
 
@@ -142,10 +148,10 @@ def test_keys_are_compared_exactly_by_any_server(serve: Callable[..., Server], r
     schema = pa.schema([pa.field("id", pa.int64(), nullable=False, metadata=metadata), ("value", pa.int64())])
     lance.write_dataset(rows([0]).cast(schema), root / "t.lance")
     first, second = serve(), serve()
-    stager = Stager(first.table().snapshot(), None)
+    stager = Stager(first.table().snapshot(), first.table()._settings)
 
     def upsert(server: Server, keys: range) -> None:
-        server.table().commit(stager.upsert(rows(keys).cast(schema), "id", stable_row_ids=False))
+        server.table().commit(_upserts.stage_upsert(stager, Source(rows(keys)), ["id"], None, None))
 
     # Bloom filters of so many keys would be full, and every pair would conflict.
     upsert(first, range(100_000, 200_000))

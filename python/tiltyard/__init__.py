@@ -16,7 +16,7 @@ from tiltyard._outcomes import (
     Unsupported,
 )
 from tiltyard._staged import Staged
-from tiltyard._table import Table
+from tiltyard._table import Staging, Table
 from tiltyard._upkeep import UpkeepReport
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "RetryableConflict",
     "Snapshot",
     "Staged",
+    "Staging",
     "Table",
     "Unauthenticated",
     "UnknownOutcome",

@@ -52,11 +52,13 @@ class Channels:
 
 
 def _dial(address: str, tls: bool | bytes) -> dict[str, Any]:
+    # gRPC would take even this kind of local socket to an HTTP proxy.
+    options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", not address.startswith("unix-abstract:"))]
     if tls:
         credentials = grpc.ssl_channel_credentials(None if tls is True else tls)
-        channel = grpc.secure_channel(address, credentials, _CHANNEL_OPTIONS)
+        channel = grpc.secure_channel(address, credentials, options)
     else:
-        channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+        channel = grpc.insecure_channel(address, options)
     streams = {"CommitStream": channel.stream_stream, "ReadFeed": channel.unary_stream}
     return {
         method.name: streams.get(method.name, channel.unary_unary)(

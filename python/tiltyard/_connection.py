@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
@@ -14,6 +14,9 @@ from tiltyard._channels import Channels
 from tiltyard._outcomes import Error, Failed, Invalid, Receipt, Unauthenticated, UnknownOutcome
 from tiltyard._relays import Relays
 from tiltyard._retry import Submission, attempts, error_of, is_transient
+
+if TYPE_CHECKING:
+    from tiltyard._private_servers import Owner
 
 #: The last transport is the one in use. Earlier ones were inherited across a fork, and stay in the
 #: list because even freeing them could hang.
@@ -29,10 +32,12 @@ class Connection:
     #: True trusts the system's authorities, and bytes are those to trust, as PEM.
     tls: bool | bytes = field(repr=False)
     timeout: float
+    #: Set for a private server.
+    owner: Owner | None = None
 
     def ask(self, method: str, request: Any) -> Any:
         """Makes a call that is safe to repeat."""
-        for left in attempts(self.timeout):
+        for left in self._attempts():
             try:
                 (reply,) = self._call(method, request, left)
                 return reply
@@ -57,7 +62,7 @@ class Connection:
     def submit(self, method: str, request: Any, hear: Callable[[service_pb2.Outcome], None] | None = None) -> Receipt:
         """Sends the same request until its outcome is known, or the time is up. `hear` is shown each answer."""
         submission = Submission()
-        for left in attempts(self.timeout):
+        for left in self._attempts():
             try:
                 (outcome,) = self._call(method, request, left)
                 submission.answered(outcome)
@@ -75,7 +80,7 @@ class Connection:
     def submit_all(self, requests: Sequence[service_pb2.CommitRequest]) -> list[Receipt | Error]:
         submissions = [Submission() for _ in requests]
         waiting = list(zip(requests, submissions, strict=True))
-        for left in attempts(self.timeout):
+        for left in self._attempts():
             answered = 0
             try:
                 for outcome in self._call("CommitStream", [request for request, _ in waiting], left):
@@ -91,7 +96,7 @@ class Connection:
 
     def read_feed(self, request: service_pb2.FeedRequest) -> Iterator[service_pb2.FeedEvent]:
         """Resumes where it was after a lost connection, and gives up if it cannot reconnect within `timeout`."""
-        tries = attempts(self.timeout)
+        tries = self._attempts()
         # The last entry is read again on resuming. If it has changed, the offsets are now another log's.
         last: service_pb2.LogEntry | None = None
         while next(tries, None):
@@ -117,6 +122,11 @@ class Connection:
             finally:
                 events.close()
         raise error
+
+    def _attempts(self) -> Iterator[float]:
+        if self.owner:
+            self.owner.check_is_near()
+        return attempts(self.timeout)
 
     def _call(self, method: str, request: Any, timeout: float | None, **options: Any) -> Generator[Any, None, None]:
         headers = (("authorization", f"Bearer {self.token}"),) if self.token else None

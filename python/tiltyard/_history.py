@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from functools import cached_property
 from typing import Any
 
@@ -68,6 +69,8 @@ class LogEntry:
     properties: Mapping[str, str]
     #: Its transactions as they were applied: after any rebase, and with new fragments numbered.
     steps: Sequence[service_pb2.AppliedStep] = field(repr=False)
+    #: The time of its version, in UTC. None if it was logged by a release that did not record that.
+    committed_at: datetime | None = None
 
     def removed_rows(self) -> list[int]:
         """The addresses of the rows that it deleted or moved away."""
@@ -119,6 +122,7 @@ def entry_of(message: service_pb2.LogEntry) -> LogEntry:
         message.operation,
         dict(message.properties),
         _Steps(steps) if any(rows.bitmap for rows in _removed_in(steps)) else steps,
+        datetime.fromtimestamp(message.committed_at / 1000, timezone.utc) if message.committed_at else None,
     )
 
 

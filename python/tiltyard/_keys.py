@@ -1,9 +1,11 @@
-"""The keys that a write may insert, by which two upserts of one new key are caught."""
+"""The key columns of a write. By the keys that it may insert, two upserts of one new key are caught."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+from tiltyard._outcomes import BadInput
 
 if TYPE_CHECKING:
     import lance
@@ -11,6 +13,47 @@ if TYPE_CHECKING:
 
 #: Maps the id of each key field to its values. All the sequences have the same length.
 InsertedKeys = Mapping[int, Sequence[int] | Sequence[bytes]]
+#: Which of the rows that share a key is written. None refuses them.
+Keep = Literal["first", "last"] | None
+
+
+def names_of(on: str | Sequence[str]) -> tuple[str, ...]:
+    names = (on,) if isinstance(on, str) else tuple(on)
+    if not names or len(set(names)) < len(names):
+        raise BadInput(f"name at least one column, and each only once, not {list(names)}")
+    return names
+
+
+def key_columns(rows: pa.Table, on: Sequence[str], *, allow_nulls: bool = False) -> pa.Table:
+    import pyarrow as pa
+
+    for name in on:
+        if name not in rows.column_names:
+            raise BadInput(f'the rows lack the key column "{name}". They have {rows.column_names}')
+        # Lance would drop such a row without a word.
+        if rows[name].null_count and not allow_nulls:
+            raise BadInput(f'column "{name}": a key cannot be null')
+    return pa.table({name: rows[name] for name in on})
+
+
+def rows_to_keep(keys: pa.Table, keep: Keep) -> pa.Array | None:
+    """A mask that leaves one row for each key. None if no key is repeated."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    names = [str(place) for place in range(keys.num_columns)]
+    places = pa.array(range(keys.num_rows), pa.int64())
+    groups = keys.rename_columns(names).append_column("place", places).group_by(names)
+    chosen = groups.aggregate([("place", "min"), ("place", "max")])
+    if chosen.num_rows == keys.num_rows:
+        return None
+    if keep is None:
+        one = pc.min(chosen["place_min"].filter(pc.not_equal(chosen["place_min"], chosen["place_max"]))).as_py()
+        raise BadInput(
+            f"the rows repeat a value of the key {keys.column_names}: {keys.slice(one, 1).to_pylist()[0]}. "
+            'To write only one of them, give keep="last"'
+        )
+    return pc.is_in(places, chosen["place_max" if keep == "last" else "place_min"].combine_chunks())
 
 
 def keys_of(dataset: lance.LanceDataset, rows: pa.Table, on: str | Sequence[str]) -> InsertedKeys:

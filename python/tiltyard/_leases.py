@@ -102,7 +102,11 @@ class _Renewer:
 _renewers = [_Renewer()]
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _renewers.append(_Renewer()))
-atexit.register(lambda: _renewers[-1].release_all())
+
+
+@atexit.register
+def release_all() -> None:
+    _renewers[-1].release_all()
 
 
 class Lease:

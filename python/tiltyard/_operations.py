@@ -13,8 +13,10 @@ from typing import Any
 
 from tiltyard import _roaring
 from tiltyard._outcomes import Invalid
-from tiltyard.table_pb2 import DataFile, DataFragment, DeletionFile, IndexMetadata
-from tiltyard.transaction_pb2 import Transaction, Update, UpdateMap
+from tiltyard._pylance import check_file_version
+from tiltyard.service_pb2 import StagedTransaction
+from tiltyard.table_pb2 import DataFile, DataFragment, DataOverlayFile, DeletionFile, IndexMetadata
+from tiltyard.transaction_pb2 import KeyExistenceFilter, Update, UpdateMap
 
 _DELETION_TYPES = {"array": DeletionFile.ARROW_ARRAY, "bitmap": DeletionFile.BITMAP}
 _UPDATE_MODES = {
@@ -48,15 +50,17 @@ class Parts:
             raise Invalid(f"unsupported: {', '.join(unknown)} of {type(self._source).__name__}")
 
 
-def put_operation(transaction: Transaction, operation: Any) -> None:
+def put_operation(staged: StagedTransaction, operation: Any) -> None:
     name = type(operation).__name__
     if name not in _OPERATIONS:
         raise TypeError(f"cannot commit an object of type {name}")
     field, put = _OPERATIONS[name]
-    message = getattr(transaction, field)
+    message = getattr(staged.transaction, field)
     message.SetInParent()
     with Parts(operation) as take:
         put(message, take)
+        if name == "Rewrite" and (entry := take("frag_reuse_index", None)):
+            _put_index(staged.reuse_entry, entry)
 
 
 def put_fragments(messages: Any, fragments: Iterable[Any]) -> None:
@@ -72,10 +76,12 @@ def _put_fragment(message: DataFragment, fragment: Any) -> None:
             _put_file(message.files.add(), file)
         if deletions := take("deletion_file", None):
             _put_deletions(message.deletion_file, deletions)
+        for overlay in take("overlays", None) or ():
+            _put_overlay(message.overlays.add(), overlay)
         for name, field in _ROW_METADATA.items():
             if metadata := take(name, None):
                 with Parts(metadata if isinstance(metadata, dict) else json.loads(metadata.json())) as take_form:
-                    setattr(message, field, bytes(take_form("Inline", b"")))
+                    setattr(message, field, bytes(take_form("Inline", None) or take_form("inline", b"")))
 
 
 def _put_file(message: DataFile, file: Any) -> None:
@@ -87,6 +93,47 @@ def _put_file(message: DataFile, file: Any) -> None:
         message.file_minor_version = take("file_minor_version", 0)
         message.file_size_bytes = take("file_size_bytes", None) or 0
         _put_base(message, take("base_id", None))
+    if message.file_major_version == 2:
+        check_file_version(f"2.{message.file_minor_version}")
+
+
+def _put_overlay(message: DataOverlayFile, overlay: Any) -> None:
+    with Parts(overlay) as take:
+        _put_file(message.data_file, take("data_file"))
+        message.committed_version = take("committed_version", None) or 0
+        if isinstance(overlay, dict):  # The JSON form has its bitmaps encoded.
+            with Parts(take("coverage")) as take_form:
+                shared, per_field = take_form("Shared", None), take_form("PerField", ())
+        else:
+            offsets = list(take("offsets"))
+            is_per_field = bool(offsets) and isinstance(offsets[0], Iterable)
+            shared = None if is_per_field else _overlaid(offsets)
+            per_field = map(_overlaid, offsets)
+        if shared is None:
+            message.field_coverage.offset_bitmaps.extend(map(bytes, per_field))
+        else:
+            message.shared_offset_bitmap = bytes(shared)
+
+
+def _overlaid(offsets: Iterable[int]) -> bytes:
+    offsets = list(offsets)
+    if len(set(offsets)) < len(offsets):
+        raise Invalid("an overlay names an offset twice, which would put each later value on the wrong row")
+    return _roaring.encode(offsets)
+
+
+def _put_key_filter(message: KeyExistenceFilter, keys: Any) -> None:
+    """The object is a native one, so its attributes cannot be listed."""
+    message.field_ids.extend(keys.field_ids)
+    payload = keys.payload
+    if keys.kind == "bloom":
+        message.bloom.bitmap, message.bloom.num_bits = bytes(payload), 8 * len(payload)
+        message.bloom.number_of_items, message.bloom.probability = keys.number_of_items, keys.probability
+    elif keys.kind == "exact" and not isinstance(payload, bytes):
+        message.exact.key_hashes.extend(payload)
+        message.exact.SetInParent()
+    else:
+        raise Invalid(f"unsupported: an inserted_rows_filter of the kind {keys.kind!r}")
 
 
 def _put_deletions(message: DeletionFile, file: Any) -> None:
@@ -124,6 +171,10 @@ def _put_index(message: IndexMetadata, index: Any) -> None:
         message.index_version = take("index_version")
         if created_at := take("created_at"):
             message.created_at = int(created_at.timestamp() * 1000)
+        message.covering_fields.extend(take("covering_fields", None) or ())
+        for file in take("files", None) or ():
+            with Parts(file) as take_part:
+                message.files.add(path=take_part("path"), size_bytes=take_part("size_bytes"))
         if details := take("index_details", None):
             message.index_details.type_url, message.index_details.value = details
         _put_base(message, take("base_id"))
@@ -165,6 +216,8 @@ def _update(message: Any, take: _Take) -> None:
     message.fields_for_preserving_frag_bitmap.extend(take("fields_for_preserving_frag_bitmap"))
     message.update_mode = _UPDATE_MODES[take("update_mode")]
     message.updated_fragment_offset_bitmaps.update(take("updated_fragment_offsets", None) or {})
+    if (keys := take("inserted_rows_filter", None)) is not None:
+        _put_key_filter(message.inserted_rows, keys)
 
 
 def _merge(message: Any, take: _Take) -> None:
@@ -209,6 +262,14 @@ def _data_replacement(message: Any, take: _Take) -> None:
             _put_file(message.replacements.add(fragment_id=take_part("fragment_id")).new_file, take_part("new_file"))
 
 
+def _data_overlay(message: Any, take: _Take) -> None:
+    for group in take("groups"):
+        with Parts(group) as take_part:
+            overlays = message.groups.add(fragment_id=take_part("fragment_id")).overlays
+            for overlay in take_part("overlays"):
+                _put_overlay(overlays.add(), overlay)
+
+
 def _update_config(message: Any, take: _Take) -> None:
     for name in ("config_updates", "table_metadata_updates", "schema_metadata_updates"):
         _put_edits(getattr(message, name), take(name))
@@ -219,6 +280,7 @@ def _update_config(message: Any, take: _Take) -> None:
 _OPERATIONS: Mapping[str, tuple[str, Callable[[Any, _Take], None]]] = {
     "Append": ("append", _append),
     "CreateIndex": ("create_index", _create_index),
+    "DataOverlay": ("data_overlay", _data_overlay),
     "DataReplacement": ("data_replacement", _data_replacement),
     "Delete": ("deletion", _delete),
     "Merge": ("merge", _merge),

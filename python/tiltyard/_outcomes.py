@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tiltyard.service_pb2 import Outcome
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """The commit is durable, with all its files, and visible to any Lance reader."""
+    """The commit is durable, with all its files, and visible to any Lance reader.
+
+    A call that had nothing to commit gets an empty `uuid`, and the latest version.
+    """
 
     uuid: str
     version: int
@@ -27,23 +30,30 @@ class Receipt:
     fragments_left_null: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
     #: The rows that it inserted, replaced and deleted. They are 0 where they are not known: for work that
-    #: you staged, for any that a client stages without `send_rows`, and for a duplicate of staged work.
-    inserted: int = 0
-    updated: int = 0
-    deleted: int = 0
+    #: you staged, and for a duplicate of staged work. So receipts are compared without them.
+    inserted: int = field(default=0, compare=False)
+    updated: int = field(default=0, compare=False)
+    deleted: int = field(default=0, compare=False)
 
 
 class Error(Exception):
     """The base of all that this package raises about the server and its tables. Errors can be pickled."""
 
-    #: The transaction's uuid, if the server named one.
-    uuid: str = ""
-    #: The request was sent more than once.
-    resent: bool = False
+    # Fields have no defaults in the class. Ray wraps a task's error in a subclass, where those would hide the values.
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        #: The transaction's uuid, if the server named one.
+        self.uuid = ""
+        #: The request was sent more than once.
+        self.resent = False
 
 
 class Invalid(Error):
     """Not applied: malformed, unsupported, too large, or naming a missing file."""
+
+
+class BadInput(Invalid, ValueError):
+    """The client has refused the caller's data, without sending it."""
 
 
 class Unsupported(Invalid):
@@ -65,16 +75,18 @@ class UnknownOutcome(Error):
 class Conflict(Error):
     """Not applied, because of another commit. Staging again helps only with a `RetryableConflict`."""
 
-    #: The winner's version and operation. 0 and empty when they are not known.
-    version: int = 0
-    operation: str = ""
-    #: The first few fragment ids and row addresses at stake.
-    fragments: Sequence[int] = ()
-    rows: Sequence[int] = ()
-    #: Set when `expect_version` was not the head. `version` is then the actual one.
-    expected_version: int | None = None
-    #: Files of a refused compaction that no version uses, relative to the table.
-    unused_files: Sequence[str] = ()
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        #: The winner's version and operation. 0 and empty when they are not known.
+        self.version = 0
+        self.operation = ""
+        #: The first few fragment ids and row addresses at stake.
+        self.fragments: Sequence[int] = ()
+        self.rows: Sequence[int] = ()
+        #: Set when `expect_version` was not the head. `version` is then the actual one.
+        self.expected_version: int | None = None
+        #: Files of a refused compaction that no version uses, relative to the table.
+        self.unused_files: Sequence[str] = ()
 
 
 class RetryableConflict(Conflict):

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tiltyard._connection import Connection
-from tiltyard._history import snapshot_of
+from tiltyard._history import Snapshot, snapshot_of
 from tiltyard._outcomes import Conflict, Invalid, Receipt, Unsupported
-from tiltyard.service_pb2 import CommitRequest, Outcome, RowWrite, SnapshotRequest
+from tiltyard.service_pb2 import CommitRequest, Outcome, SnapshotRequest
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-#: The server's limit. Larger rows are not even sent.
-_MOST_BYTES = 16 << 20
+    from tiltyard._casts import Columns
+
+    #: Gives the rows in the types of a table.
+    RowsFor = Callable[[Snapshot, Columns], pa.Table]
+
 #: A handle that was idle for longer asks for the latest version before it writes.
 _FRESH_FOR_S = 10.0
 
@@ -25,10 +28,12 @@ _FRESH_FOR_S = 10.0
 class _Known:
     """What a handle last heard of its table."""
 
+    head: Snapshot
+    columns: Columns
+    takes_rows: bool
+    #: These three also follow the receipts that came after `head`.
     version: int
     fingerprint: int
-    columns: Mapping[str, pa.Field]
-    takes_rows: bool
     heard_at: float
 
 
@@ -44,14 +49,12 @@ class RowWriter:
         # Another machine's clock says nothing of when the table was last heard of.
         return RowWriter, (self._connection, self._table)
 
-    def write(self, kind: RowWrite.Kind, rows: pa.Table, on: Sequence[str], key: str, stable_row_ids: bool) -> Receipt:
-        """Raises `Unsupported` if the rows have to be staged instead."""
-        request = CommitRequest(table=self._table, key=key)
-        request.transactions.add(rows=RowWrite(kind=kind, key=on), stable_row_ids=stable_row_ids)
+    def write(self, request: CommitRequest, rows_for: RowsFor) -> Receipt:
+        """Sends a request for one row write, with its rows. Raises `Unsupported` if they have to be staged instead."""
         known = self._known
         if known and known.version and time.monotonic() - known.heard_at < _FRESH_FOR_S:
             try:
-                return self._send(request, rows, known)
+                return self._send(request, rows_for, known)
             except Unsupported:
                 raise
             except (Invalid, Conflict) as refusal:
@@ -60,37 +63,24 @@ class RowWriter:
                 if refusal.resent:
                     self._known = None
                     raise
-        return self._send(request, rows, self._ask())
+        return self._send(request, rows_for, self._ask())
 
     def _ask(self) -> _Known:
         from tiltyard._casts import columns_of
 
         reply = self._connection.ask("GetSnapshot", SnapshotRequest(table=self._table))
         head = snapshot_of(reply, reply.location)
-        self._known = _Known(
-            head.version, head.fingerprint, columns_of(head.manifest.fields), reply.takes_rows, time.monotonic()
-        )
+        columns = columns_of(head.manifest.fields)
+        self._known = _Known(head, columns, reply.takes_rows, head.version, head.fingerprint, time.monotonic())
         return self._known
 
-    def _send(self, request: CommitRequest, rows: pa.Table, known: _Known) -> Receipt:
-        import pyarrow as pa
-
-        from tiltyard._arrow import to_ipc
-        from tiltyard._casts import fit
+    def _send(self, request: CommitRequest, rows_for: RowsFor, known: _Known) -> Receipt:
+        from tiltyard._input import to_ipc
 
         if not known.takes_rows:
             raise Unsupported("the server is of a release that takes no rows")
         write = request.transactions[0]
-        if not known.version and (blank := [field.name for field in rows.schema if pa.types.is_null(field.type)]):
-            raise Invalid(f'column "{blank[0]}" has no type to make the table with: give it as a pyarrow array')
-        if known.version and not rows.num_columns:
-            # An empty list names no columns. Whatever its kind, it does as much as an insert of no rows.
-            rows = pa.schema(known.columns.values()).empty_table()
-            write.rows.Clear()
-        rows = fit(rows, known.columns)
-        if rows.get_total_buffer_size() > _MOST_BYTES and rows.nbytes > _MOST_BYTES:
-            raise Unsupported(f"the rows take more than {_MOST_BYTES} bytes")
-        write.rows.arrow_ipc = to_ipc(rows)
+        write.rows.arrow_ipc = to_ipc(rows_for(known.head, known.columns))
         write.transaction.read_version, write.read_fingerprint = known.version, known.fingerprint
 
         def hear(outcome: Outcome) -> None:

@@ -6,7 +6,7 @@ import json
 import operator
 import uuid
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from tiltyard._history import Snapshot
@@ -46,13 +46,23 @@ class Staged:
     leave_new_rows_null: bool = False
     #: Creating a table: give its rows ids that survive updates and compaction.
     stable_row_ids: bool = False
+    #: Rewrite: what `reserve_fragments` returned. A new fragment with any other id is then refused.
+    reserved: range | None = None
+
+
+@dataclass
+class Counted(Staged):
+    """Work that this package staged itself. Its `work` may also be a finished message."""
+
+    #: What it does to the table's rows, under the names that a receipt has.
+    counts: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
 
 def put_staged(message: StagedTransaction, work: Any, read_version: int | Snapshot | None = None) -> None:
     """`read_version` is for work that does not give its own."""
     staged = work if isinstance(work, Staged) else Staged(work)
-    transaction = message.transaction
     own_version = _put_work(message, staged.work)
+    transaction = message.transaction
     transaction.uuid = transaction.uuid or str(uuid.uuid4())
 
     read = read_version if staged.read_version is None else staged.read_version
@@ -71,6 +81,9 @@ def put_staged(message: StagedTransaction, work: Any, read_version: int | Snapsh
 
 def _put_work(message: StagedTransaction, work: Any) -> int | None:
     """Returns the version that the work says it read."""
+    if isinstance(work, StagedTransaction):
+        message.CopyFrom(work)
+        return work.transaction.read_version
     items = work if isinstance(work, list | tuple) else [work]
     kind = type(items[0]).__name__ if items else "FragmentMetadata"
     if kind == "FragmentMetadata":
@@ -82,15 +95,16 @@ def _put_work(message: StagedTransaction, work: Any) -> int | None:
         return _put_compaction(message.transaction, items)
     # A merge-insert returns its transaction and its counts.
     if kind == "Transaction" and all(isinstance(item, dict) for item in items[1:]):
-        return _put_transaction(message.transaction, items[0])
-    put_operation(message.transaction, work)
+        return _put_transaction(message, items[0])
+    put_operation(message, work)
     return None
 
 
-def _put_transaction(message: Transaction, transaction: Any) -> int:
+def _put_transaction(message: StagedTransaction, transaction: Any) -> int:
     with Parts(transaction) as take:
-        message.uuid = take("uuid")
-        message.transaction_properties.update(take("transaction_properties") or {})
+        message.transaction.uuid = take("uuid")
+        message.transaction.tag = take("tag", None) or ""
+        message.transaction.transaction_properties.update(take("transaction_properties") or {})
         put_operation(message, take("operation"))
         return int(take("read_version"))
 
@@ -119,7 +133,9 @@ def _put_intent(message: StagedTransaction, staged: Staged) -> None:
     for addresses in staged.row_sources:
         message.row_sources.add(addresses=addresses)
     message.leave_new_rows_null = staged.leave_new_rows_null
-    message.stable_row_ids = staged.stable_row_ids
+    message.stable_row_ids |= staged.stable_row_ids
+    if staged.reserved is not None:
+        message.reserved.first, message.reserved.count = staged.reserved.start, len(staged.reserved)
 
 
 def _address(value: Any) -> int:

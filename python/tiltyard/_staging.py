@@ -2,123 +2,185 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
 
 import lance
 import pyarrow as pa
+from lance.file import LanceFileReader
 from lance.optimize import Compaction
 
 from tiltyard import _roaring
 from tiltyard._bitmaps import bitmaps_of
-from tiltyard._casts import columns_of, fit
+from tiltyard._casts import check_nulls, columns_in, padded
 from tiltyard._history import Snapshot
-from tiltyard._keys import keys_of
-from tiltyard._outcomes import Invalid
-from tiltyard._staged import FEW_ROWS, Staged
+from tiltyard._input import Chunk
+from tiltyard._keys import key_columns, keys_of
+from tiltyard._outcomes import BadInput, Invalid
+from tiltyard._pylance import check_file_version, misuses_indices
+from tiltyard._source import Source
+from tiltyard._staged import FEW_ROWS, Counted, put_staged
+from tiltyard._table_base import Settings
+from tiltyard.service_pb2 import StagedTransaction
 
 _Op = lance.LanceOperation
-_ROWS_PER_FRAGMENT = 1024 * 1024  # Lance's own default.
+_Result = TypeVar("_Result")
+ROWS_PER_FRAGMENT = 1024 * 1024  # Lance's own default.
+
+
+def feed(call: Callable[[pa.RecordBatchReader], _Result], schema: pa.Schema, tables: Iterable[pa.Table]) -> _Result:
+    """Gives Lance the tables as a stream. An error in making one is raised as it was, and not as Lance's."""
+    failures: list[BaseException] = []
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            for table in tables:
+                yield from table.to_batches()
+        except (Exception, KeyboardInterrupt, SystemExit) as failure:
+            failures.append(failure)
+            raise
+
+    try:
+        return call(pa.RecordBatchReader.from_batches(schema, batches()))
+    finally:
+        if failures:
+            raise failures[0] from failures[0].__cause__
 
 
 class Stager:
-    """Writes the files of jobs that read one version of a table."""
+    """Writes the files of jobs that read one version of a table. `stable_row_ids` is for one that it creates."""
 
-    def __init__(self, head: Snapshot, storage_options: Mapping[str, str] | None) -> None:
-        self._head = head
-        self._storage = dict(storage_options) if storage_options else None
-        #: What the last job would do to the table's rows, under the names that a receipt has.
-        self.counts: dict[str, int] = {}
+    def __init__(self, head: Snapshot, settings: Settings, *, stable_row_ids: bool = False) -> None:
+        self.head = head
+        self._settings = settings
+        self._storage = dict(settings.storage_options) or None
+        self._stable_row_ids = stable_row_ids
 
-    def fit(self, rows: pa.Table) -> pa.Table:
-        return fit(rows, columns_of(self._head.manifest.fields))
+    def open(self, tag: str | None = None) -> lance.LanceDataset:
+        if self.head.version == 0:
+            raise Invalid(f"there is no table at {self.head.uri}")
+        return lance.dataset(self.head.uri, self.head.version if tag is None else tag, storage_options=self._storage)
 
-    def append(self, rows: pa.Table, on: str | Sequence[str] | None, stable_row_ids: bool) -> Staged:
-        self.counts = {"inserted": rows.num_rows}
-        if self._head.version == 0:
-            return self._create(rows, stable_row_ids)
-        dataset = self.open()
-        if on is None:
-            return Staged(self._write(rows, dataset), self._head)
+    def open_to_write(self) -> lance.LanceDataset:
+        check_file_version(self.head.manifest.data_format.version)
+        return self.open()
+
+    def append(self, source: Source, on: Sequence[str]) -> Counted:
+        if self.head.version == 0:
+            return self.overwrite(source, None)
+        dataset = self.open_to_write()
+        schema, fragments, keys = dataset.schema, [], []
+
+        def conformed(chunk: Chunk, part: pa.Schema) -> pa.Table:
+            rows = check_nulls(padded(chunk.rows, part), part)
+            if on:
+                keys.append(key_columns(rows, on, allow_nulls=not self._settings.sends_rows))
+            return rows
+
+        # Columns that are left out are not written, since not every file version can store a null of every type.
+        for names, chunks in groupby(source.read(columns_in(schema)), lambda chunk: set(chunk.rows.column_names)):
+            part = pa.schema([field for field in schema if field.name in names or not field.nullable])
+            fragments += self._write(part, (conformed(chunk, part) for chunk in chunks), dataset)
+        source.keep_by(lambda: self._read_back(fragments))
+        counts = {"inserted": sum(fragment.physical_rows for fragment in fragments)}
+        if not on:
+            return Counted(fragments, self.head, counts=counts)
         # The rows go in as an Update, because an Append cannot carry inserted keys.
-        keys = keys_of(dataset, rows, on)
-        insert = _Op.Update(new_fragments=self._write(rows, dataset), update_mode="rewrite_rows")
-        return Staged(insert, self._head, inserted_keys=keys)
+        insert = _Op.Update(new_fragments=fragments, update_mode="rewrite_rows")
+        return Counted(insert, self.head, inserted_keys=keys_of(dataset, pa.concat_tables(keys), on), counts=counts)
 
-    def delete(self, where: str) -> Staged:
-        dataset = self.open()
+    def overwrite(self, source: Source, schema: pa.Schema | None) -> Counted:
+        if schema is None and not source.start:
+            raise BadInput("there are no rows to take the columns from: give a schema")
+        whole = source.own_schema() if schema is None else schema
+        tables = (check_nulls(padded(chunk.rows, whole), whole) for chunk in source.read(columns_in(whole)))
+        return self.replace_all(whole, tables, source)
+
+    def replace_all(self, schema: pa.Schema, tables: Iterable[pa.Table], source: Source | None = None) -> Counted:
+        """Creates the table if there is none. `tables` have the `schema`, and may be all that is left of a `source`."""
+        version = self.head.manifest.data_format.version
+        check_file_version(version)
+        # Through `connect`, a table is made alike whether its first rows were sent or staged.
+        is_made_as_by_rows = self._settings.sends_rows and not self.head.version
+        # The mode "create" would raise if another worker has made the table by now. The commit
+        # reports that as a conflict instead, which is retried.
+        made = self._write(
+            schema,
+            tables,
+            self.head.uri,
+            mode="overwrite",
+            return_transaction=True,
+            data_storage_version="2.1" if is_made_as_by_rows else version or None,
+        ).operation
+        if source:
+            source.keep_by(lambda: self._read_back(made.fragments))
+        staged = StagedTransaction()
+        put_staged(staged, made, self.head)
+        if is_made_as_by_rows:
+            staged.file_version = "2.1"
+            staged.transaction.overwrite.config_upsert_values["tiltyard.upkeep"] = "on"
+        counts = {"inserted": sum(f.physical_rows for f in made.fragments), "deleted": self.head.rows or 0}
+        return Counted(staged, stable_row_ids=self._stable_row_ids and not self.head.version, counts=counts)
+
+    def delete(self, where: str) -> Counted:
         if where.strip().lower() == "true":  # Lance does not scan for this either.
-            self.counts = {"deleted": self._head.rows or 0}
-            return Staged(_Op.Delete([], [f.fragment_id for f in dataset.get_fragments()], where), self._head)
-        scan = dataset.scanner(columns=[], filter=where, with_row_address=True)
+            everything = _Op.Delete([], [f.fragment_id for f in self.open().get_fragments()], where)
+            return Counted(everything, self.head, counts={"deleted": self.head.rows or 0})
+        dataset = self.open_to_write()
+        trusts_indices = not (misuses_indices() and self.head.stable_row_ids)
+        scan = dataset.scanner(columns=[], filter=where, with_row_address=True, use_scalar_index=trusts_indices)
         return self._delete(dataset, bitmaps_of(batch["_rowaddr"] for batch in scan.to_batches()), where)
 
-    def delete_keys(self, keys: pa.Table) -> Staged:
-        dataset = self.open()
-        names = keys.column_names
-        keys_of(dataset, keys, names)  # It refuses what cannot be a key.
-        keys = keys.cast(pa.schema([dataset.schema.field(name) for name in names]))
-        scan = dataset.scanner(columns=names, with_row_address=True, batch_size=_ROWS_PER_FRAGMENT)
+    def delete_keys(self, source: Source) -> Counted:
+        source.keep_on_disk()
+        dataset = self.open_to_write()
+        chunks = list(source.read(columns_in(dataset.schema)))
+        names = list({name: None for chunk in chunks for name in chunk.rows.column_names})
+        keys = pa.concat_tables(key_columns(chunk.rows, names) for chunk in chunks)
+        keys_of(dataset, keys.slice(0, 0), names)  # It refuses what cannot be a key.
+        scan = dataset.scanner(columns=names, with_row_address=True, batch_size=ROWS_PER_FRAGMENT)
         found = (pa.table(batch).join(keys, names, join_type="left semi") for batch in scan.to_batches())
         return self._delete(dataset, bitmaps_of(rows["_rowaddr"].combine_chunks() for rows in found), "")
 
-    def _delete(self, dataset: lance.LanceDataset, bitmaps: dict[int, bytes], where: str) -> Staged:
-        counts = {fragment: _roaring.size_of(bitmap) for fragment, bitmap in bitmaps.items()}
-        self.counts = {"deleted": sum(counts.values())}
-        if sum(counts.values()) <= FEW_ROWS:
+    def _delete(self, dataset: lance.LanceDataset, bitmaps: dict[int, bytes], where: str) -> Counted:
+        sizes = {fragment: _roaring.size_of(bitmap) for fragment, bitmap in bitmaps.items()}
+        counts = {"deleted": sum(sizes.values())}
+        if counts["deleted"] <= FEW_ROWS:
             rows = [fragment << 32 | offset for fragment in bitmaps for offset in _roaring.decode(bitmaps[fragment])]
-            return Staged(_Op.Delete([], [], where), self._head, affected_rows=rows)
-        whole = [fragment for fragment in bitmaps if counts[fragment] == dataset.get_fragment(fragment).count_rows()]
+            return Counted(_Op.Delete([], [], where), self.head, affected_rows=rows, counts=counts)
+        whole = [fragment for fragment in bitmaps if sizes[fragment] == dataset.get_fragment(fragment).count_rows()]
         for fragment in whole:
             del bitmaps[fragment]
-        return Staged(_Op.Delete([], whole, where), self._head, affected_rows=bitmaps)
+        return Counted(_Op.Delete([], whole, where), self.head, affected_rows=bitmaps, counts=counts)
 
-    def upsert(self, rows: pa.Table, on: str | Sequence[str], stable_row_ids: bool) -> Staged:
-        names = [on] if isinstance(on, str) else list(on)
-        keyed = rows.select(names).drop_null()
-        if keyed.group_by(names).aggregate([]).num_rows < keyed.num_rows:
-            raise ValueError(f"the rows repeat a value of the key {names}")
-        self.counts = {"inserted": rows.num_rows}
-        if self._head.version == 0:
-            return self._create(rows, stable_row_ids)
-        dataset = self.open()
-        keys = keys_of(dataset, rows, names)
-        merge = dataset.merge_insert(names).when_matched_update_all().when_not_matched_insert_all()
-        transaction, counts = merge.execute_uncommitted(rows)
-        self.counts = {"inserted": counts["num_inserted_rows"], "updated": counts["num_updated_rows"]}
-        return Staged(transaction, self._head, inserted_keys=keys)
-
-    def compact(self, options: Mapping[str, Any]) -> Staged | None:
-        if self._head.version == 0:
+    def compact(self, options: Mapping[str, Any]) -> Counted | None:
+        """For a table without indices. It needs no view, so nothing is copied on S3 and no id is reserved."""
+        if self.head.version == 0:
             return None
-        dataset = self.open()
+        dataset = self.open_to_write()
         tasks = Compaction.plan(dataset, dict(options)).tasks
         if not tasks:
             return None
         # Only Lance's own task can carry row ids and blobs over. Elsewhere it is avoided, because
         # it reserves fragment ids as a stock writer, and so has to win a race against the server.
-        if self._head.stable_row_ids or any("lance-encoding:blob" in f.metadata for f in self._head.manifest.fields):
-            return Staged([task.execute(dataset) for task in tasks], self._head)
-        rows_per_file = options.get("target_rows_per_fragment") or _ROWS_PER_FRAGMENT
+        if self.head.stable_row_ids or any("lance-encoding:blob" in f.metadata for f in self.head.manifest.fields):
+            return Counted([task.execute(dataset) for task in tasks], self.head)
+        limits = {name: options[name] for name in ("max_rows_per_group", "max_bytes_per_file") if options.get(name)}
+        limits["max_rows_per_file"] = options.get("target_rows_per_fragment") or ROWS_PER_FRAGMENT
         groups = []
         for task in tasks:
-            old = task.fragments
-            scan = dataset.scanner(fragments=[dataset.get_fragment(f.id) for f in old], scan_in_order=True)
-            groups.append(
-                _Op.RewriteGroup(old, self._write(scan.to_reader(), dataset, max_rows_per_file=rows_per_file))
-            )
-        return Staged(_Op.Rewrite(groups, []), self._head, keeps_row_order=True)
+            old = [dataset.get_fragment(fragment.id) for fragment in task.fragments]
+            scan = dataset.scanner(fragments=old, scan_in_order=True, batch_size=options.get("batch_size"))
+            new = lance.fragment.write_fragments(scan.to_reader(), dataset, storage_options=self._storage, **limits)
+            groups.append(_Op.RewriteGroup(task.fragments, new))
+        return Counted(_Op.Rewrite(groups, []), self.head, keeps_row_order=True)
 
-    def _create(self, rows: pa.Table, stable_row_ids: bool) -> Staged:
-        # The mode "create" would raise if another worker has made the table by now. The commit
-        # reports that as a conflict instead, which is retried.
-        made = self._write(rows, self._head.uri, mode="overwrite", return_transaction=True)
-        return Staged(made.operation, 0, stable_row_ids=stable_row_ids)
+    def _write(self, schema: pa.Schema, tables: Iterable[pa.Table], target: Any, **options: Any) -> Any:
+        write = lance.fragment.write_fragments
+        return feed(lambda rows: write(rows, target, storage_options=self._storage, **options), schema, tables)
 
-    def open(self) -> lance.LanceDataset:
-        if self._head.version == 0:
-            raise Invalid(f"there is no table at {self._head.uri}")
-        return lance.dataset(self._head.uri, version=self._head.version, storage_options=self._storage)
-
-    def _write(self, rows: Any, target: lance.LanceDataset | str, **options: Any) -> Any:
-        return lance.fragment.write_fragments(rows, target, storage_options=self._storage, **options)
+    def _read_back(self, fragments: Iterable[lance.FragmentMetadata]) -> Iterator[Chunk]:
+        for fragment in fragments:
+            file = LanceFileReader(f"{self.head.uri}/data/{fragment.files[0].path}", self._storage)
+            yield from (Chunk(pa.Table.from_batches([batch])) for batch in file.read_all().to_batches())

@@ -1,320 +1,219 @@
-"""A handle to one table."""
+"""A handle to one table, with the calls that write its rows and files for you."""
 
 from __future__ import annotations
 
-import uuid
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import replace
-from importlib.util import find_spec
+import asyncio
+import functools
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tiltyard import service_pb2
-from tiltyard._connection import Connection
-from tiltyard._history import FeedEvent, LogEntry, Snapshot, entry_of, event_of, snapshot_of
-from tiltyard._leases import Lease, milliseconds
-from tiltyard._outcomes import Error, Invalid, Receipt, RetryableConflict, UnknownOutcome, Unsupported
-from tiltyard._retry import attempts
-from tiltyard._row_writes import RowWriter
-from tiltyard._staged import Staged, put_staged
-from tiltyard._upkeep import UpkeepReport, report_of
-from tiltyard.service_pb2 import RowWrite
+from tiltyard import _view_jobs
+from tiltyard._jobs import Attempt, Guard, Job
+from tiltyard._keys import Keep, names_of
+from tiltyard._outcomes import Invalid, Receipt
+from tiltyard._staged import Counted
+from tiltyard._table_base import TableBase
+from tiltyard._writes import Write, require_pylance
+from tiltyard.service_pb2 import RowWrite, StagedTransaction
 
 if TYPE_CHECKING:
     import lance
     import pyarrow as pa
 
-    from tiltyard._staging import Stager
+_MOST_ASYNC_CALLS = 256
 
 
-class Table:
+@dataclass
+class Staging:
+    """Made by `Table.stage`."""
+
+    #: A private copy of the latest version. It is of no use once the block has ended.
+    dataset: lance.LanceDataset
+    #: Set when the block ends, unless Lance changed nothing.
+    receipt: Receipt | None = None
+
+
+class Table(TableBase):
     """Made by `Client.table`.
 
     Every call that writes takes a `key`. A key commits at most once to a table: each later call
-    with it gets the first receipt and changes nothing, whatever it brings.
+    with it gets the first receipt and changes nothing, whatever it brings. `properties` go into the log.
+    With `expect_version`, a call commits only as the first transaction after exactly that version.
     """
 
-    def __init__(
-        self,
-        connection: Connection,
-        name: str,
-        uri: str | None,
-        storage_options: Mapping[str, str],
-        send_rows: bool = False,
-    ) -> None:
-        self.name = name
-        self._connection = connection
-        self._uri = uri
-        self._storage_options = storage_options
-        self._row_writer = RowWriter(connection, name) if send_rows else None
-
-    # These five send rows, or else write the files too, and do so again after a retryable conflict.
+    # These send rows where they can.
 
     def append(
-        self, data: Any, *, key: str | None = None, on: str | Sequence[str] | None = None, stable_row_ids: bool = False
+        self,
+        data: Any,
+        *,
+        key: str | None = None,
+        on: str | Sequence[str] | None = None,
+        stable_row_ids: bool = False,
+        properties: Mapping[str, str] | None = None,
+        expect_version: int | None = None,
     ) -> Receipt:
         """Adds rows, creating the table if there is none.
 
-        On a table that also takes upserts, name their key columns in `on`. Otherwise every upsert
+        On a table that also takes staged upserts, name their key columns in `on`. Otherwise every such upsert
         that is under way has to be staged again, since these rows might hold one of its keys.
         """
-        return self._write(
-            RowWrite.INSERT, data, on, key, stable_row_ids, lambda stager, rows: stager.append(rows, on, stable_row_ids)
-        )
+        job = self._row_job(key, properties, expect_version)
+        return Write(RowWrite.INSERT, () if on is None else names_of(on), stable_row_ids).run(job, data)
+
+    def upsert(
+        self,
+        data: Any,
+        on: str | Sequence[str],
+        *,
+        key: str | None = None,
+        keep: Keep = None,
+        condition: str | None = None,
+        stable_row_ids: bool = False,
+        properties: Mapping[str, str] | None = None,
+        expect_version: int | None = None,
+    ) -> Receipt:
+        """Replaces the rows that have the same values in `on` and adds the rest, creating the table if need be.
+
+        A row keeps its values in the columns that are left out. Rows that repeat a key are refused, unless
+        `keep` is "first" or "last". With a `condition` such as "source.at > target.at", a row is replaced only if
+        that holds.
+        """
+        if keep not in (None, "first", "last"):
+            raise ValueError(f'keep must be "first", "last" or None, not {keep!r}')
+        write = Write(RowWrite.UPSERT, names_of(on), stable_row_ids, keep, condition)
+        return write.run(self._row_job(key, properties, expect_version), data)
+
+    def delete_keys(
+        self,
+        keys: Any,
+        *,
+        key: str | None = None,
+        properties: Mapping[str, str] | None = None,
+        expect_version: int | None = None,
+    ) -> Receipt:
+        """Deletes the rows that have one of the keys, given as columns: `{"id": [1, 2]}`."""
+        return Write(RowWrite.DELETE_KEYS).run(self._row_job(key, properties, expect_version), keys)
+
+    async def append_async(self, data: Any, **options: Any) -> Receipt:
+        """`append`, for asyncio. As with the next two, a call that is cancelled may still commit."""
+        return await _on_a_thread(functools.partial(self.append, data, **options))
+
+    async def upsert_async(self, data: Any, on: str | Sequence[str], **options: Any) -> Receipt:
+        return await _on_a_thread(functools.partial(self.upsert, data, on, **options))
+
+    async def delete_keys_async(self, keys: Any, **options: Any) -> Receipt:
+        return await _on_a_thread(functools.partial(self.delete_keys, keys, **options))
+
+    # These are staged with pylance, and staged again after a retryable conflict.
 
     def delete(self, where: str, *, key: str | None = None) -> Receipt:
         """Deletes the rows that match an SQL filter. Rows that are appended meanwhile stay."""
-        return self._stage_and_commit(lambda stager: stager.delete(where), key)
+        require_pylance()
+        return self._row_job(key).run(lambda attempt: attempt.stager().delete(where)) or self._empty_receipt()
 
-    def upsert(
-        self, data: Any, on: str | Sequence[str], *, key: str | None = None, stable_row_ids: bool = False
-    ) -> Receipt:
-        """Replaces the rows that have the same values in `on` and adds the rest, creating the table if need be."""
-        return self._write(
-            RowWrite.UPSERT, data, on, key, stable_row_ids, lambda stager, rows: stager.upsert(rows, on, stable_row_ids)
-        )
+    def update(self, values: Mapping[str, Any], where: str | None = None, *, key: str | None = None) -> Receipt:
+        """Sets columns of the rows that match an SQL filter. A value that is a string is SQL: `{"name": "'Ada'"}`."""
+        return self._run(Guard.ROWS, key, lambda attempt: _view_jobs.update(attempt, values, where))
 
-    def delete_keys(self, keys: Any, *, key: str | None = None) -> Receipt:
-        """Deletes the rows that have one of the keys, given as columns: `{"id": [1, 2]}`."""
-        return self._write(RowWrite.DELETE_KEYS, keys, None, key, False, lambda stager, rows: stager.delete_keys(rows))
+    def overwrite(self, data: Any, *, schema: pa.Schema | None = None, key: str | None = None) -> Receipt:
+        """Replaces all rows, and the schema too: by `schema`, or else by the data's own. The indices go."""
+        from tiltyard._source import Source
+
+        source = Source(data)
+        return self._run(Guard.ROWS, key, lambda attempt: attempt.stager().overwrite(source, schema))
+
+    def add_columns(self, columns: Any, *, key: str | None = None, **options: Any) -> Receipt:
+        """Adds columns, given as `{"name": "sql"}` or as anything else that pylance's `add_columns` takes.
+
+        If all of them are nullable, rows that are inserted meanwhile have nulls in them.
+        """
+        if isinstance(columns, Iterator) or hasattr(columns, "read_next_batch"):
+            raise TypeError("a stream cannot be read again after a conflict: add its columns in `stage()`")
+        return self._run(Guard.COLUMNS, key, lambda attempt: _view_jobs.add_columns(attempt, columns, options))
+
+    def alter_columns(self, *alterations: Mapping[str, Any], key: str | None = None) -> Receipt:
+        """Each has a column's `path`, and its new `name`, `nullable` or `data_type`. A cast drops its indices."""
+        return self._call(key, lambda dataset: dataset.alter_columns(*alterations))
+
+    def drop_columns(self, columns: str | Sequence[str], *, key: str | None = None) -> Receipt:
+        return self._call(key, lambda dataset: dataset.drop_columns(list(names_of(columns))))
+
+    def create_index(self, column: str, kind: str, *, key: str | None = None, **options: Any) -> Receipt:
+        """`kind` is one of pylance's, such as "BTREE", "INVERTED" or "IVF_PQ", and `options` are that kind's."""
+        return self._run(Guard.LAYOUT, key, lambda attempt: _view_jobs.create_index(attempt, column, kind, options))
+
+    def drop_index(self, name: str, *, key: str | None = None) -> Receipt:
+        """It needs no pylance."""
+
+        def stage(attempt: Attempt) -> Counted:
+            staged = StagedTransaction()
+            staged.transaction.read_version = attempt.head.version
+            segments = staged.transaction.create_index.removed_indices
+            segments.extend(segment for segment in attempt.head.indices if segment.name == name)
+            if not segments:
+                raise Invalid(f'{self.name} has no index "{name}"')
+            return Counted(staged, attempt.head)
+
+        return self._first_receipt(key) or Job(self, Guard.LAYOUT, key).run(stage) or self._empty_receipt()
+
+    def optimize_indices(self, *, key: str | None = None, **options: Any) -> Receipt | None:
+        """Adds the rows that indices lack, by the options of pylance's call. None if there was nothing to do."""
+        return self._run_if_needed(Guard.LAYOUT, key, lambda attempt: _view_jobs.optimize_indices(attempt, options))
 
     def compact(self, *, key: str | None = None, **options: Any) -> Receipt | None:
-        """Merges small fragments, by Lance's `CompactionOptions`. None if there was nothing to do."""
+        """Merges small fragments by Lance's `CompactionOptions`, and keeps every index. None if there were none."""
+        require_pylance()
+        return self._first_receipt(key) or _view_jobs.compact(Job(self, Guard.LAYOUT, key), options)
 
-        def stage(stager: Stager) -> Staged:
-            if staged := stager.compact(options):
-                return staged
-            raise _NothingToDo
+    def optimize(self, **options: Any) -> list[Receipt]:
+        """Compacts by `options`, and then brings the indices up to date. It skips whichever is not needed."""
+        return [receipt for receipt in (self.compact(**options), self.optimize_indices()) if receipt]
 
-        with suppress(_NothingToDo), ExitStack() as held:
-            # Else upkeep's merges might win each time. A server that is too old for leases makes none.
-            with suppress(Invalid):
-                held.enter_context(self.lease(hold_fragments=True))
-            return self._stage_and_commit(stage, key)
-        # There may be nothing to do because an earlier call with this key did it. If so, return its
-        # receipt.
-        with suppress(UnknownOutcome):
-            if key and (first := self.find(key=key)):
-                return Receipt(first.uuid, first.version, first.offset, first.epoch, duplicate=True)
-        return None
+    @contextmanager
+    def stage(
+        self, *, key: str | None = None, on: str | Sequence[str] | None = None, pause_writes_for: float = 0
+    ) -> Iterator[Staging]:
+        """Commits the one change that the block makes to `dataset` with pylance, unless the block raises.
 
-    # These take what has been staged: a `Staged`, or anything that can be its `work`.
-
-    def commit(
-        self,
-        work: Any,
-        read_version: int | Snapshot | None = None,
-        *,
-        key: str | None = None,
-        expect_version: int | None = None,
-        lease: Lease | None = None,
-    ) -> Receipt:
-        """Commits staged work. With `expect_version`, only as the first transaction after exactly that version.
-
-        With a `lease` that pauses writes, it goes ahead of those that wait.
+        For a merge-insert, name its key in `on`. The block cannot be run again, so a conflict is raised. To rule
+        that out, have the server's other writes wait for the block, for at most `pause_writes_for` seconds.
         """
-        return self.commit_atomic([work], read_version, key=key, expect_version=expect_version, lease=lease)
+        require_pylance()
+        job = Job(self, Guard.COLUMNS, key)
+        with job.attempt(pause_writes_for) as attempt, attempt.view() as view:
+            staging = Staging(view.open())
+            yield staging
+            staging.receipt = job.commit(_view_jobs.finish(view, () if on is None else names_of(on)), attempt)
 
-    def commit_atomic(
-        self,
-        works: Iterable[Any],
-        read_version: int | Snapshot | None = None,
-        *,
-        key: str | None = None,
-        expect_version: int | None = None,
-        lease: Lease | None = None,
-    ) -> Receipt:
-        """Commits appends, deletes and updates in one version, or none of them."""
-        request = self._request(works, read_version, key, expect_version)
-        request.lease = lease.id if lease else ""
-        return self._connection.submit("Commit", request)
+    def _row_job(
+        self, key: str | None, properties: Mapping[str, str] | None = None, expect_version: int | None = None
+    ) -> Job:
+        return Job(self, Guard.ROWS if self._settings.sends_rows else Guard.NONE, key, properties, expect_version)
 
-    def commit_all(
-        self, works: Iterable[Any], read_version: int | Snapshot | None = None, *, key: str | None = None
-    ) -> list[Receipt | Error]:
-        """Commits each work on its own, in order. Each has its own result, and the key `f"{key}/{position}"`."""
-        return self._connection.submit_all(
-            [self._request([work], read_version, key and f"{key}/{at}") for at, work in enumerate(works)]
-        )
+    def _call(self, key: str | None, operation: Callable[[lance.LanceDataset], object]) -> Receipt:
+        return self._run(Guard.COLUMNS, key, lambda attempt: _view_jobs.call(attempt, operation))
 
-    def reserve_fragments(self, count: int, *, key: str | None = None) -> range:
-        """Takes fragment ids, for a rewrite that must know them before it commits."""
-        request = service_pb2.ReserveRequest(table=self.name, count=count, key=_key_or_random(key))
-        return self._connection.submit("ReserveFragments", request).reserved
+    def _run(self, guard: Guard, key: str | None, stage: Callable[[Attempt], Counted | None]) -> Receipt:
+        return self._run_if_needed(guard, key, stage) or self._empty_receipt()
 
-    def take_over(self) -> int:
-        """Has this server start the next epoch, which it returns. Servers that took an earlier one are fenced."""
-        return int(self._connection.ask("TakeOver", service_pb2.TakeOverRequest(table=self.name)).epoch)
-
-    # Upkeep.
-
-    def update_config(self, entries: Mapping[str, str | None], *, key: str | None = None) -> Receipt:
-        """Sets entries of the table's config, such as the settings of upkeep. None removes one."""
-        head = self.snapshot()
-        request = service_pb2.CommitRequest(table=self.name, key=_key_or_random(key))
-        transaction = request.transactions.add(read_fingerprint=head.fingerprint).transaction
-        transaction.read_version = head.version
-        transaction.update_config.SetInParent()
-        for name, value in entries.items():
-            transaction.update_config.config_updates.update_entries.add(key=name, value=value)
-        return self._connection.submit("Commit", request)
-
-    def upkeep(self) -> UpkeepReport:
-        """Does all upkeep that is due. A server that commits to the table also does so by itself."""
-        return report_of(self._connection.ask("RunUpkeep", service_pb2.UpkeepRequest(table=self.name)))
-
-    def lease(
-        self,
-        version: int | None = None,
-        *,
-        seconds: float = 300,
-        hold_fragments: bool = False,
-        pause_writes_for: float = 0,
-    ) -> Lease:
-        """Keeps the latest version, or an earlier one, from upkeep. It raises `Invalid` if that has expired.
-
-        If this process dies, the lease ends within `seconds`. `hold_fragments` also keeps the version's
-        fragments from being merged. `pause_writes_for` does too, and makes the server's other commits to the
-        table wait for at most that many seconds.
-        """
-        request = service_pb2.TakeLeaseRequest(
-            table=self.name,
-            version=version,
-            duration_ms=milliseconds(seconds),
-            holds_fragments=hold_fragments,
-            pauses_writes_ms=milliseconds(pause_writes_for),
-        )
-        reply = self._connection.ask("TakeLease", request)
-        snapshot = snapshot_of(reply.snapshot, self._uri or reply.snapshot.location)
-        return Lease(self._connection, self.name, reply.id, seconds, snapshot)
-
-    # These only read.
-
-    def snapshot(self, version: int | None = None, *, fragments: bool = False) -> Snapshot:
-        """The latest version, or an earlier one."""
-        request = service_pb2.SnapshotRequest(table=self.name, version=version, with_fragments=fragments)
-        reply = self._connection.ask("GetSnapshot", request)
-        return snapshot_of(reply, self._uri or reply.location)
-
-    def dataset(self, version: int | None = None) -> lance.LanceDataset:
-        """pylance's handle to the latest version or an earlier one, to read or to stage on.
-
-        Through `connect`, that version is leased for as long as the handle lives.
-        """
-        from tiltyard._staging import Stager
-
-        if not self._row_writer:
-            return self._stager(version).open()
-        try:
-            lease = self.lease(version)
-        except Error:
-            # The server may be too old for leases, or have no room for one.
-            if self.snapshot().manifest.config.get("tiltyard.upkeep", "").strip().lower() == "on":
-                raise
-            return self._stager(version).open()
-        dataset = Stager(lease.snapshot, self._storage_options).open()
-        weakref.finalize(dataset, _keep_until_now, lease)
-        return dataset
-
-    def find(self, *, key: str | None = None, uuid: str | None = None) -> LogEntry | None:
-        """The entry of a key or a uuid, or None if it has not committed. One that is in flight may yet do so."""
-        if (key is None) == (uuid is None):
-            raise ValueError("give either a key or a uuid")
-        reply = self._connection.ask("Find", service_pb2.FindRequest(table=self.name, key=key, uuid=uuid, bitmaps=True))
-        return entry_of(reply.entry) if reply.HasField("entry") else None
-
-    def feed(self, from_offset: int = 0, *, follow: bool = False) -> Iterator[FeedEvent]:
-        """The log from an offset on. With `follow` it waits for more at the end.
-
-        It raises `Invalid` if there is no table or the offset is past the end of the log, and `Failed`
-        if the table is dropped, made again or restored from a backup meanwhile.
-        """
-        request = service_pb2.FeedRequest(table=self.name, from_offset=from_offset, follow=follow, bitmaps=True)
-        for event in self._connection.read_feed(request):
-            if event.WhichOneof("event"):
-                yield event_of(event)
-
-    def _request(
-        self, works: Iterable[Any], read: int | Snapshot | None, key: str | None, expect_version: int | None = None
-    ) -> service_pb2.CommitRequest:
-        request = service_pb2.CommitRequest(table=self.name, key=_checked(key), expect_version=expect_version)
-        for work in works:
-            put_staged(request.transactions.add(), work, read)
-        return request
-
-    def _stager(self, version: int | None = None) -> Stager:
-        from tiltyard._staging import Stager
-
-        return Stager(self.snapshot(version), self._storage_options)
-
-    def _write(
-        self,
-        kind: RowWrite.Kind,
-        data: Any,
-        on: str | Sequence[str] | None,
-        key: str | None,
-        stable_row_ids: bool,
-        stage: Callable[[Stager, pa.Table], Staged],
-    ) -> Receipt:
-        from tiltyard._arrow import as_table, check_same_columns
-
-        if kind == RowWrite.UPSERT and isinstance(data, list):
-            # Programs that do not send rows may count on nulls for what the later rows lack.
-            check_same_columns(data, or_fewer=not self._row_writer)
-        rows = as_table(data)
-        if not self._row_writer:
-            return self._stage_and_commit(lambda stager: stage(stager, rows), key)
-        # Both ways share one key, so that at most one of them can ever commit.
-        key = _key_or_random(key)
-        names = [on] if isinstance(on, str) else list(on or ())
-        try:
-            return self._row_writer.write(kind, rows, names, key, stable_row_ids)
-        except Unsupported as refusal:
-            if not find_spec("lance"):
-                raise Unsupported(f"{refusal}. With pylance installed, it would be staged instead") from None
-        # Lance would drop such a row without a word.
-        if nullable := [name for name in names if name in rows.column_names and rows[name].null_count]:
-            raise Invalid(f'column "{nullable[0]}": a key cannot be null')
-        return self._stage_and_commit(lambda stager: stage(stager, stager.fit(rows)), key)
-
-    def _stage_and_commit(self, stage: Callable[[Stager], Staged], key: str | None) -> Receipt:
-        # All stagings share one key, so that at most one of them can ever commit.
-        key = _key_or_random(key)
-
-        def attempt() -> Receipt:
-            stager = self._stager()
-            receipt = self.commit(stage(stager), key=key)
-            counts: dict[str, Any] = stager.counts if self._row_writer and not receipt.duplicate else {}
-            return replace(receipt, **counts)
-
-        try:
-            return attempt()
-        except RetryableConflict as first:
-            conflict = first
-        # The timeout starts only now, so that even a job that takes longer than the timeout gets a
-        # second try.
-        for _ in attempts(self._connection.timeout):
-            try:
-                return attempt()
-            except RetryableConflict as another:
-                conflict = another
-        raise conflict
+    def _run_if_needed(
+        self, guard: Guard, key: str | None, stage: Callable[[Attempt], Counted | None]
+    ) -> Receipt | None:
+        require_pylance()
+        # A job that has been done would find nothing to do, or fail, before it could be told so.
+        return self._first_receipt(key) or Job(self, guard, key).run(stage)
 
 
-class _NothingToDo(Exception):
-    pass
+async def _on_a_thread(call: Callable[[], Receipt]) -> Receipt:
+    return await asyncio.get_running_loop().run_in_executor(_threads_of(os.getpid()), call)
 
 
-def _keep_until_now(lease: Lease) -> None:
-    """As a finalizer, it holds the last reference to the lease."""
-
-
-def _checked(key: str | None) -> str | None:
-    if key == "":
-        raise ValueError("a key cannot be empty")
-    return key
-
-
-def _key_or_random(key: str | None) -> str:
-    return _checked(key) or str(uuid.uuid4())
+@functools.cache
+def _threads_of(process: int) -> ThreadPoolExecutor:
+    """asyncio's own pool is too small for many calls to share a version. A forked child needs a new one."""
+    return ThreadPoolExecutor(_MOST_ASYNC_CALLS, "tiltyard-calls")

@@ -43,6 +43,14 @@ const commands = {
   /** It also brings the indices up to date. */
   compact: async ({ table }) => (await (await open(table)).optimize()).compaction,
   take: async ({ table, file, offsets }) => save((await open(table)).takeOffsets(offsets), file),
+  /** A search for a vector is exact: it reads every partition, and refines every candidate. */
+  async search({ table, file, text, vector, limit }) {
+    const plain = (await open(table)).query();
+    const query = vector ? plain.nearestTo(Float32Array.from(vector)) : plain;
+    if (vector) query.refineFactor(1000); else query.fullTextSearch({ query: text });
+    query.limit(limit);
+    return save(query, file);
+  },
   async scan({ table, file, where, columns }) {
     const query = (await open(table)).query();
     if (where) query.onlyIf(where);
