@@ -193,7 +193,8 @@ class Pair {
   }
 
   bool merge_conflicts() const {
-    const bool only_inserts = theirs_.kind == kUpdate && encounter_.theirs.fragments.empty();
+    const bool only_inserts =
+        theirs_.kind == kUpdate && theirs_.deleted.empty() && theirs_.moved.empty();
     if (mine_.transaction.intent().leave_new_rows_null &&
         (is(theirs_, {kAppend, kDelete}) || only_inserts)) {
       const Columns& carried = encounter_.theirs.job->read->contents.columns;

@@ -125,17 +125,26 @@ Task<absl::StatusOr<absl::Time>> Expirer::pass(Sweep when, UpkeepReport& report)
       CO_RETURN_IF_ERROR(co_await add_barrier(report));
       continue;
     }
-    // Files go in a later round than their versions, which looks for Restores once more.
-    for (int left = store_.state().removals_size();
-         left > 0 && files_due(store_.state(), round->retention.settings) <= host_.now(); --left) {
-      CO_ASSIGN_OR_RETURN(std::optional<ExpiryRound> later, co_await begin_round(report));
-      if (!later) co_return absl::InfiniteFuture();
-      CO_RETURN_IF_ERROR(
-          co_await remove_dead_files(*later, progress.has_more ? absl::InfinitePast() : next_pass));
-    }
+    const absl::Time unhurried_until = progress.has_more ? absl::InfinitePast() : next_pass;
+    CO_ASSIGN_OR_RETURN(const bool is_still_on, co_await remove_due_files(unhurried_until, report));
+    if (!is_still_on) co_return absl::InfiniteFuture();
     co_return co_await end_pass(*round, progress, when);
   }
   co_return absl::UnavailableError("versions are leased each time just as they are to expire");
+}
+
+Task<absl::StatusOr<bool>> Expirer::remove_due_files(absl::Time until, UpkeepReport& report) {
+  for (int left = store_.state().removals_size(); left > 0; --left) {
+    CO_ASSIGN_OR_RETURN(const auto settings, core::UpkeepSettings::of(head_.state->header));
+    if (files_due(store_.state(), settings) > host_.now()) break;
+    // Files go in a later round than their versions, which looks for Restores once more.
+    CO_ASSIGN_OR_RETURN(std::optional<ExpiryRound> round, co_await begin_round(report));
+    if (!round) co_return false;
+    CO_RETURN_IF_ERROR(co_await remove_dead_files(*round, until));
+    // If versions waited for all the files, their own files would later come due in a heap.
+    if (host_.now() >= until && !host_.is_awaited()) break;
+  }
+  co_return true;
 }
 
 Task<absl::StatusOr<absl::Time>> Expirer::end_pass(ExpiryRound& round,

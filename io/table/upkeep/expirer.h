@@ -34,6 +34,8 @@ class Expirer {
  private:
   /// Nothing if upkeep is not on.
   Task<absl::StatusOr<std::optional<ExpiryRound>>> begin_round(UpkeepReport& report);
+  /// Takes its time, and after `until` leaves the rest to the next pass. False if upkeep is not on.
+  Task<absl::StatusOr<bool>> remove_due_files(absl::Time until, UpkeepReport& report);
   Task<absl::StatusOr<absl::Time>> end_pass(ExpiryRound& round, const RoundProgress& progress,
                                             Sweep when);
   /// Returns once the archive has it too, since only then can versions below it go.
