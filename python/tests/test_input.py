@@ -18,6 +18,7 @@ import pytest
 import tiltyard
 from harness import MIB, Server, assert_sound, contents, entries, rows
 from lance13 import Lance13
+from random_rows import LEAVES, RandomRows, assert_same_rows
 
 SCHEMA = pa.schema(
     [
@@ -236,3 +237,88 @@ def test_times_keep_their_kind(client: tiltyard.Client) -> None:
         with pytest.raises(tiltyard.Invalid, match='column "at"'):
             table.append([{"id": 2, "at": at}])
     assert stored(table) == [{"id": 1, "at": noon}]
+
+
+def test_values_that_pyarrow_would_change_are_kept_or_refused(client: tiltyard.Client) -> None:
+    types = {"at": pa.timestamp("us"), "time": pa.time64("us"), "f": pa.float64(), "v": pa.list_(pa.float32(), 2)}
+    table = client.create_table("t.lance", pa.schema(types | {"text": pa.string(), "price": pa.decimal128(5, 2)}))
+    for name, values in [
+        ("at", [datetime.datetime(2026, 1, 1), 1_700_000_000]),
+        ("time", [datetime.time(1, tzinfo=datetime.timezone.utc)]),
+        ("f", [1.5, True]),
+        ("price", [1000]),
+    ]:
+        with pytest.raises(tiltyard.Invalid, match=f'column "{name}"'):
+            table.append({name: values})
+
+    def refilled() -> Iterator[dict[str, Any]]:
+        vector = np.zeros(2)
+        for value in range(2):
+            vector[:] = value
+            yield {"v": vector}
+
+    table.append(refilled())
+    table.append({"text": np.array(["a\0b"]), "price": [7]})
+    found = table.dataset().to_table(["v", "text", "price"]).to_pydict()
+    assert found == {"v": [[0, 0], [1, 1], None], "text": [None, None, "a\0b"], "price": [None, None, 7]}
+
+
+def test_a_null_struct_gets_no_invented_values_in_file_version_2_0(client: tiltyard.Client, root: Path) -> None:
+    lance.write_dataset(SCHEMA.empty_table(), root / "t.lance", data_storage_version="2.0")
+    table, data = client.table("t.lance"), [FULL, FULL | {"id": 2, "point": None}]
+    if client._settings.sends_rows:
+        for condition in (None, "true"):
+            with pytest.raises(tiltyard.Invalid, match="cannot hold a null struct"):
+                table.upsert(data, on="id", condition=condition)
+    else:
+        table.upsert(data, on="id")
+        assert stored(table)[1]["point"] == {"x": None, "y": None}
+
+
+def test_dictionaries_take_nulls(client: tiltyard.Client) -> None:
+    table = client.create_table("t.lance", pa.schema({"id": pa.int64(), "v": pa.dictionary(pa.int8(), pa.string())}))
+    table.append([{"id": 1, "v": None}])
+    table.append([{"id": 2}])
+    table.upsert([{"id": 3}], on="id")
+    table.upsert([{"id": 4, "v": "a"}], on="id")
+    table.upsert([{"id": 4}, {"id": 1, "v": "b"}, {"id": 2}], on="id")
+    assert table.compact()
+    assert sorted(table.dataset().to_table().to_pylist(), key=str) == [
+        {"id": id, "v": v} for id, v in [(1, "b"), (2, None), (3, None), (4, "a")]
+    ]
+
+
+def test_some_columns_of_a_key_that_has_several_rows_are_written_in_place(client: tiltyard.Client) -> None:
+    table = client.table("t.lance")
+    table.append({"id": [1, 1, 2], "value": [0, 0, 0], "own": [1, 2, 3]})
+    table.upsert({"id": [1], "value": [5]}, on="id")
+    assert table.dataset().to_table().to_pydict() == {"id": [1, 1, 2], "value": [5, 5, 0], "own": [1, 2, 3]}
+    table.create_index("value", "BTREE")
+    with pytest.raises(tiltyard.Unsupported, match="several rows with one of its keys"):
+        table.upsert({"id": [1], "value": [6]}, on="id")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_columns_survive_other_layouts_and_being_filled_in(
+    client: tiltyard.Client, root: Path, seed: int
+) -> None:
+    chance = RandomRows(seed, null_structs=False)
+    schema = chance.schema(chance.dice.sample(LEAVES, 6), nested=4)
+    data = chance.rows(schema, range(40))
+    lance.write_dataset(schema.empty_table(), root / "t.lance", data_storage_version="2.0")
+    table = client.table("t.lance")
+    table.append(data.slice(0, 10))
+    table.append(pa.table({name: in_another_layout(data[name].chunk(0).slice(10)) for name in schema.names[::-1]}))
+    assert table.upsert({"id": range(5, 35, 2)}, on="id").updated == 15
+    assert_same_rows(table.dataset().to_table(), data)
+
+
+def in_another_layout(values: pa.Array) -> pa.Array:
+    """With each struct's members in reverse, and all lists and strings large."""
+    if pa.types.is_struct(values.type):
+        names = [member.name for member in values.type]
+        return pa.StructArray.from_arrays([in_another_layout(one) for one in values.flatten()[::-1]], names[::-1])
+    if pa.types.is_list(values.type):
+        values = pa.concat_arrays([values])
+        return pa.LargeListArray.from_arrays(values.offsets, in_another_layout(values.values), mask=values.is_null())
+    return values.cast(pa.large_string()) if pa.types.is_string(values.type) else values

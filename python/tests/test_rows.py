@@ -267,7 +267,7 @@ except tiltyard.Unsupported as refusal:
     print(table.delete_keys({"id": [1]}).deleted, refusal)
 """
     output = subprocess.check_output([sys.executable, "-c", script, server.address], text=True)
-    assert output.startswith("1 unsupported: an upsert brings whole rows") and "pylance" in output
+    assert output.startswith("1 the rows leave out a column") and "pylance" in output
 
 
 def test_a_stream_applies_rows_in_order_and_a_bad_request_fails_alone(server: Server, table: tiltyard.Table) -> None:

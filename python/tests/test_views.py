@@ -279,3 +279,25 @@ with tiltyard.connect(sys.argv[1]).table("t.lance").stage() as staging:
     subprocess.run([sys.executable, "-c", dies, server.address], check=True)
     server.client().drop_table("t.lance")
     assert not (root / "t.lance").exists()
+
+
+@pytest.mark.parametrize("kind", ["BTREE", "BITMAP", "ZONEMAP"])
+def test_a_filter_on_an_indexed_column_matches_no_null(server: Server, kind: str) -> None:
+    table = server.table(send_rows=True)
+    table.append({"id": [1, 2, 3, 4], "value": [1, 2, None, 4]})
+    table.create_index("value", kind)
+    assert table.update({"id": "id + 10"}, "value NOT IN (1, 4)").updated == 1
+    assert table.delete("value != 2").deleted == 2
+    assert table.dataset().to_table().sort_by("id").to_pydict() == {"id": [3, 12], "value": [None, 2]}
+
+
+def test_an_update_changes_only_what_it_names(server: Server) -> None:
+    table, pair = server.table(send_rows=True), {"a": 1, "b": "x"}
+    blank = {"id": 2, "a pair": None, "pairs": None, "value": 0}
+    table.append([{"id": 1, "a pair": pair, "pairs": [pair], "value": 0}, blank])
+    table.update({"value": 1}, "id = 2 -- the blank one")
+    assert table.dataset().to_table().to_pylist()[1] == blank | {"value": 1}
+    with pytest.raises(tiltyard.Invalid, match='column "value" is double'):
+        table.update({"value": 1.5})
+    with pytest.raises(tiltyard.Invalid, match='column "value" has no type'):
+        table.overwrite([{"value": None}])

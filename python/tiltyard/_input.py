@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from tiltyard._outcomes import BadInput
+from tiltyard._values import as_array, checked, copied
 
 #: Rows that a stream brings one by one are converted this many at a time.
 _ROWS_PER_CHUNK = 1024
@@ -85,8 +85,7 @@ def _chunks(data: Any) -> Iterator[Chunk]:
             if not are_rows:
                 yield from (chunk for part in parts for chunk in _chunks(part))
                 continue
-            # They are copied, since a generator may fill one dict again for each row.
-            while rows := [dict(row) for row in itertools.islice(parts, _ROWS_PER_CHUNK)]:
+            while rows := [copied(row) for row in itertools.islice(parts, _ROWS_PER_CHUNK)]:
                 yield _chunk_of_rows(rows)
     else:
         raise TypeError(
@@ -117,54 +116,12 @@ def _chunk_of_frame(frame: Any) -> Chunk:
         raise BadInput("; ".join(map(str, failure.args))) from failure
     for place, field in enumerate(rows.schema):
         if frame.dtypes.iloc[place] == "object":
-            _check_one_kind_of_time(field.name, field.type, frame.iloc[:, place])
+            rows = rows.set_column(place, field.name, checked(field.name, rows[place], frame.iloc[:, place]))
     return Chunk(rows, labels=tuple(map(str, labels)))
 
 
 def _table_of(columns: Mapping[str, Any]) -> pa.Table:
-    arrays = {name: _as_array(name, values) for name, values in columns.items()}
+    arrays = {name: as_array(name, values) for name, values in columns.items()}
     if len({len(array) for array in arrays.values()}) > 1:
         raise BadInput(f"the columns differ in length: { {name: len(array) for name, array in arrays.items()} }")
     return pa.table(arrays)
-
-
-def _as_array(name: str, values: Any) -> Any:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__iter__"):
-        raise BadInput(f'column "{name}" must be a list of values, not a single one')
-    if getattr(values, "ndim", 1) == 2:
-        return pa.FixedSizeListArray.from_arrays(pa.array(values.ravel()), values.shape[1])
-    values = list(values) if isinstance(values, Iterator) else values
-    try:
-        try:
-            array = pa.array(values)
-        except OverflowError:
-            return pa.array(values, pa.uint64())
-    except (pa.ArrowException, OverflowError) as failure:
-        raise BadInput(f'column "{name}": {failure}') from failure
-    if getattr(values, "dtype", "object") == "object":
-        _check_one_kind_of_time(name, array.type, values)
-    return array
-
-
-def _check_one_kind_of_time(name: str, inferred: pa.DataType, values: Iterable[Any]) -> None:
-    """pyarrow goes by the first value, and would drop the zones or the times of day of the rest."""
-    if "timestamp" in str(inferred) or "date" in str(inferred):
-        kinds = {kind for value in values for kind in _kinds_of_time(value, ())}
-        if len(kinds) > len(dict(kinds)):
-            raise BadInput(f'column "{name}" mixes dates, times with a zone or times without one')
-
-
-def _kinds_of_time(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-    if isinstance(value, datetime.datetime):
-        if value == value:  # pandas' NaT is a null.
-            yield path, "wall clock" if value.utcoffset() is None else "instant"
-    elif isinstance(value, datetime.date):
-        yield path, "date"
-    elif isinstance(value, Mapping):
-        for name, member in value.items():
-            yield from _kinds_of_time(member, (*path, name))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _kinds_of_time(item, path)

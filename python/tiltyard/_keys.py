@@ -33,7 +33,13 @@ def key_columns(rows: pa.Table, on: Sequence[str], *, allow_nulls: bool = False)
         # Lance would drop such a row without a word.
         if rows[name].null_count and not allow_nulls:
             raise BadInput(f'column "{name}": a key cannot be null')
-    return pa.table({name: rows[name] for name in on})
+    # They are copied, since a column keeps the whole batch that it came in alive.
+    return pa.table(
+        {
+            name: pa.chunked_array([pa.concat_arrays([part]) for part in rows[name].chunks], rows[name].type)
+            for name in on
+        }
+    )
 
 
 def rows_to_keep(keys: pa.Table, keep: Keep) -> pa.Array | None:

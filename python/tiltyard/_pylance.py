@@ -3,16 +3,40 @@
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
 from tiltyard._outcomes import Unsupported
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 #: 0.38 has the faults below, and Lance 13 has none of them. The releases between were not tried.
 _FIRST_SOUND_RELEASE = 13
 
 
 def misuses_indices() -> bool:
-    """Whether it may act on an index's entries for rows that the index no longer covers."""
+    """Whether a filter through an index may match other rows than a scan: with nulls, or after rows have changed."""
     return _release() < _FIRST_SOUND_RELEASE
+
+
+def keeping_null_structs(where: str, schema: pa.Schema) -> str:
+    """The same filter, for an update.
+
+    A filtered scan by 0.38 reads some members of a struct later than others, and can then lose the struct's null.
+    It reads a column whole if the filter names it.
+    """
+    import pyarrow as pa
+
+    from tiltyard._schemas import types_in
+
+    if _release() >= _FIRST_SOUND_RELEASE:
+        return where
+    structs = [field.name for field in schema if any(map(pa.types.is_struct, types_in(field.type)))]
+    return (
+        " AND ".join([f"({where}\n)", *(f"CAST(`{name}` IS NULL AS INT) >= 0" for name in structs)])
+        if structs
+        else where
+    )
 
 
 def check_file_version(version: str) -> None:

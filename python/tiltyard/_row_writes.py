@@ -15,7 +15,7 @@ from tiltyard.service_pb2 import CommitRequest, Outcome, SnapshotRequest
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from tiltyard._casts import Columns
+    from tiltyard._schemas import Columns
 
     #: Gives the rows in the types of a table.
     RowsFor = Callable[[Snapshot, Columns], pa.Table]
@@ -66,7 +66,7 @@ class RowWriter:
         return self._send(request, rows_for, self._ask())
 
     def _ask(self) -> _Known:
-        from tiltyard._casts import columns_of
+        from tiltyard._schemas import columns_of
 
         reply = self._connection.ask("GetSnapshot", SnapshotRequest(table=self._table))
         head = snapshot_of(reply, reply.location)

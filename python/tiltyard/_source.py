@@ -11,9 +11,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from tiltyard._casts import Columns, fit, storable
+from tiltyard._casts import fit
 from tiltyard._input import Chunk, can_be_read_again, chunks_of, to_ipc
 from tiltyard._outcomes import BadInput
+from tiltyard._schemas import Columns, storable
 
 #: The most that the server takes as rows.
 MOST_BYTES = 16 << 20

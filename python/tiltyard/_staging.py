@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 import lance
 import pyarrow as pa
@@ -13,39 +13,20 @@ from lance.optimize import Compaction
 
 from tiltyard import _roaring
 from tiltyard._bitmaps import bitmaps_of
-from tiltyard._casts import check_nulls, columns_in, padded
 from tiltyard._history import Snapshot
 from tiltyard._input import Chunk
 from tiltyard._keys import key_columns, keys_of
+from tiltyard._lance_input import check_has_no_null_struct, feed
 from tiltyard._outcomes import BadInput, Invalid
 from tiltyard._pylance import check_file_version, misuses_indices
+from tiltyard._schemas import check_all_have_types, columns_in
 from tiltyard._source import Source
 from tiltyard._staged import FEW_ROWS, Counted, put_staged
 from tiltyard._table_base import Settings
 from tiltyard.service_pb2 import StagedTransaction
 
 _Op = lance.LanceOperation
-_Result = TypeVar("_Result")
 ROWS_PER_FRAGMENT = 1024 * 1024  # Lance's own default.
-
-
-def feed(call: Callable[[pa.RecordBatchReader], _Result], schema: pa.Schema, tables: Iterable[pa.Table]) -> _Result:
-    """Gives Lance the tables as a stream. An error in making one is raised as it was, and not as Lance's."""
-    failures: list[BaseException] = []
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        try:
-            for table in tables:
-                yield from table.to_batches()
-        except (Exception, KeyboardInterrupt, SystemExit) as failure:
-            failures.append(failure)
-            raise
-
-    try:
-        return call(pa.RecordBatchReader.from_batches(schema, batches()))
-    finally:
-        if failures:
-            raise failures[0] from failures[0].__cause__
 
 
 class Stager:
@@ -66,22 +47,28 @@ class Stager:
         check_file_version(self.head.manifest.data_format.version)
         return self.open()
 
+    def read(self, source: Source, schema: pa.Schema) -> Iterator[Chunk]:
+        """The rows in the schema's types. Through `connect`, it refuses what a row write would."""
+        for chunk in source.read(columns_in(schema)):
+            if self._settings.sends_rows and self.head.manifest.data_format.version == "2.0":
+                check_has_no_null_struct(chunk)
+            yield chunk
+
     def append(self, source: Source, on: Sequence[str]) -> Counted:
         if self.head.version == 0:
             return self.overwrite(source, None)
         dataset = self.open_to_write()
         schema, fragments, keys = dataset.schema, [], []
 
-        def conformed(chunk: Chunk, part: pa.Schema) -> pa.Table:
-            rows = check_nulls(padded(chunk.rows, part), part)
+        def rows_of(chunk: Chunk) -> pa.Table:
             if on:
-                keys.append(key_columns(rows, on, allow_nulls=not self._settings.sends_rows))
-            return rows
+                keys.append(key_columns(chunk.rows, on, allow_nulls=not self._settings.sends_rows))
+            return chunk.rows
 
         # Columns that are left out are not written, since not every file version can store a null of every type.
-        for names, chunks in groupby(source.read(columns_in(schema)), lambda chunk: set(chunk.rows.column_names)):
+        for names, chunks in groupby(self.read(source, schema), lambda chunk: set(chunk.rows.column_names)):
             part = pa.schema([field for field in schema if field.name in names or not field.nullable])
-            fragments += self._write(part, (conformed(chunk, part) for chunk in chunks), dataset)
+            fragments += self._write(part, map(rows_of, chunks), dataset)
         source.keep_by(lambda: self._read_back(fragments))
         counts = {"inserted": sum(fragment.physical_rows for fragment in fragments)}
         if not on:
@@ -94,11 +81,12 @@ class Stager:
         if schema is None and not source.start:
             raise BadInput("there are no rows to take the columns from: give a schema")
         whole = source.own_schema() if schema is None else schema
-        tables = (check_nulls(padded(chunk.rows, whole), whole) for chunk in source.read(columns_in(whole)))
-        return self.replace_all(whole, tables, source)
+        return self.replace_all(whole, (chunk.rows for chunk in self.read(source, whole)), source)
 
     def replace_all(self, schema: pa.Schema, tables: Iterable[pa.Table], source: Source | None = None) -> Counted:
-        """Creates the table if there is none. `tables` have the `schema`, and may be all that is left of a `source`."""
+        """Creates the table if there is none. `tables` have the schema's types, and may use a `source` up."""
+        if self._settings.sends_rows or self.head.version:
+            check_all_have_types(schema)
         version = self.head.manifest.data_format.version
         check_file_version(version)
         # Through `connect`, a table is made alike whether its first rows were sent or staged.
@@ -128,8 +116,7 @@ class Stager:
             everything = _Op.Delete([], [f.fragment_id for f in self.open().get_fragments()], where)
             return Counted(everything, self.head, counts={"deleted": self.head.rows or 0})
         dataset = self.open_to_write()
-        trusts_indices = not (misuses_indices() and self.head.stable_row_ids)
-        scan = dataset.scanner(columns=[], filter=where, with_row_address=True, use_scalar_index=trusts_indices)
+        scan = dataset.scanner(columns=[], filter=where, with_row_address=True, use_scalar_index=not misuses_indices())
         return self._delete(dataset, bitmaps_of(batch["_rowaddr"] for batch in scan.to_batches()), where)
 
     def delete_keys(self, source: Source) -> Counted:
@@ -172,7 +159,7 @@ class Stager:
         for task in tasks:
             old = [dataset.get_fragment(fragment.id) for fragment in task.fragments]
             scan = dataset.scanner(fragments=old, scan_in_order=True, batch_size=options.get("batch_size"))
-            new = lance.fragment.write_fragments(scan.to_reader(), dataset, storage_options=self._storage, **limits)
+            new = self._write(dataset.schema, (pa.table(batch) for batch in scan.to_batches()), dataset, **limits)
             groups.append(_Op.RewriteGroup(task.fragments, new))
         return Counted(_Op.Rewrite(groups, []), self.head, keeps_row_order=True)
 

@@ -9,16 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tiltyard._casts import Columns, check_nulls, columns_in, padded
 from tiltyard._input import Chunk
 from tiltyard._keys import Keep, key_columns, keys_of, rows_to_keep
-from tiltyard._outcomes import BadInput, Unsupported
+from tiltyard._lance_input import feed, padded
+from tiltyard._outcomes import Unsupported
 from tiltyard._pylance import misuses_indices
+from tiltyard._schemas import Columns, columns_in
 from tiltyard._source import Source
 from tiltyard._staged import Counted
-from tiltyard._staging import Stager, feed
+from tiltyard._staging import Stager
 
 _ROWS_PER_SCAN = 1 << 20
+
+
+class _CannotFillIn(Exception):
+    pass
 
 
 def stage_upsert(stager: Stager, source: Source, on: Sequence[str], keep: Keep, condition: str | None) -> Counted:
@@ -26,19 +31,21 @@ def stage_upsert(stager: Stager, source: Source, on: Sequence[str], keep: Keep, 
     dataset = stager.open_to_write() if stager.head.version else None
     schema = source.own_schema() if dataset is None else dataset.schema
     columns = columns_in(schema)
-    parts, left_out = [], set[str]()
-    for chunk in source.read(columns):
+    parts, left_out, is_ragged = list[pa.Table](), list[str](), False
+    for chunk in stager.read(source, schema):
+        is_ragged |= bool(chunk.absent) or (bool(parts) and left_out != _left_out_of(chunk, columns))
+        left_out += [name for name in _left_out_of(chunk, columns) if name not in left_out]
         parts.append(key_columns(chunk.rows, on))
-        left_out.update(_left_out_of(chunk, columns))
     keys = pa.concat_tables(parts)
-    kept = rows_to_keep(keys, keep)
-    places = _places_in(dataset, keys) if dataset is not None and left_out else None
-    # A blob cannot be read back as a value, so Lance is left to write the other columns in place.
-    blobs = [name for name in left_out if b"lance-encoding:blob" in (columns[name].metadata or {})]
-    if blobs and dataset is not None:
-        if stager.head.indices or any(chunk.absent for chunk in source.start):
-            raise Unsupported(f'this upsert cannot keep the blob column "{blobs[0]}": give its values too')
-        schema = pa.schema([field for field in schema if field.name not in blobs])
+    kept, places = rows_to_keep(keys, keep), None
+    try:
+        if dataset is not None and left_out:
+            places = _places_in(dataset, keys, [columns[name] for name in left_out])
+    except _CannotFillIn as reason:
+        # Lance can write the other columns in place, but that leaves stale entries in indices.
+        if is_ragged or (stager.head.indices and misuses_indices()):
+            raise Unsupported(f"this upsert has to give every column, because {reason}") from None
+        schema = pa.schema([field for field in schema if field.name not in left_out])
 
     def whole_rows() -> Iterator[pa.Table]:
         first = 0
@@ -46,7 +53,7 @@ def stage_upsert(stager: Stager, source: Source, on: Sequence[str], keep: Keep, 
             rows, count = padded(chunk.rows, schema), chunk.rows.num_rows
             if places is not None:
                 rows = _filled_in(rows, chunk, dataset, places.slice(first, count))
-            yield check_nulls(rows if kept is None else rows.filter(kept.slice(first, count)), schema)
+            yield rows if kept is None else rows.filter(kept.slice(first, count))
             first += count
 
     if dataset is None:
@@ -69,8 +76,10 @@ def _left_out_of(chunk: Chunk, columns: Columns) -> list[str]:
     return [name for name in columns if name not in given]
 
 
-def _places_in(dataset: lance.LanceDataset, keys: pa.Table) -> pa.Array:
+def _places_in(dataset: lance.LanceDataset, keys: pa.Table, left_out: Sequence[pa.Field]) -> pa.Array:
     """For each key, the offset of its row among the table's live rows, or null if it has none."""
+    if blobs := [field.name for field in left_out if b"lance-encoding:blob" in (field.metadata or {})]:
+        raise _CannotFillIn(f'the blobs of "{blobs[0]}" cannot be read as values')
     # The key's columns are numbered, so that no name of the table's can clash with these two.
     names = [str(place) for place in range(keys.num_columns)]
     wanted = keys.rename_columns(names).append_column("wanted", pa.array(np.arange(keys.num_rows)))
@@ -81,7 +90,7 @@ def _places_in(dataset: lance.LanceDataset, keys: pa.Table) -> pa.Array:
         matches = stored.join(wanted, names, join_type="inner")
         found = matches["wanted"].to_numpy()
         if (places[found] >= 0).any() or len(np.unique(found)) < len(found):
-            raise BadInput("the table has several rows with one of these keys, so give every column")
+            raise _CannotFillIn("the table has several rows with one of its keys")
         places[found] = matches["place"].to_numpy()
     return pa.array(places, mask=places < 0)
 
@@ -92,10 +101,17 @@ def _filled_in(rows: pa.Table, chunk: Chunk, dataset: lance.LanceDataset, places
     distinct = pc.unique(places.drop_null()).sort()
     if not names or not len(distinct):
         return rows
-    stored = dataset.take(distinct.to_pylist(), columns=names).take(pc.index_in(places, distinct))
-    count = rows.num_rows
+    stored = dataset.take(distinct.to_pylist(), columns=names)
+    # The stored rows are put behind the given ones, and each value is then taken from one or the other.
+    own = pa.array(np.arange(rows.num_rows))
+    replaced = pc.add(pc.index_in(places, distinct).cast(pa.int64()), rows.num_rows)
     for name in names:
-        both = pa.chunked_array([*rows[name].chunks, *stored[name].cast(rows[name].type).chunks], rows[name].type)
-        values = both.take(np.arange(count) + count * np.asarray(chunk.absent.get(name, True)))
+        of = rows[name].type
+        parts = [*rows[name].chunks, *stored[name].chunks]
+        # pyarrow cannot always join dictionaries.
+        is_dictionary = pa.types.is_dictionary(of)
+        both = pa.chunked_array([part.dictionary_decode() for part in parts] if is_dictionary else parts)
+        values = both.take(pc.if_else(chunk.absent[name], replaced, own) if name in chunk.absent else replaced)
+        values = values.dictionary_encode().cast(of) if is_dictionary else values
         rows = rows.set_column(rows.schema.get_field_index(name), name, values)
     return rows

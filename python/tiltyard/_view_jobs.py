@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from tiltyard._history import Snapshot
 from tiltyard._jobs import Attempt, Guard, Job
 from tiltyard._keys import keys_of
 from tiltyard._outcomes import Receipt
-from tiltyard._pylance import misuses_indices
+from tiltyard._pylance import keeping_null_structs, misuses_indices
 from tiltyard._staged import Counted
 from tiltyard._view_commits import only_adds_nullable_columns
 
@@ -40,20 +41,26 @@ def finish(view: View, on: Sequence[str] = ()) -> Counted | None:
 
 
 def update(attempt: Attempt, values: Mapping[str, Any], where: str | None) -> Counted | None:
-    expressions = {column: _as_sql(column, value) for column, value in values.items()}
-    with attempt.view(hides_indices=misuses_indices() and attempt.head.stable_row_ids) as view:
-        count = view.open().update(expressions, where)["num_rows_updated"]
+    with attempt.view(hides_indices=misuses_indices()) as view:
+        dataset = view.open()
+        expressions = {column: _as_sql(column, value, dataset) for column, value in values.items()}
+        count = dataset.update(expressions, where and keeping_null_structs(where, dataset.schema))["num_rows_updated"]
         if staged := finish(view):
             staged.counts["updated"] = count
         return staged
 
 
-def _as_sql(column: str, value: Any) -> str:
-    if value is None:
-        return "NULL"
-    if isinstance(value, str) or (isinstance(value, Real) and abs(float(value)) < float("inf")):
-        return str(value)
-    raise TypeError(f'the value of "{column}" must be SQL, a finite number, a boolean or None')
+def _as_sql(column: str, value: Any, dataset: lance.LanceDataset) -> str:
+    from tiltyard._schemas import columns_in
+    from tiltyard._source import Source
+
+    if isinstance(value, str):
+        return value
+    if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
+        raise TypeError(f'the value of "{column}" must be SQL, a finite number, a boolean or None')
+    # Lance would cut a fraction off, or let a float overflow.
+    list(Source({column: [value]}).read(columns_in(dataset.schema)))
+    return "NULL" if value is None else str(value)
 
 
 def add_columns(attempt: Attempt, columns: Any, options: Mapping[str, Any]) -> Counted | None:

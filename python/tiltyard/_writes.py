@@ -17,7 +17,7 @@ from tiltyard.service_pb2 import CommitRequest, RowWrite
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from tiltyard._casts import Columns
+    from tiltyard._schemas import Columns
     from tiltyard._source import Source
 
 
@@ -75,13 +75,12 @@ class Write:
     def _rows_for(self, head: Snapshot, columns: Columns, source: Source) -> pa.Table:
         import pyarrow as pa
 
-        from tiltyard._casts import columns_in
+        from tiltyard._schemas import check_all_have_types, columns_in
 
         self._check_row_ids(head)
         if not head.version:
             columns = columns_in(source.own_schema())
-            if blank := [name for name, field in columns.items() if pa.types.is_null(field.type)]:
-                raise BadInput(f'column "{blank[0]}" has no type to make the table with: see `create_table`')
+            check_all_have_types(columns.values())
         chunks = list(source.read(columns))
         rows = chunks[0].rows
         if len(chunks) > 1:
@@ -91,8 +90,9 @@ class Write:
                 raise Unsupported(f"the rows do not agree on their types: {failure}") from failure
         if self.kind != RowWrite.UPSERT:
             return rows
-        if any(chunk.absent or chunk.rows.num_columns < rows.num_columns for chunk in chunks) and head.version:
-            raise Unsupported("some of the rows leave out a column, whose stored values have to be read")
+        if head.version and any(chunk.absent or chunk.rows.num_columns < len(columns) for chunk in chunks):
+            key_columns(rows, self.on)  # A misspelt key is the more likely cause.
+            raise Unsupported("the rows leave out a column, whose stored values have to be read")
         kept = rows_to_keep(key_columns(rows, self.on), self.keep) if self.keep else None
         return rows if kept is None else rows.filter(kept)
 

@@ -105,3 +105,18 @@ def test_what_pandas_has_lost_or_hidden_is_refused(client: tiltyard.Client) -> N
     ]:
         with pytest.raises(tiltyard.Invalid, match=message):
             table.append(frame)
+
+
+def test_nanoseconds_and_the_nulls_of_pandas_in_plain_rows(client: tiltyard.Client) -> None:
+    pair = pa.struct([("took", pa.duration("ns")), ("e", pa.list_(pa.float32(), 2))])
+    table = client.create_table("t.lance", pa.schema({"at": pa.timestamp("ns"), "n": pa.int8(), "pair": pair}))
+    timed = {"took": pd.Timedelta(7), "e": [1, 2]}
+    table.append(
+        [{"at": pd.Timestamp(1000), "n": 1, "pair": None}, {"at": pd.Timestamp(1001), "n": pd.NA, "pair": timed}]
+    )
+    table.append([{"at": pd.NaT}, {"at": pd.Timestamp(1002)}])
+    table.append(pd.DataFrame({"pair": [timed]}))
+    assert table.delete_keys({"at": pl.Series([1002], dtype=pl.Datetime("ns"))}).deleted == 1
+    assert table.delete_keys({"at": [pd.Timestamp(1000)]}).deleted == 1
+    found = table.dataset().to_table().to_pydict()
+    assert found == {"at": [pd.Timestamp(1001), None, None], "n": [None] * 3, "pair": [timed, None, timed]}
