@@ -322,3 +322,14 @@ def in_another_layout(values: pa.Array) -> pa.Array:
         values = pa.concat_arrays([values])
         return pa.LargeListArray.from_arrays(values.offsets, in_another_layout(values.values), mask=values.is_null())
     return values.cast(pa.large_string()) if pa.types.is_string(values.type) else values
+
+
+def test_a_handle_sends_rows_again_after_a_column_is_dropped(server: Server) -> None:
+    table = server.table(send_rows=True)
+    for _ in range(2):
+        table.upsert(rows([1]), on="id")
+    table.drop_columns("value")
+    for _ in range(2):
+        table.append({"id": [2]})
+        table.upsert({"id": [1]}, on="id")
+    assert entries(table)[-1].steps[0].HasField("row_write")

@@ -56,6 +56,7 @@ class RowWriter:
             try:
                 return self._send(request, rows_for, known)
             except Unsupported:
+                self._known = None  # The rows may only seem to lack a column, which has been dropped.
                 raise
             except (Invalid, Conflict) as refusal:
                 # The table may have new types, or be a new table. But a request that was sent more than

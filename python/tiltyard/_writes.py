@@ -90,7 +90,7 @@ class Write:
                 raise Unsupported(f"the rows do not agree on their types: {failure}") from failure
         if self.kind != RowWrite.UPSERT:
             return rows
-        if head.version and any(chunk.absent or chunk.rows.num_columns < len(columns) for chunk in chunks):
+        if any(chunk.absent or chunk.rows.num_columns < len(columns) for chunk in chunks):
             key_columns(rows, self.on)  # A misspelt key is the more likely cause.
             raise Unsupported("the rows leave out a column, whose stored values have to be read")
         kept = rows_to_keep(key_columns(rows, self.on), self.keep) if self.keep else None
