@@ -43,8 +43,6 @@ struct FeedPrinter {
         {"offset", entry.offset},       {"epoch", entry.epoch},
         {"version", entry.version},     {"uuid", entry.uuid},
         {"operation", entry.operation}, {"properties", Json::object_of(entry.properties)}};
-    if (entry.committed_at)
-      members.emplace_back("committed_at_ms", entry.committed_at->time_since_epoch().count());
     if (rows) {
       members.insert(
           members.end(),

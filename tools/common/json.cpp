@@ -1,7 +1,6 @@
 #include "tools/common/json.h"
 
 #include <cmath>
-#include <functional>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -33,10 +32,13 @@ Json Json::array(const std::vector<Json>& items) {
 
 std::optional<std::map<std::string, std::string>> parse_object_of_strings(std::string_view text) {
   const auto object = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!object.is_object() ||
-      !std::all_of(object.begin(), object.end(), std::mem_fn(&nlohmann::json::is_string)))
-    return std::nullopt;
-  return object.get<std::map<std::string, std::string>>();
+  if (!object.is_object()) return std::nullopt;
+  std::map<std::string, std::string> strings;
+  for (const auto& member : object.items()) {
+    if (!member.value().is_string()) return std::nullopt;
+    strings[member.key()] = member.value().get<std::string>();
+  }
+  return strings;
 }
 
 }  // namespace tiltyard::tools
