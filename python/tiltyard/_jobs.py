@@ -52,17 +52,17 @@ class Attempt(NamedTuple):
     def with_fragments(self) -> Snapshot:
         if not self.head.version:
             raise Invalid(f"there is no table at {self.head.uri}")
-        return self.table.snapshot(self.head.version, fragments=True)
+        return self.head if self.head.manifest.fragments else self.table.snapshot(self.head.version, fragments=True)
 
     def view(self, *, reserved: range = range(0), hides_indices: bool = False) -> View:
         from tiltyard._pylance import check_file_version
-        from tiltyard._views import View, ViewOptions
+        from tiltyard._views import View
 
         check_file_version(self.head.manifest.data_format.version)
         # Upkeep knows by the name whether the view is still in use.
         name = self.lease.id if self.lease else str(uuid.uuid4())
-        options = ViewOptions(reserved, hides_indices)
-        return View(self.with_fragments(), name, self.table._settings.storage_options, options)
+        storage = self.table._settings.storage_options
+        return View(self.with_fragments(), name, storage, reserved=reserved, hides_indices=hides_indices)
 
 
 @dataclass(frozen=True)

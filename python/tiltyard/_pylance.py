@@ -16,7 +16,7 @@ _FIRST_SOUND_RELEASE = 13
 
 def misuses_indices() -> bool:
     """Whether a filter through an index may match other rows than a scan: with nulls, or after rows have changed."""
-    return _release() < _FIRST_SOUND_RELEASE
+    return _is_old()
 
 
 def keeping_null_structs(where: str, schema: pa.Schema) -> str:
@@ -29,26 +29,22 @@ def keeping_null_structs(where: str, schema: pa.Schema) -> str:
 
     from tiltyard._schemas import types_in
 
-    if _release() >= _FIRST_SOUND_RELEASE:
-        return where
     structs = [field.name for field in schema if any(map(pa.types.is_struct, types_in(field.type)))]
-    return (
-        " AND ".join([f"({where}\n)", *(f"CAST(`{name}` IS NULL AS INT) >= 0" for name in structs)])
-        if structs
-        else where
-    )
+    if not structs or not _is_old():
+        return where
+    return " AND ".join([f"({where}\n)", *(f"CAST(`{name}` IS NULL AS INT) >= 0" for name in structs)])
 
 
 def check_file_version(version: str) -> None:
     """0.38 writes a draft of format 2.2 under that name, after which no Lance can read the table."""
-    if version not in ("", "0.1", "2.0", "2.1") and sys.modules.get("lance") and _release() < _FIRST_SOUND_RELEASE:
+    if version not in ("", "0.1", "2.0", "2.1") and sys.modules.get("lance") and _is_old():
         raise Unsupported(
             f"pylance {sys.modules['lance'].__version__} is not safe with files of version {version}. Install "
             f"pylance {_FIRST_SOUND_RELEASE} or later, or send small writes as rows through `tiltyard.connect`"
         )
 
 
-def _release() -> int:
+def _is_old() -> bool:
     import lance
 
-    return int(lance.__version__.split(".")[0])
+    return int(lance.__version__.split(".")[0]) < _FIRST_SOUND_RELEASE

@@ -17,7 +17,7 @@ from tiltyard._outcomes import BadInput
 from tiltyard._schemas import Columns, storable
 
 #: The most that the server takes as rows.
-MOST_BYTES = 16 << 20
+_MOST_BYTES = 16 << 20
 
 
 class Source:
@@ -32,7 +32,7 @@ class Source:
             self.start.append(chunk)
             # The first is quick to ask for, but counts the whole of what a slice was cut from.
             size += bound if (bound := chunk.rows.get_total_buffer_size()) < 1 << 16 else chunk.rows.nbytes
-            if size > MOST_BYTES:
+            if size > _MOST_BYTES:
                 self._rest = chunks
                 self._read_again = (lambda: chunks_of(data)) if can_be_read_again(data) else None
                 break

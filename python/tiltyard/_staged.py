@@ -133,7 +133,7 @@ def _put_intent(message: StagedTransaction, staged: Staged) -> None:
     for addresses in staged.row_sources:
         message.row_sources.add(addresses=addresses)
     message.leave_new_rows_null = staged.leave_new_rows_null
-    message.stable_row_ids |= staged.stable_row_ids
+    message.stable_row_ids = staged.stable_row_ids
     if staged.reserved is not None:
         message.reserved.first, message.reserved.count = staged.reserved.start, len(staged.reserved)
 

@@ -50,9 +50,9 @@ def stage_upsert(stager: Stager, source: Source, on: Sequence[str], keep: Keep, 
     def whole_rows() -> Iterator[pa.Table]:
         first = 0
         for chunk in source.read(columns):
-            rows, count = padded(chunk.rows, schema), chunk.rows.num_rows
+            rows, count = chunk.rows, chunk.rows.num_rows
             if places is not None:
-                rows = _filled_in(rows, chunk, dataset, places.slice(first, count))
+                rows = _filled_in(padded(rows, schema), chunk, dataset, places.slice(first, count))
             yield rows if kept is None else rows.filter(kept.slice(first, count))
             first += count
 

@@ -110,8 +110,9 @@ def _compact_with_indices(attempt: Attempt, options: Mapping[str, Any]) -> Count
         return None
     if attempt.table._settings.sends_rows:
         _indices.check_all_are_readable(dataset, attempt.head)
+    attempt = attempt._replace(head=attempt.with_fragments())
     # An index is remapped onto the new fragments' ids, so those must be known first.
-    reserved = attempt.table.reserve_fragments(_ids_needed(attempt.with_fragments(), options))
+    reserved = attempt.table.reserve_fragments(_ids_needed(attempt.head, options))
     with attempt.view(reserved=reserved) as view:
         Compaction.execute(view.open(), dict(options))
         if staged := finish(view):

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any
 
 import lance
 from google.protobuf.message import Message
@@ -31,21 +31,21 @@ _BASE_PATHS_FLAG = 16
 _FOOTER = struct.Struct("<QHH4s")
 
 
-class ViewOptions(NamedTuple):
-    #: The ids that a compaction may give its fragments.
-    reserved: range = range(0)
-    #: Keeps pylance from answering the job's filters through indices.
-    hides_indices: bool = False
-
-
 class View:
-    """A context manager, which removes the view's folder. `head` must list its fragments."""
+    """A context manager, which removes the view's folder. `head` must list its fragments.
 
-    def __init__(self, head: Snapshot, name: str, storage_options: Mapping[str, str], options: ViewOptions) -> None:
+    `reserved` are the ids that a compaction may give its fragments. `hides_indices` keeps pylance from answering
+    the job's filters through indices.
+    """
+
+    def __init__(
+        self, head: Snapshot, name: str, storage_options: Mapping[str, str], *, reserved: range, hides_indices: bool
+    ) -> None:
         if head.manifest.base_paths:
             raise Unsupported("bases and clones, whose files may lie outside the server's root")
         self.head = head
-        self._options = options
+        self._reserved = reserved
+        self._hides_indices = hides_indices
         self._storage = dict(storage_options) or None
         self._table = Folder(head.uri, storage_options)
         self._path = f"_views/{name}.lance"
@@ -70,9 +70,7 @@ class View:
         if self._first_manifest not in manifests or not manifests <= files.keys():
             raise Failed("the job's lease has lapsed, and upkeep has removed its files: run it again")
         later = sorted(path for path in manifests if path.endswith(".manifest") and path != self._first_manifest)
-        staged = transaction_of(
-            [self._read_commit(path) for path in reversed(later)], self.head, self._options.reserved
-        )
+        staged = transaction_of([self._read_commit(path) for path in reversed(later)], self.head, self._reserved)
         if staged is None:
             return None
         for part in _parts_with_a_base(staged):
@@ -85,14 +83,14 @@ class View:
 
     def _manifest_file(self) -> bytes:
         manifest = deepcopy(self.head.manifest)
-        indices = IndexSection(indices=() if self._options.hides_indices else self.head.indices)
+        indices = IndexSection(indices=() if self._hides_indices else self.head.indices)
         for part in (*_parts_with_a_base(manifest), *indices.indices):
             part.base_id = _TABLE_BASE_ID
         manifest.base_paths.add(id=_TABLE_BASE_ID, is_dataset_root=True, path=self._table.uri)
         manifest.reader_feature_flags |= _BASE_PATHS_FLAG
         manifest.writer_feature_flags |= _BASE_PATHS_FLAG
-        if self._options.reserved:
-            manifest.max_fragment_id = self._options.reserved.start - 1
+        if self._reserved:
+            manifest.max_fragment_id = self._reserved.start - 1
         for name in ("transaction_file", "transaction_section", "index_section"):
             manifest.ClearField(name)
         for key in [key for key in manifest.config if key.startswith("lance.auto_cleanup.")]:
