@@ -19,6 +19,7 @@ struct Pipeline::Parts {
   std::mutex mutex;
   std::optional<Actors> actors;  // Until stopped.
   core::SubmissionId last_id = 0;
+  bool has_crashed = false;
 };
 
 namespace {
@@ -34,6 +35,13 @@ Outcome turned_away(const absl::Status& reason) {
   Outcome outcome = core::failure(std::string(reason.message()));
   outcome.retryable = absl::IsResourceExhausted(reason) || absl::IsUnavailable(reason);
   return outcome;
+}
+
+std::function<void(Outcome)> never_retryable(std::function<void(Outcome)> done) {
+  return [done = std::move(done)](Outcome outcome) {
+    outcome.retryable = false;
+    done(std::move(outcome));
+  };
 }
 
 }  // namespace
@@ -93,7 +101,9 @@ void Pipeline::submit(std::vector<Submission> submissions) {
               : shared->admission.admit(arrival.bytes, arrival.timing, gives_lease);
     if (!status.ok()) {
       if (absl::IsResourceExhausted(status)) shared->metrics.count(core::Counter::kOverload);
-      refused.emplace_back(pending(std::move(submissions[i].done)), turned_away(status));
+      auto done = std::move(submissions[i].done);
+      if (parts_->has_crashed) done = never_retryable(std::move(done));
+      refused.emplace_back(pending(std::move(done)), turned_away(status));
       continue;
     }
     arrival.outcome =
@@ -149,6 +159,12 @@ void Pipeline::stop() {
   const std::optional<Actors> actors = std::exchange(parts_->actors, std::nullopt);
   lock.unlock();
   if (actors) actors->stop();
+}
+
+void Pipeline::crash() {
+  stop();
+  const std::scoped_lock lock(parts_->mutex);
+  parts_->has_crashed = true;
 }
 
 Statistics Pipeline::statistics() const {

@@ -66,9 +66,12 @@ class Pipeline {
   /// Refuses new work, drains for at most `grace`, archives the log, and then calls `done`.
   void close(Duration grace, std::function<void()> done);
 
-  /// Ends the actors wherever they are, as a crash would. Whatever still waits is answered. From
-  /// then on the pipeline refuses all work, and may outlive the actor system.
+  /// Ends the actors wherever they are. Whatever still waits is answered. From then on the pipeline
+  /// refuses all work, and may outlive the actor system.
   void stop();
+  /// Stops, to simulate the death of the process. Its caller lives on only in the simulation, and
+  /// must not be kept in a loop of retries, so no later refusal is `retryable`.
+  void crash();
 
   Statistics statistics() const;
 

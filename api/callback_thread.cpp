@@ -15,12 +15,25 @@ constexpr std::size_t kMaxWaitingMessages = 1024;
 
 }  // namespace
 
-struct CallbackThread::Queue {
+struct CallbackThread::Queue : std::enable_shared_from_this<Queue> {
   void serve() {
     std::unique_lock lock(mutex);
-    while (true) {
+    while (!ended) {
       arrived.wait(lock, [this] { return finishing || !waiting.empty(); });
-      if (waiting.empty()) break;
+      run_waiting(lock);
+    }
+    arrived.notify_all();
+  }
+
+  /// A callback that waits runs the loop, and so may come here. The next must still wait for it.
+  void serve_in_simulation() {
+    std::unique_lock lock(mutex);
+    if (!running) run_waiting(lock);
+  }
+
+  void run_waiting(std::unique_lock<std::mutex>& lock) {
+    running = true;
+    while (!waiting.empty()) {
       std::vector<std::function<void()>> batch = std::exchange(waiting, {});
       lock.unlock();
       for (auto& callback : batch) {
@@ -29,8 +42,8 @@ struct CallbackThread::Queue {
       }
       lock.lock();
     }
-    ended = true;
-    arrived.notify_all();
+    running = false;
+    ended = finishing;
   }
 
   void post(std::function<void()> callback) {
@@ -42,7 +55,12 @@ struct CallbackThread::Queue {
     }
     ++backlog;
     waiting.push_back(std::move(callback));
-    if (waiting.size() == 1) arrived.notify_all();
+    if (waiting.size() > 1) return;
+    arrived.notify_all();
+    if (!simulated) return;
+    simulated->after({}, [weak = weak_from_this()] {
+      if (const std::shared_ptr<Queue> queue = weak.lock()) queue->serve_in_simulation();
+    });
   }
 
   void run(const std::function<void()>& callback) {
@@ -68,17 +86,22 @@ struct CallbackThread::Queue {
   }
 
   Sink sink;
+  io::EventLoopPtr simulated;
   std::atomic<std::size_t> backlog = 0;
   std::atomic<std::size_t> messages = 0;
   std::mutex mutex;
   std::condition_variable arrived;
   std::vector<std::function<void()>> waiting;
+  bool running = false;
   bool finishing = false;
   bool ended = false;
 };
 
-CallbackThread::CallbackThread(Sink sink) : queue_(std::make_shared<Queue>()) {
+CallbackThread::CallbackThread(Sink sink, io::EventLoopPtr simulated)
+    : queue_(std::make_shared<Queue>()) {
   queue_->sink = std::move(sink);
+  queue_->simulated = std::move(simulated);
+  if (queue_->simulated) return;
   thread_ = std::thread([queue = queue_] { queue->serve(); });
   id_ = thread_.get_id();
 }
@@ -87,7 +110,7 @@ CallbackThread::~CallbackThread() {
   finish();
   if (is_current()) {
     thread_.detach();
-  } else {
+  } else if (thread_.joinable()) {
     thread_.join();
   }
 }
@@ -113,7 +136,12 @@ void CallbackThread::finish() {
   std::unique_lock lock(queue_->mutex);
   queue_->finishing = true;
   queue_->arrived.notify_all();
-  if (!is_current()) queue_->arrived.wait(lock, [this] { return queue_->ended; });
+  if (queue_->simulated) {
+    lock.unlock();
+    queue_->serve_in_simulation();
+  } else if (!is_current()) {
+    queue_->arrived.wait(lock, [this] { return queue_->ended; });
+  }
 }
 
 }  // namespace tiltyard::api

@@ -7,6 +7,7 @@
 #include <string>
 #include <thread>
 
+#include "io/async/event_loop.h"
 #include "tiltyard/options.h"
 
 namespace tiltyard::api {
@@ -16,7 +17,8 @@ class CallbackThread {
  public:
   using Sink = std::function<void(Severity, std::string_view)>;
 
-  explicit CallbackThread(Sink sink);
+  /// In a simulation there is no thread, and the callbacks run as steps of its loop.
+  CallbackThread(Sink sink, io::EventLoopPtr simulated);
   CallbackThread(const CallbackThread&) = delete;
   CallbackThread(CallbackThread&&) = delete;
   CallbackThread& operator=(const CallbackThread&) = delete;
@@ -32,7 +34,6 @@ class CallbackThread {
   void log(Severity severity, std::string message);
   /// The callbacks that have yet to run.
   std::size_t backlog() const;
-  bool is_current() const;
 
   /// Lets the thread end once it has run all, and waits for that unless called from it. Later
   /// callbacks run on the thread that posts them.
@@ -40,6 +41,8 @@ class CallbackThread {
 
  private:
   struct Queue;
+
+  bool is_current() const;
 
   std::shared_ptr<Queue> queue_;  // The thread may outlive this object.
   std::thread thread_;

@@ -75,8 +75,10 @@ class FeedReader {
   using Next = absl::StatusOr<std::optional<FeedEvent>>;
 
   FeedReader(const OpenTable& table, std::uint64_t offset)
-      : tail_(table.tail),
+      : simulated_(table.simulated),
+        tail_(table.tail),
         cache_(tail_->cache()),
+        loop_(simulated_),
         files_(table.store, loop_.post()),
         log_(files_),
         cursor_(offset),
@@ -124,24 +126,24 @@ class FeedReader {
       RETURN_IF_ERROR(look());
       return loop_.finish(next_in_view());
     }
-    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    const io::Clock& clock = io::clock_of(simulated_);
+    const Duration deadline = clock.steady() + timeout;
     const std::uint64_t looks_before = tail_->looks_begun();
     while (true) {
       Next event = next_known();
       if (!is_end(event)) return event;
       // Only a look that began after this call did can show that nothing came before the call.
-      const bool is_late = std::chrono::steady_clock::now() >= deadline;
+      const bool is_late = clock.steady() >= deadline;
       if (is_late && last_look_ > looks_before) return event;
 
       const auto woken = std::make_shared<std::promise<void>>();
-      const std::future<void> wake = woken->get_future();
       const auto set = [woken] { woken->set_value(); };
       if (is_late) {
         RETURN_IF_ERROR(tail_->wait(this, {looks_before, std::nullopt, set}));
-        wake.wait();
+        io::future_of(*woken, simulated_).get();
       } else {
         RETURN_IF_ERROR(tail_->wait(this, {last_look_, head(), set}));
-        if (wake.wait_until(deadline) == std::future_status::timeout) tail_->cancel(this);
+        if (!io::wait_until(simulated_, woken->get_future(), deadline)) tail_->cancel(this);
       }
     }
   }
@@ -210,6 +212,7 @@ class FeedReader {
     co_return event;
   }
 
+  io::EventLoopPtr simulated_;
   std::shared_ptr<LogTail> tail_;
   std::shared_ptr<FeedCache> cache_;
   io::BlockingLoop loop_;
@@ -252,7 +255,7 @@ Feed Table::feed(std::uint64_t from_offset) const {
 
 absl::StatusOr<std::optional<LogEntry>> Table::find(std::string_view uuid) const {
   RETURN_IF_ERROR(api::check_not_replaced(*table_));
-  return io::block_on(table_->store, [uuid, seen = version()](const io::Files& files) {
+  return table_->block_on([uuid, seen = version()](const io::Files& files) {
     return api::find_entry(files, seen, std::string(uuid));
   });
 }

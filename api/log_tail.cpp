@@ -46,8 +46,11 @@ struct TailView {
 }  // namespace
 
 LogTail::LogTail(std::shared_ptr<io::Store> store, std::shared_ptr<actors::VisibleHead> head,
-                 Pace pace)
-    : store_(std::move(store)), head_(std::move(head)), pace_(pace) {
+                 Pace pace, io::EventLoopPtr simulated)
+    : simulated_(std::move(simulated)),
+      store_(std::move(store)),
+      head_(std::move(head)),
+      pace_(pace) {
   head_->on_change([this] { hurry(); });
 }
 
@@ -88,7 +91,9 @@ absl::Status LogTail::wait(const void* owner, Waiter waiter) {
     waiter.wake();
     return absl::OkStatus();
   }
-  if (!running_) {
+  if (simulated_) {
+    schedule_simulated_look(waiter.head ? pace_.longest : pace_.shortest);
+  } else if (!running_) {
     if (thread_.joinable()) thread_.join();
     try {
       thread_ = std::thread([this] { run(); });
@@ -111,7 +116,20 @@ void LogTail::cancel(const void* owner) {
 
 void LogTail::hurry() {
   const std::scoped_lock lock(mutex_);
+  if (simulated_) schedule_simulated_look(pace_.shortest);
   if (!std::exchange(hurried_, true)) changed_.notify_one();
+}
+
+void LogTail::schedule_simulated_look(Duration pause) {
+  const Duration due = simulated_->steady() + pause;
+  if (due >= simulated_look_due_) return;
+  simulated_look_due_ = due;
+  simulated_->after(pause, [weak = weak_from_this(), due] {
+    const std::shared_ptr<LogTail> tail = weak.lock();
+    if (!tail || tail->simulated_look_due_ != due) return;
+    tail->simulated_look_due_ = Duration::max();
+    tail->end_look({.number = ++tail->looks_begun_});
+  });
 }
 
 void LogTail::run() {

@@ -25,7 +25,10 @@ namespace tiltyard::api {
 
 /// It looks at the store when this coordinator sees a new version, and at intervals for those of
 /// other processes. It has a thread only while feeds wait. Safe on any thread.
-class LogTail {
+///
+/// A simulation has no thread to give it. There its looks read nothing and only wake the feeds,
+/// each of which then looks for itself, as after a look that failed.
+class LogTail : public std::enable_shared_from_this<LogTail> {
  public:
   /// The pause between looks doubles from the shortest to the longest while they find nothing. The
   /// shortest always holds, so that under a steady writer one look serves several commits.
@@ -50,7 +53,8 @@ class LogTail {
     std::function<void()> wake;
   };
 
-  LogTail(std::shared_ptr<io::Store> store, std::shared_ptr<actors::VisibleHead> head, Pace pace);
+  LogTail(std::shared_ptr<io::Store> store, std::shared_ptr<actors::VisibleHead> head, Pace pace,
+          io::EventLoopPtr simulated = nullptr);
   LogTail(const LogTail&) = delete;
   LogTail(LogTail&&) = delete;
   LogTail& operator=(const LogTail&) = delete;
@@ -73,10 +77,13 @@ class LogTail {
 
   void hurry();
   void run();
+  /// Call it with the lock held.
+  void schedule_simulated_look(Duration pause);
   /// Waits until the next look is due, and gives its number. Nothing if the thread is to end.
   std::optional<std::uint64_t> begin_look(Clock::time_point last_end, Duration pause);
   void end_look(Look look);
 
+  const io::EventLoopPtr simulated_;
   const std::shared_ptr<io::Store> store_;
   const std::shared_ptr<actors::VisibleHead> head_;
   const Pace pace_;
@@ -88,6 +95,7 @@ class LogTail {
   std::uint64_t looks_begun_ = 0;
   Look last_look_;
   std::weak_ptr<FeedCache> cache_;
+  Duration simulated_look_due_ = Duration::max();
   bool hurried_ = false;
   bool running_ = false;
   bool ending_ = false;

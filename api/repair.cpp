@@ -1,11 +1,14 @@
 // `plan_repair` and `repair`
 #include "tiltyard/repair.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/escaping.h>
+
+#include "api/platform.h"
 #include "core/base/status.h"
 #include "core/format/paths.h"
 #include "io/async/block_on.h"
-#include "io/clock.h"
-#include "io/store/storage.h"
+#include "io/store/location.h"
 #include "io/table/repair/repair.h"
 
 namespace tiltyard {
@@ -13,19 +16,23 @@ namespace {
 
 absl::StatusOr<Repair> run_repair(std::string_view location, const TableOptions& options,
                                   bool apply) {
-  io::Storage storage(CoordinatorOptions().io_threads);
-  ASSIGN_OR_RETURN(const auto store,
-                   storage.open(location, {.settings = options.storage,
-                                           .sync = options.sync,
-                                           .pinned_folder = core::kVersionsFolder,
-                                           .refresh_credentials = options.refresh_credentials}));
-  io::Entropy& entropy = io::system_entropy();
+  ASSIGN_OR_RETURN(const std::string canonical, io::canonical_location(location));
+  const std::unique_ptr<api::Platform> platform = api::start_platform({.actor_threads = 1});
+  const absl::Cleanup stop = [&platform] { platform->stop(); };
+  ASSIGN_OR_RETURN(
+      const auto store,
+      platform->open_store(canonical, {.settings = options.storage,
+                                       .sync = options.sync,
+                                       .pinned_folder = core::kVersionsFolder,
+                                       .refresh_credentials = options.refresh_credentials}));
+  const io::EventLoopPtr simulated = platform->event_loop();
   const io::RepairSettings settings{
       .apply = apply,
-      .seed = absl::StrFormat("%016x%016x", entropy.next(), entropy.next()),
-      .timestamp = io::system_clock().wall()};
+      .seed = absl::BytesToHexString(actors::random_seed(api::thread_entropy())),
+      .timestamp = io::clock_of(simulated).wall()};
   auto repair = io::block_on(
-      store, [&settings](const io::Files& files) { return io::repair_table(files, settings); });
+      store, [&settings](const io::Files& files) { return io::repair_table(files, settings); },
+      simulated);
   RETURN_IF_ERROR(core::about(location, repair.status()));
   return repair;
 }

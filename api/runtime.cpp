@@ -6,7 +6,6 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "actors/shell.h"
 #include "core/base/status.h"
 #include "io/async/block_on.h"
 #include "io/store/location.h"
@@ -36,16 +35,14 @@ auto comparable(const TableOptions& options) {
 std::future<void> drain(const OpenTable& table, Duration grace) {
   const auto done = std::make_shared<std::promise<void>>();
   table.pipeline->close(grace, [done] { done->set_value(); });
-  return done->get_future();
+  return io::future_of(*done, table.simulated);
 }
 
 }  // namespace
 
 Runtime::Runtime(CoordinatorOptions options)
-    : callbacks_(std::make_shared<CallbackThread>(std::move(options.log_sink))),
-      system_(actors::start_actor_system(options.actor_threads)),
-      storage_(std::make_unique<io::Storage>(options.io_threads)),
-      long_work_("tiltyard-work", 1, options.actor_threads),
+    : platform_(start_platform(options)),
+      callbacks_(std::make_shared<CallbackThread>(std::move(options.log_sink), simulated_)),
       key_memory_(std::make_shared<actors::KeyMemory>(options.max_key_index_bytes)) {}
 
 absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view location,
@@ -77,9 +74,10 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::open(std::string_view locati
 absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::string& location,
                                                                   const TableOptions& options) {
   std::unique_lock lock(mutex_);
+  // In a simulation the closing call is further up this very stack, so waiting for it cannot help.
   table_closed_.wait(lock, [&] {
     const auto found = tables_.find(location);
-    return !check_available(location).ok() || found == tables_.end() ||
+    return simulated_ || !check_available(location).ok() || found == tables_.end() ||
            !being_closed_.contains(found->second.get());
   });
   RETURN_IF_ERROR(check_available(location));
@@ -94,21 +92,14 @@ absl::StatusOr<std::shared_ptr<OpenTable>> Runtime::find_or_spawn(const std::str
                                                       const std::string& message) {
     callbacks->log(severity, location + ": " + message);
   };
-  const auto long_work = [this](std::function<void()> job) {
-    long_work_.run([job = std::move(job)](io::ThreadPool::Dispatch /*dispatch*/) { job(); });
-  };
-  actors::Environment environment{.store = store,
-                                  .clock = &io::system_clock(),
-                                  .entropy = &io::system_entropy(),
-                                  .log = log,
-                                  .long_work = long_work,
-                                  .key_memory = key_memory_,
-                                  .options = options};
+  actors::Environment environment{
+      .store = store, .log = log, .key_memory = key_memory_, .options = options};
   // On a local disk we never yield. A rival's attempt is over in a millisecond, and each look for
   // one would read the whole of `_transactions/`.
   if (io::scheme_of(location).empty()) environment.options.max_yield = {};
-  auto pipeline = std::make_unique<actors::Pipeline>(*system_, std::move(environment));
-  return tables_[location] = std::make_shared<OpenTable>(OpenTable{.options = options,
+  auto pipeline = platform_->spawn(std::move(environment));
+  return tables_[location] = std::make_shared<OpenTable>(OpenTable{.simulated = simulated_,
+                                                                   .options = options,
                                                                    .store = store,
                                                                    .callbacks = callbacks_,
                                                                    .pipeline = std::move(pipeline),
@@ -124,13 +115,15 @@ absl::Status Runtime::check_available(const std::string& location) const {
 absl::StatusOr<std::shared_ptr<io::Store>> Runtime::open_store(const std::string& location,
                                                                const TableOptions& options,
                                                                std::string pinned_folder) {
-  return storage_->open(location, {.settings = options.storage,
-                                   .sync = options.sync,
-                                   .pinned_folder = std::move(pinned_folder),
-                                   .refresh_credentials = options.refresh_credentials});
+  return platform_->open_store(location, {.settings = options.storage,
+                                          .sync = options.sync,
+                                          .pinned_folder = std::move(pinned_folder),
+                                          .refresh_credentials = options.refresh_credentials});
 }
 
 void Runtime::close(Duration grace) {
+  // In a simulation the first call may be further up this very stack, and cannot be waited for.
+  if (simulated_ && closing_) return;
   std::call_once(closed_, [&] { end_actors(grace); });
   callbacks_->finish();
 }
@@ -166,7 +159,7 @@ absl::Status Runtime::drop_table(std::string_view location, const TableOptions& 
   };
 
   if (table) close_table(table, Duration::zero());
-  return core::about(canonical, io::block_on(store, io::drop_table));
+  return core::about(canonical, io::block_on(store, io::drop_table, simulated_));
 }
 
 void Runtime::end_actors(Duration grace) {
@@ -180,10 +173,7 @@ void Runtime::end_actors(Duration grace) {
   for (const auto& [location, table] : tables) drained.push_back(drain(*table, grace));
   for (const auto& future : drained) future.wait();
   for (const auto& [location, table] : tables) table->pipeline->stop();
-  // Calls in flight hold the addresses of actors, which must not outlive their system.
-  storage_.reset();
-  long_work_.stop();
-  system_.reset();
+  platform_->stop();
 }
 
 }  // namespace tiltyard::api

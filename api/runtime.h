@@ -1,4 +1,4 @@
-// A coordinator's threads and tables.
+// A coordinator's tables, and the platform that they run on.
 #pragma once
 
 #include <condition_variable>
@@ -13,8 +13,7 @@
 #include <absl/status/statusor.h>
 
 #include "api/open_table.h"
-#include "io/store/storage.h"
-#include "io/store/thread_pool.h"
+#include "api/platform.h"
 
 namespace tiltyard::api {
 
@@ -39,14 +38,13 @@ class Runtime {
                                                         std::string pinned_folder);
   void end_actors(Duration grace);
 
+  std::unique_ptr<Platform> platform_;
+  io::EventLoopPtr simulated_ = platform_->event_loop();
   std::shared_ptr<CallbackThread> callbacks_;
   std::once_flag closed_;
 
   std::mutex mutex_;
   bool closing_ = false;
-  std::shared_ptr<caf::actor_system> system_;
-  std::unique_ptr<io::Storage> storage_;
-  io::ThreadPool long_work_;
   std::shared_ptr<actors::KeyMemory> key_memory_;
   std::map<std::string, std::shared_ptr<OpenTable>> tables_;  // By canonical location.
   /// Tables that `close_table` is draining, once for each such call.

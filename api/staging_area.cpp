@@ -2,11 +2,13 @@
 #include <set>
 #include <utility>
 
+#include <absl/strings/escaping.h>
+
 #include "api/open_table.h"
+#include "api/platform.h"
 #include "core/base/status.h"
 #include "core/staging_area/stages.h"
 #include "io/async/block_on.h"
-#include "io/clock.h"
 #include "io/table/deletion_cache.h"
 #include "tiltyard/staging.h"
 
@@ -17,7 +19,7 @@ namespace {
 constexpr std::size_t kNoDeletionCache = 0;
 
 std::string random_area_seed() {
-  return absl::StrFormat("%d-%d", io::system_entropy().next(), io::system_entropy().next());
+  return absl::BytesToHexString(actors::random_seed(api::thread_entropy()));
 }
 
 /// A view's file is named after its contents, so one that already exists need not be written.
@@ -52,9 +54,8 @@ struct StagingArea::State {
       stages.track_file(file.path);
       paths.insert(file.path);
     }
-    RETURN_IF_ERROR(io::block_on(table->store, [&](const io::Files& store) {
-      return create_view_files(store, std::move(files));
-    }));
+    RETURN_IF_ERROR(table->block_on(
+        [&](const io::Files& store) { return create_view_files(store, std::move(files)); }));
     stored.merge(paths);
     return absl::OkStatus();
   }
@@ -106,7 +107,7 @@ absl::StatusOr<StagedWrite> StagingArea::stage(Transaction transaction) {
     std::vector<io::DeletionCache::Wanted> wanted;
     wanted.reserve(fragments.size());
     for (const Fragment& fragment : fragments) wanted.push_back({state, fragment});
-    io::BlockingLoop loop;
+    io::BlockingLoop loop(state_->table->simulated);
     const io::Files files(state_->table->store, loop.post());
     io::DeletionCache reader(files, kNoDeletionCache);
     return loop.finish(reader.load(std::move(wanted)));

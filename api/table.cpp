@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include <absl/cleanup/cleanup.h>
+
 #include "api/first_submission.h"
 #include "api/open_table.h"
 #include "core/base/outcomes.h"
@@ -14,6 +16,18 @@ namespace {
 /// The callback thread serves every table, and carries log messages too, so it may hold this many
 /// callbacks beyond one table's `max_in_flight`.
 constexpr std::size_t kSpareCallbacks = 65'536;
+
+/// Names one call that submits. A thread's id alone would not do, since in a simulation the actors
+/// run on their caller's thread.
+struct SubmitCall {
+  friend bool operator==(const SubmitCall&, const SubmitCall&) = default;
+
+  std::thread::id thread;
+  std::uint64_t number = 0;
+};
+
+thread_local std::uint64_t submit_calls_made = 0;
+thread_local SubmitCall submit_call_under_way;
 
 template <class Element>
 std::vector<Element> only(Element element) {
@@ -63,7 +77,7 @@ std::vector<std::future<Outcome>> Table::commit_all(std::vector<Transaction> tra
   api::FirstSubmission::note(transactions, *this);
   for (Transaction& transaction : transactions) {
     submissions.push_back({only(std::move(transaction)), options});
-    outcomes.push_back(api::promise_outcome(submissions.back()));
+    outcomes.push_back(api::promise_outcome(*table_, submissions.back()));
   }
   table_->pipeline->submit(std::move(submissions));
   return outcomes;
@@ -92,14 +106,18 @@ void Table::commit_atomic_async(std::vector<Transaction> transactions, const Com
     table->callbacks->run_now([done = std::move(done), overloaded] { done(overloaded); });
     return;
   }
-  // An outcome that arrives on the submitting thread was refused by admission. Its callback runs at
-  // once, so that a flood of refusals cannot fill the callback thread's queue.
+  const SubmitCall this_call{std::this_thread::get_id(), ++submit_calls_made};
+  const absl::Cleanup restore = [outer = std::exchange(submit_call_under_way, this_call)] {
+    submit_call_under_way = outer;
+  };
+  // An outcome that arrives within this call was refused by admission. Its callback runs at once,
+  // so that a flood of refusals cannot fill the callback thread's queue.
   auto deliver = [callbacks = table->callbacks, done = std::move(done),
-                  submitter = std::this_thread::get_id()](Outcome outcome) mutable {
+                  this_call](Outcome outcome) mutable {
     std::function<void()> call = [done = std::move(done), outcome = std::move(outcome)]() mutable {
       done(std::move(outcome));
     };
-    if (std::this_thread::get_id() == submitter) {
+    if (submit_call_under_way == this_call) {
       callbacks->run_now(std::move(call));
     } else {
       callbacks->post(std::move(call));

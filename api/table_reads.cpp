@@ -7,7 +7,6 @@
 #include "core/table/data_file_fragment.h"
 #include "core/table/file_schema.h"
 #include "core/table/schema.h"
-#include "io/async/block_on.h"
 #include "io/table/deletion_cache.h"
 #include "io/table/footer.h"
 #include "io/table/versions.h"
@@ -23,9 +22,8 @@ absl::StatusOr<core::DataFileFooter> footer_under_data(const api::OpenTable& tab
   RETURN_IF_ERROR(core::check_relative_path(path));
   if (!path.starts_with(kDataFolder))
     return core::invalid("%s does not lie under the table's data/", std::string(path));
-  return io::block_on(table.store, [&](const io::Files& files) {
-    return io::read_footer(files, std::string(path));
-  });
+  return table.block_on(
+      [&](const io::Files& files) { return io::read_footer(files, std::string(path)); });
 }
 
 absl::StatusOr<Fragment> fragment_under(const core::DataFileFooter& footer, std::string_view path,
@@ -40,9 +38,8 @@ absl::StatusOr<Fragment> fragment_under(const core::DataFileFooter& footer, std:
 absl::StatusOr<Snapshot> Table::snapshot_at(std::uint64_t version) const {
   const core::Head head = table_->pipeline->full_head();
   if (version == head.version()) return Snapshot(head.state);
-  const auto stored = io::block_on(table_->store, [&](const io::Files& files) {
-    return io::read_version_of(files, head, version);
-  });
+  const auto stored = table_->block_on(
+      [&](const io::Files& files) { return io::read_version_of(files, head, version); });
   if (absl::IsNotFound(stored.status()))
     return absl::NotFoundError(absl::StrFormat("the table has no version %d", version));
   RETURN_IF_ERROR(stored.status());
@@ -60,9 +57,9 @@ absl::StatusOr<std::vector<std::uint32_t>> Table::deleted_rows(const Snapshot& s
   if (unstored != nullptr && unstored->all().contains(core::Deletions::key_of(*found))) {
     return unstored->of(*found).value()->values();
   }
-  ASSIGN_OR_RETURN(const auto offsets, io::block_on(table_->store, [&](const io::Files& files) {
-                     return io::read_deletions(files, snapshot.state_, *found);
-                   }));
+  ASSIGN_OR_RETURN(const auto offsets, table_->block_on([&](const io::Files& files) {
+    return io::read_deletions(files, snapshot.state_, *found);
+  }));
   return offsets->values();
 }
 

@@ -22,7 +22,7 @@ Result ask_upkeep(const api::OpenTable& table, Request request) {
   const auto promise = std::make_shared<std::promise<Result>>();
   request.done = std::make_shared<actors::CompletionOf<Result>>(
       [promise](Result result) { promise->set_value(std::move(result)); });
-  std::future<Result> result = promise->get_future();
+  std::future<Result> result = io::future_of(*promise, table.simulated);
   // No hold is kept on the completion, so that it reports an error if the request is dropped.
   table.pipeline->ask_upkeep({std::move(request)});
   return result.get();

@@ -7,6 +7,7 @@
 #include <absl/strings/escaping.h>
 
 #include "api/first_submission.h"
+#include "api/platform.h"
 #include "core/base/bytes.h"
 #include "core/base/table_replaced.h"
 #include "core/base/uuid.h"
@@ -14,17 +15,13 @@
 #include "core/change/row_write.h"
 #include "core/format/bitmap.h"
 #include "core/format/data_file.h"
-#include "io/clock.h"
 #include "tiltyard/transaction.h"
 
 namespace tiltyard {
 namespace {
 
 std::string random_transaction_uuid() {
-  std::string seed;
-  core::append_integer(seed, io::system_entropy().next());
-  core::append_integer(seed, io::system_entropy().next());
-  return core::uuid_from(seed);
+  return core::uuid_from(actors::random_seed(api::thread_entropy()));
 }
 
 /// Text that is no uuid gives no bytes, which committing refuses.

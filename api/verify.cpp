@@ -6,7 +6,6 @@
 #include "core/base/status.h"
 #include "core/base/table_replaced.h"
 #include "core/verify/manifest_checks.h"
-#include "io/async/block_on.h"
 #include "io/table/verify/file_checks.h"
 #include "io/table/verify/index_checks.h"
 #include "io/table/verify/log_checks.h"
@@ -69,8 +68,6 @@ io::Task<absl::StatusOr<Verification>> verify_table(const io::Files& files) {
 }  // namespace
 }  // namespace api
 
-absl::StatusOr<Verification> Table::verify() const {
-  return io::block_on(table_->store, api::verify_table);
-}
+absl::StatusOr<Verification> Table::verify() const { return table_->block_on(api::verify_table); }
 
 }  // namespace tiltyard

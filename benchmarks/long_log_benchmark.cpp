@@ -17,7 +17,7 @@
 #include "io/async/block_on.h"
 #include "io/store/storage.h"
 #include "io/table/archive/archive.h"
-#include "tests/support/faulty_store.h"
+#include "tests/support/scripted_store.h"
 #include "tests/support/temporary_folder.h"
 
 namespace tiltyard {
@@ -94,14 +94,14 @@ double heap_mebibytes() {
 /// calls each take `delay_ms` longer than the page cache does.
 void huge_log_find_absent(benchmark::State& state) {
   using Kind = testing::StoreCall::Kind;
-  const auto store = std::make_shared<testing::FaultyStore>(HugeLog::store());
+  const auto store = std::make_shared<testing::ScriptedStore>(HugeLog::store());
   const auto reads = [&] { return store->calls(Kind::kRead) + store->calls(Kind::kReadEach); };
   const std::uint64_t count = state.range(0);
   const double heap_before = heap_mebibytes();
   HugeLogHandle handle(store, state.range(1) * core::kMiB);
   handle.look_up(kHugeLogRecords, 100);
 
-  const testing::Fault slow{.delay = std::chrono::milliseconds(state.range(2))};
+  const testing::ScriptedFault slow{.delay = std::chrono::milliseconds(state.range(2))};
   store->set_script([slow](const testing::StoreCall& /*call*/) { return std::optional(slow); });
   const int reads_before = reads();
   std::uint64_t sought = 0;

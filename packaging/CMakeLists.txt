@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tiltyard)
 
-install(TARGETS tiltyard tiltyard_core tiltyard_io tiltyard_proto
+install(TARGETS tiltyard tiltyard_core tiltyard_io tiltyard_proto tiltyard_testing
         EXPORT tiltyard-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tiltyard TYPE INCLUDE)
@@ -26,8 +26,10 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tiltyard-config.cmake
 # Relative, so that the prefix can be chosen when installing, and moved afterwards.
 file(RELATIVE_PATH includedir_from_libdir
      ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(tiltyard.pc.in tiltyard.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tiltyard.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(name tiltyard tiltyard-testing)
+  configure_file(${name}.pc.in ${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE RENAME copyright
         DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/libtiltyard-dev)
 

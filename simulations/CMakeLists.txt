@@ -1,9 +1,23 @@
-tiltyard_sources(sources kernel storage stock model workload world)
+# What embedders link to test their services. `tiltyard-sim` is built on the same kernel and stores.
+tiltyard_library(tiltyard_testing kernel storage testing)
+add_library(tiltyard::testing ALIAS tiltyard_testing)
+set_target_properties(tiltyard_testing PROPERTIES EXPORT_NAME testing)
+target_link_libraries(tiltyard_testing
+  PUBLIC tiltyard
+  PRIVATE tiltyard_io ${CAF_CORE} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+if(NOT TILTYARD_BUILD_TESTS)
+  if(NOT TILTYARD_INSTALL)
+    set_target_properties(tiltyard_testing PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+  return()
+endif()
+
+tiltyard_sources(sources stock model workload world)
 add_library(tiltyard_simulator STATIC simulator.cpp ${sources})
 tiltyard_configure(tiltyard_simulator)
 target_link_libraries(tiltyard_simulator
-  PUBLIC tiltyard tiltyard_io
-  PRIVATE ${CAF_CORE} roaring::roaring nlohmann_json::nlohmann_json)
+  PUBLIC tiltyard_testing tiltyard_io
+  PRIVATE roaring::roaring)
 
 tiltyard_program(tiltyard-sim main.cpp)
 target_link_libraries(tiltyard-sim PRIVATE tiltyard_simulator)

@@ -1,4 +1,4 @@
-# A seed gives one trace in every process, whether or not its timeline is written.
+# A seed gives one trace in every process and on any thread, whether or not its timeline is written.
 
 function(simulate variable)
   execute_process(COMMAND ${SIMULATOR} ${ARGN} OUTPUT_VARIABLE output ERROR_QUIET)
@@ -9,7 +9,7 @@ function(simulate variable)
 endfunction()
 
 simulate(first --seed 1 --runs ${SEEDS})
-simulate(second --seed 1 --runs ${SEEDS})
+simulate(second --seed 1 --runs ${SEEDS} --jobs 3)
 simulate(plain --seed 7)
 simulate(traced --seed 7 --trace timeline.json)
 simulate(another --seed 8)

@@ -2,11 +2,16 @@
 
 #include <chrono>
 #include <fstream>
+#include <functional>
 #include <iostream>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <thread>
+#include <vector>
 
 #include <absl/strings/numbers.h>
 
@@ -16,11 +21,14 @@ namespace {
 constexpr std::size_t kEventsShown = 25;
 constexpr std::uint64_t kFailuresExplained = 3;
 
-constexpr const char* kUsage = R"(Usage: %s [--seed N] [--runs K] [--trace FILE] [--coverage]
+constexpr std::uint64_t kMaxJobs = 1024;
+constexpr const char* kUsage =
+    R"(Usage: %s [--seed N] [--runs K] [--jobs J] [--trace FILE] [--coverage]
 Runs tiltyard's actors on one thread, under faults, and checks every promise.
 
   --seed N      The first seed. The default is 1.
   --runs K      How many seeds to run. The default is 1.
+  --jobs J      How many to run at once, up to 1024. The output is the same for any. The default is 1.
   --trace FILE  Writes the timeline of a single seed, which ui.perfetto.dev opens.
   --coverage    Prints how often each rare path was taken, and fails if one never was.
 )";
@@ -29,6 +37,7 @@ struct Arguments {
   std::string program;
   std::uint64_t seed = 1;
   std::uint64_t runs = 1;
+  std::uint64_t jobs = 1;
   std::string trace_file;
   bool coverage = false;
   bool help = false;
@@ -41,9 +50,16 @@ std::optional<Arguments> parse_arguments(std::span<const char* const> words) {
     const std::string_view option = words[i];
     const bool has_value = i + 1 < words.size();
     bool understood = true;
-    if (option == "--seed" || option == "--runs") {
-      std::uint64_t& number = option == "--seed" ? arguments.seed : arguments.runs;
-      understood = has_value && absl::SimpleAtoi(words[++i], &number) && arguments.runs > 0;
+    const auto take_number = [&](std::uint64_t& number, std::uint64_t least, std::uint64_t most) {
+      return has_value && absl::SimpleAtoi(words[++i], &number) && number >= least &&
+             number <= most;
+    };
+    if (option == "--seed") {
+      understood = take_number(arguments.seed, 0, UINT64_MAX);
+    } else if (option == "--runs") {
+      understood = take_number(arguments.runs, 1, UINT64_MAX);
+    } else if (option == "--jobs") {
+      understood = take_number(arguments.jobs, 1, kMaxJobs);
     } else if (option == "--trace" && has_value) {
       arguments.trace_file = words[++i];
     } else if (option == "--coverage") {
@@ -82,27 +98,50 @@ bool report_coverage(const Counters& counters) {
   return complete;
 }
 
+/// Runs the seeds on `jobs` threads, and gives their reports to `take` in order, one at a time.
+void run_in_order(const Arguments& arguments, const std::function<Report(std::uint64_t)>& run_seed,
+                  const std::function<void(std::uint64_t, Report&)>& take) {
+  std::mutex mutex;
+  std::uint64_t begun = 0;
+  std::uint64_t taken = 0;
+  std::map<std::uint64_t, Report> early;
+  const auto work = [&] {
+    std::unique_lock lock(mutex);
+    while (begun < arguments.runs) {
+      const std::uint64_t i = begun++;
+      lock.unlock();
+      Report report = run_seed(arguments.seed + i);
+      lock.lock();
+      early.emplace(i, std::move(report));
+      for (; early.contains(taken); ++taken)
+        take(arguments.seed + taken, early.extract(taken).mapped());
+    }
+  };
+  std::vector<std::jthread> others(arguments.jobs - 1);
+  for (std::jthread& thread : others) thread = std::jthread(work);
+  work();
+}
+
 int run_seeds(const Arguments& arguments, const Adjustment& adjust) {
   const auto started = std::chrono::steady_clock::now();
   const Recording recording =
       arguments.trace_file.empty() ? Recording::kHashOnly : Recording::kAllEvents;
   Trace all(Recording::kHashOnly);
   std::uint64_t failed = 0;
-  for (std::uint64_t i = 0; i < arguments.runs; ++i) {
-    const std::uint64_t seed = arguments.seed + i;
-    Report report = run(seed, adjust, recording);
+  std::ofstream timeline;
+  if (!arguments.trace_file.empty()) timeline.open(arguments.trace_file);
+  const auto take = [&](std::uint64_t seed, Report& report) {
     all.mix(report.trace.hash());
     for (const auto& [path, count] : report.trace.counters()) all.counters()[path] += count;
-    if (report.violation) {
-      std::cout << "seed " << seed << " failed " << report.violation->checker() << ": "
-                << report.violation->what() << '\n'
-                << std::flush;
-      if (++failed <= kFailuresExplained) explain(arguments, seed, adjust, report);
-    }
-    if (arguments.trace_file.empty()) continue;
-    std::ofstream file(arguments.trace_file);
-    report.trace.write_timeline(file);
-    if (file.flush()) continue;
+    if (timeline.is_open()) report.trace.write_timeline(timeline);
+    if (!report.violation) return;
+    std::cout << "seed " << seed << " failed " << report.violation->checker() << ": "
+              << report.violation->what() << '\n'
+              << std::flush;
+    if (++failed <= kFailuresExplained) explain(arguments, seed, adjust, report);
+  };
+  run_in_order(arguments, [&](std::uint64_t seed) { return run(seed, adjust, recording); }, take);
+  if (!arguments.trace_file.empty() && !timeline.flush()) {
     std::cerr << "cannot write " << arguments.trace_file << '\n';
     return 1;
   }

@@ -126,6 +126,12 @@ std::optional<std::uint32_t> column_of_field(const pb::DataFile& entry, std::int
   return column < 0 ? std::nullopt : std::optional<std::uint32_t>(column);
 }
 
+bool lists_part_of(const pb::DataFile& entry, const ColumnType& column) {
+  return std::ranges::count(entry.fields(), column.field.id()) > 0 ||
+         std::ranges::any_of(column.children,
+                             [&](const ColumnType& child) { return lists_part_of(entry, child); });
+}
+
 absl::StatusOr<Column> decode_data_file(std::string_view bytes, const pb::DataFile& entry,
                                         const ColumnType& row, ByteBudget& budget) {
   ASSIGN_OR_RETURN(const DataFileFooter footer, parse_data_file_footer(bytes, bytes.size()));

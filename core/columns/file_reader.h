@@ -21,6 +21,9 @@ namespace tiltyard::core {
 /// The file's column that holds the field, if any does.
 std::optional<std::uint32_t> column_of_field(const pb::DataFile& entry, std::int32_t field);
 
+/// Whether the entry lists the column, or any field under it.
+bool lists_part_of(const pb::DataFile& entry, const ColumnType& column);
+
 /// The values of `row`'s members, in their normal form, from a whole file. `entry` must list them.
 absl::StatusOr<Column> decode_data_file(std::string_view bytes, const pb::DataFile& entry,
                                         const ColumnType& row, ByteBudget& budget);

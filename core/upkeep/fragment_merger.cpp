@@ -15,12 +15,6 @@
 namespace tiltyard::core {
 namespace {
 
-bool lists_part_of(const pb::DataFile& file, const ColumnType& type) {
-  return std::ranges::count(file.fields(), type.field.id()) > 0 ||
-         std::ranges::any_of(type.children,
-                             [&](const ColumnType& child) { return lists_part_of(file, child); });
-}
-
 std::size_t bytes_of_a_null(const ColumnType& type) {
   return Column::nulls(type, 1).size_of(type, 0, 1);
 }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "io/async/event_loop.h"
 #include "io/async/files.h"
 #include "io/async/task.h"
 
@@ -16,6 +17,8 @@ namespace tiltyard::io {
 /// A mailbox that the calling thread empties itself.
 class BlockingLoop {
  public:
+  explicit BlockingLoop(EventLoopPtr simulated = nullptr) : simulated_(std::move(simulated)) {}
+
   Post post() const {
     return [weak = std::weak_ptr(inbox_)](std::function<void()> step) {
       const auto inbox = weak.lock();
@@ -40,6 +43,8 @@ class BlockingLoop {
   };
 
   std::function<void()> next() {
+    if (simulated_)
+      simulated_->run_until([this] { return !inbox_->steps.empty(); }, EventLoop::kNoDeadline);
     std::unique_lock lock(inbox_->mutex);
     inbox_->arrived.wait(lock, [this] { return !inbox_->steps.empty(); });
     auto step = std::move(inbox_->steps.front());
@@ -47,13 +52,14 @@ class BlockingLoop {
     return step;
   }
 
+  EventLoopPtr simulated_;
   std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
 };
 
 /// The result of the task that `start(files)` returns.
 template <class Start>
-auto block_on(std::shared_ptr<Store> store, const Start& start) {
-  BlockingLoop loop;
+auto block_on(std::shared_ptr<Store> store, const Start& start, EventLoopPtr simulated = nullptr) {
+  BlockingLoop loop(std::move(simulated));
   const Files files(std::move(store), loop.post());
   return loop.finish(start(files));
 }

@@ -51,7 +51,7 @@ void Loop::spawn_in(const std::string& process,
   }
 }
 
-bool Loop::step() {
+bool Loop::step(Duration limit) {
   if (!urgent_.empty()) {
     const Action action = std::move(urgent_.front());
     urgent_.pop_front();
@@ -65,19 +65,27 @@ bool Loop::step() {
     run_an_actor();
     return true;
   }
-  if (due == Duration::max()) return false;
+  if (due == Duration::max() || due > limit) {
+    if (limit != Duration::max()) advance_to(limit);
+    return false;
+  }
   advance_to(due);
   if (due == timer) return actors_->scheduler.trigger_timeout();
   scheduled_.extract(scheduled_.begin()).mapped()();
   return true;
 }
 
+void Loop::run_actors() {
+  while (actors_->scheduler.has_job()) run_an_actor();
+}
+
 void Loop::wind_down() {
   do {
-    urgent_.clear();
-    scheduled_.clear();
+    // What an action holds may schedule more as it is destroyed.
+    std::exchange(urgent_, {});
+    std::exchange(scheduled_, {});
     actors_->scheduler.clock().cancel_all();
-  } while (actors_->scheduler.try_run_once());
+  } while (actors_->scheduler.try_run_once() || !urgent_.empty() || !scheduled_.empty());
 }
 
 void Loop::advance_to(Duration time) {

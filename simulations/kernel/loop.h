@@ -44,8 +44,11 @@ class Loop {
   /// Calls `spawn`, and shows the actors that it makes under `process` in the timeline.
   void spawn_in(const std::string& process, const std::function<void(caf::actor_system&)>& spawn);
 
-  /// Runs one action, or one message of an actor chosen at random. False if there is neither.
-  bool step();
+  /// Runs one action, or one message of an actor chosen at random. If nothing is due by `limit`, it
+  /// returns false and the time is then `limit`, unless there is none. An action may call it too.
+  bool step(Duration limit = Duration::max());
+  /// Runs the actors until none has a message, and no action or timer meanwhile.
+  void run_actors();
   /// Forgets every action and timer, and lets the actors that were told to end do so.
   void wind_down();
 

@@ -10,26 +10,45 @@
 namespace tiltyard::sim {
 namespace {
 
-/// Whether a version since the Project's read had a fragment with none of the columns that it
-/// keeps.
-bool may_empty_a_fragment(const Job& project, const History& history) {
-  const auto is_emptied = [&](const pb::DataFragment& fragment) {
-    return std::ranges::none_of(*project.steps.front().columns,
-                                [&](const auto& column) { return stores(fragment, column.first); });
-  };
+/// Whether the version that the job read, or a later one, has the property.
+template <class Property>
+bool any_since_read(const Job& job, const History& history, const Property& has_it) {
   return std::ranges::any_of(history.versions, [&](const VersionPtr& version) {
-    return version->number() >= project.read->number() &&
-           std::ranges::any_of(version->file.manifest.fragments(), is_emptied);
+    return version->number() >= job.read->number() && has_it(*version);
   });
 }
 
-/// Whether a version since the job's read had columns that one of its row writes does not fit.
-bool may_not_fit(const Job& job, const History& history) {
-  return std::ranges::any_of(history.versions, [&](const VersionPtr& version) {
-    return version->number() >= job.read->number() &&
-           std::ranges::any_of(job.steps, [&](const Step& step) {
-             return step.row_write && !fits(*step.row_write, version->contents.columns);
-           });
+/// Whether a Project would leave a fragment of `version` with no column.
+bool empties_a_fragment(const Step& project, const TableVersion& version) {
+  return std::ranges::any_of(version.file.manifest.fragments(), [&](const Fragment& fragment) {
+    return std::ranges::none_of(*project.columns,
+                                [&](const auto& column) { return stores(fragment, column.first); });
+  });
+}
+
+/// Whether a change of columns would leave a file that holds the struct and none of its members.
+bool empties_a_struct(const Step& step, const TableVersion& version) {
+  const auto is_member = [&](int field) {
+    return step.columns->contains(field) && is_nested(*step.columns->find(field));
+  };
+  const auto is_emptied = [&](const pb::DataFile& file) {
+    return std::ranges::count(file.fields(), kStructField) > 0 &&
+           std::ranges::none_of(file.fields(), is_member);
+  };
+  return std::ranges::any_of(*step.columns, is_nested) &&
+         std::ranges::any_of(version.file.manifest.fragments(), [&](const Fragment& fragment) {
+           return std::ranges::any_of(fragment.files(), is_emptied);
+         });
+}
+
+/// Whether a sound job cannot be applied to `version`.
+bool is_invalid_on(const Job& job, const TableVersion& version) {
+  return std::ranges::any_of(job.steps, [&](const Step& step) {
+    return (step.row_write && !fits(*step.row_write, version.contents.columns)) ||
+           (step.kind == Kind::kProject && empties_a_fragment(step, version)) ||
+           ((step.kind == Kind::kProject || step.kind == Kind::kMerge) &&
+            empties_a_struct(step, version)) ||
+           is_barred_by_tagged_history(step, version);
   });
 }
 
@@ -44,7 +63,10 @@ Referee::Referee(Loop& loop, Disk& disk, std::function<void(const TableVersion&)
   history_.has_log_horizon = upkeep.keep_log_for.has_value();
   disk.on_create = [this](const auto& path, const auto& process) { created(path, process); };
   for (const auto kind : kKindNames) loop.trace().declare_probe("committed." + std::string(kind));
-  loop.trace().declare_probe("index_followed_row");
+  for (const char* probe :
+       {"index_followed_row", "tagged_history.followed", "nested.written_in_place",
+        "nested.row_write", "key_filter.bloom", "key_filter.exact", "key_filter.stock"})
+    loop.trace().declare_probe(probe);
 }
 
 std::vector<Attempt*> Referee::submitted(const std::vector<JobPtr>& jobs,
@@ -183,18 +205,18 @@ void Referee::answered(Attempt& attempt, const Outcome& outcome, bool troubled) 
   }
   bool justified = troubled;
   if (trace.probe("outcome.invalid", outcome.status == kInvalid)) {
-    const bool history_is_gone = attempt.power_cuts != disk_.power_cuts();
-    const bool writes_rows =
-        std::ranges::any_of(job.steps, [](const Step& step) { return step.row_write.has_value(); });
+    // The version that made it invalid may have gone with the power.
+    const bool cause_is_gone = attempt.power_cuts != disk_.power_cuts() &&
+                               std::ranges::any_of(undone_, [&](const VersionPtr& gone) {
+                                 return is_invalid_on(job, *gone);
+                               });
     const VersionPtr& restored = job.steps.front().restored;
     const bool may_have_expired =
         loop_.trace().probe("upkeep.refused_a_restore",
                             restored && !history_.tagged.contains(restored->number()) &&
                                 outcome.message.find("cannot be restored") != std::string::npos);
-    justified = job.flawed || lost_its_files(job) || may_have_expired ||
-                (writes_rows && (history_is_gone || may_not_fit(job, history_))) ||
-                (job.steps.front().kind == Kind::kProject &&
-                 (history_is_gone || may_empty_a_fragment(job, history_)));
+    justified = job.flawed || lost_its_files(job) || may_have_expired || cause_is_gone ||
+                any_since_read(job, history_, std::bind_front(is_invalid_on, std::cref(job)));
   } else if (trace.probe("outcome.failed", outcome.status == kFailed)) {
     justified |=
         trace.probe("outcome.fenced", may_be_fenced(attempt.process) ||
@@ -301,6 +323,9 @@ void Referee::rolled_back(std::uint64_t survivor, const std::vector<std::string>
             record.version);
     record.version = 0;
   }
+  undone_.insert(undone_.end(),
+                 history_.versions.begin() + static_cast<std::ptrdiff_t>(survivor + 1),
+                 history_.versions.end());
   history_.versions.resize(survivor + 1);
   history_.expired.erase(history_.expired.upper_bound(survivor), history_.expired.end());
   history_.lost.erase(history_.lost.upper_bound(survivor), history_.lost.end());

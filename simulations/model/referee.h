@@ -104,6 +104,8 @@ class Referee {
   std::set<std::string> lost_files_;
   /// The head that the last power cut left.
   std::uint64_t last_survivor_ = 0;
+  /// The versions that power cuts have undone.
+  std::vector<VersionPtr> undone_;
 };
 
 }  // namespace tiltyard::sim

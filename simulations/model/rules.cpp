@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "simulations/stock/index.h"
+
 namespace tiltyard::sim {
 namespace {
 
@@ -42,6 +44,16 @@ bool edits_metadata(const Step& step) {
   return step.transaction.to_proto().update_config().has_table_metadata_updates();
 }
 
+/// Such keys can be compared only with others of the kind.
+bool has_exact_filter(const Step& step) {
+  return step.transaction.to_proto().update().inserted_rows().has_exact();
+}
+
+bool brings_tagged_entry(const Step& rewrite) {
+  const auto& entry = rewrite.transaction.intent().reuse_entry;
+  return entry && entry->index_version() > 0;
+}
+
 bool carries_indices(const Step& rewrite) {
   return rewrite.transaction.intent().reuse_entry ||
          rewrite.transaction.to_proto().rewrite().rewritten_indices_size() > 0;
@@ -76,6 +88,8 @@ class Pair {
       case kOverlay:
         return column_write();
       case kRewrite:
+        if (theirs_.kind == kRewrite && same_fragment_ && brings_tagged_entry(mine_))
+          return Allowed::kFinal;
         return retry_if(rewrite_conflicts());
       case kIndex:
         return retry_if(index_conflicts());
@@ -116,7 +130,8 @@ class Pair {
 
   bool upsert_conflicts() const {
     return mine_.claims && is(theirs_, {kAppend, kUpdate, kUpdateInPlace}) &&
-           overlap(*mine_.claims, theirs_.claims.value_or(*mine_.claims));
+           (overlap(*mine_.claims, theirs_.claims.value_or(*mine_.claims)) ||
+            has_exact_filter(mine_) != has_exact_filter(theirs_));
   }
 
   /// A stock Update's record does not tell the rows that it moved from those deleted before.
@@ -238,8 +253,24 @@ void write_cell(const Step& step, const CellWrite& write, const Contents& read,
 
 bool fits(const RowWrite& write, const Columns& columns) {
   if (columns.empty()) return write.kind != RowWriteKind::kDeleteKeys;
-  return write.kind == RowWriteKind::kUpsert ? write.columns == columns
-                                             : std::ranges::includes(columns, write.columns);
+  if (write.kind == RowWriteKind::kUpsert) return write.columns == columns;
+  // A struct comes whole or not at all.
+  const auto members = std::ranges::count_if(write.columns, is_nested);
+  return std::ranges::includes(columns, write.columns) &&
+         (members == 0 || members == std::ranges::count_if(columns, is_nested));
+}
+
+bool is_barred_by_tagged_history(const Step& step, const Scan& version) {
+  const bool is_tagged = has_tagged_history(version);
+  if (step.kind == kOverlay) return is_tagged;
+  if (step.kind != kRewrite || !(is_tagged || brings_tagged_entry(step))) return false;
+  const Intent& intent = step.transaction.intent();
+  const auto has_overlays = [&version](std::uint32_t id) {
+    return version.layout.contains(id) && version.fragment(id).overlays_size() > 0;
+  };
+  return (!intent.reuse_entry && !intent.keeps_row_order) ||
+         step.transaction.to_proto().rewrite().rewritten_indices_size() > 0 ||
+         std::ranges::any_of(step.fragments, has_overlays);
 }
 
 Step resolve_row_write(const Step& step, const TableVersion& parent, const Contents& contents) {

@@ -16,6 +16,8 @@ bool overlap(const Set& a, const Other& b) {
 
 /// Whether a table of these columns must take the row write. One that has none does not exist.
 bool fits(const RowWrite& write, const Columns& columns);
+/// Whether the step may be refused on `version` because a tagged reuse history cannot record it.
+bool is_barred_by_tagged_history(const Step& step, const Scan& version);
 /// The step that a row write comes to on `contents`, which are `parent`'s after earlier steps.
 Step resolve_row_write(const Step& step, const TableVersion& parent, const Contents& contents);
 

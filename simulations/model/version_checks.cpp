@@ -44,6 +44,7 @@ class VersionChecker {
       });
       version_.applied.push_back({job, &step, std::move(fragments)});
       apply_step(step, number_, expected_);
+      count_features(step);
       if (step.restored) origin_ = step.restored.get();
       if (!version_.foreign()) trace_.probe("committed." + std::string(name_of(step.kind)));
     }
@@ -120,10 +121,12 @@ class VersionChecker {
 
   /// A query trusts a segment for the fragments that it covers, except under newer overlays.
   void check_indices(const Disk& disk) const {
+    const bool is_tagged = has_tagged_history(version_);
     for (const Segment& segment : load_segments(disk, version_)) {
       const pb::IndexMetadata& index = *segment.metadata;
       const int field = index.fields(0);
-      check_no_row_is_found_twice(disk, segment);
+      // pylance cannot open a table with a tagged history.
+      if (!is_tagged) check_no_row_is_found_twice(disk, segment);
       for (const auto& [key, row] : version_.contents.rows) {
         if (!segment.coverage.contains(row.address.fragment) ||
             row.overlaid_at.at(field) > index.dataset_version()) {
@@ -134,7 +137,7 @@ class VersionChecker {
                 "in v%d, index %s covers fragment %d but is wrong about row %d", number_,
                 index.name(), row.address.fragment, key);
         if (version_.new_fragments.contains(row.address.fragment))
-          trace_.probe("index_followed_row");
+          trace_.probe(is_tagged ? "tagged_history.followed" : "index_followed_row");
       }
     }
   }
@@ -199,6 +202,7 @@ class VersionChecker {
     version_.applied.push_back({job, resolved.get(), resolved->fragments, resolved});
     apply_step(*resolved, number_, expected_);
     const auto is_new_here = [this](RowKey key) { return !parent_.contents.rows.contains(key); };
+    if (std::ranges::any_of(step.row_write->columns, is_nested)) trace_.probe("nested.row_write");
     trace_.probe("row_write.made_table", resolved->kind == Kind::kOverwrite);
     trace_.probe("row_write.inserted", resolved->counts[0] > 0);
     trace_.probe("row_write.updated", resolved->counts[1] > 0);
@@ -234,6 +238,18 @@ class VersionChecker {
       }
     }
     return false;
+  }
+
+  void count_features(const Step& step) const {
+    const pb::KeyExistenceFilter& filter = step.transaction.to_proto().update().inserted_rows();
+    if (filter.has_exact()) trace_.probe("key_filter.exact");
+    if (filter.has_bloom())
+      trace_.probe(version_.foreign() ? "key_filter.stock" : "key_filter.bloom");
+    const auto writes = [&step](const auto& column) {
+      return is_nested(column) && step.fields.contains(column.first);
+    };
+    if (!step.writes.empty() && std::ranges::any_of(expected_.columns, writes))
+      trace_.probe("nested.written_in_place");
   }
 
   void count_crossing(const Encounter& encounter) const {

@@ -8,6 +8,10 @@ plant(skip_the_withdrawal indices 100 core/index/withdrawal.cpp
   [[if (rewrites.empty()) return]]
   [[if (rewrites.empty() || PLANTED) return]])
 
+plant(ancestors_stay_covered indices 400 core/index/withdrawal.cpp
+  [[Bitmap kept = covered - stale - (]]
+  [[Bitmap kept = PLANTED ? covered - stale : covered - stale - (]])
+
 plant(record_misleads_a_btree indices 600 core/manifest/index_rewrite.cpp
   [[if (same(before[i], draft_.indices[i]))]]
   [[if (PLANTED && kind_of(before[i]) == IndexKind::kBTree) {
@@ -19,6 +23,12 @@ plant(record_misleads_a_btree indices 600 core/manifest/index_rewrite.cpp
 plant(fragment_outlives_its_columns readable 200 core/table/columns.cpp
   [[return schema.is_column(id); });]]
   [[return PLANTED || schema.is_column(id); });]])
+
+plant(members_change_places rows 200 core/columns/binding.cpp
+  [[bound.values.children.push_back(std::move(member.values));]]
+  [[bound.values.children.insert(
+        PLANTED && parent != kNoParent ? bound.values.children.begin() : bound.values.children.end(),
+        std::move(member.values));]])
 
 plant(record_hides_deletes deleted_rows 200 core/manifest/fold.cpp
   [[if (all_are(pb::Transaction::kAppend)) {]]
@@ -34,6 +44,9 @@ plant(moved_rows_look_new stamps 20 core/manifest/operations/moved_lineage.cpp
 plant(keys_never_collide missed_conflict 200 core/resolve/row_rules.cpp
   [[if (!mine.keys) return {};]]
   [[if (!mine.keys || PLANTED) return {};]])
+plant(folded_filter_forgets_keys missed_conflict 400 core/change/keys.cpp
+  [[add_hash(united, hash);]]
+  [[if (!PLANTED) add_hash(united, hash);]])
 plant(deletes_conflict needless_conflict 20 core/resolve/row_rules.cpp
   [[if (mine.transaction.has_deletion() && theirs]]
   [[if (!PLANTED && mine.transaction.has_deletion() && theirs]])

@@ -12,6 +12,10 @@ constexpr std::size_t kFooterBytes = 40;
 /// The schema's position and size come just before the footer.
 constexpr std::size_t kDataFileEndBytes = 16 + kFooterBytes;
 
+std::uint64_t schema_position(std::string_view file) {
+  return core::load<std::uint64_t>(file, file.size() - kDataFileEndBytes);
+}
+
 /// A merged column with nulls has their bitmap ahead of its values, so those must be looked up.
 std::string_view last_buffer_of_column(std::string_view file, std::size_t column) {
   const std::size_t entry =
@@ -21,7 +25,7 @@ std::string_view last_buffer_of_column(std::string_view file, std::size_t column
       !core::decode(file.substr(core::load<std::uint64_t>(file, entry),
                                 core::load<std::uint64_t>(file, entry + 8)),
                     metadata) ||
-      metadata.pages_size() != 1)
+      metadata.pages_size() != 1 || metadata.pages(0).buffer_positions().empty())
     return {};
   const pb::ColumnMetadata::Page& page = metadata.pages(0);
   return file.substr(*page.buffer_positions().rbegin(), *page.buffer_sizes().rbegin());
@@ -29,16 +33,22 @@ std::string_view last_buffer_of_column(std::string_view file, std::size_t column
 
 }  // namespace
 
-std::string_view cells_of_column(std::string_view file, std::size_t columns, std::size_t rows,
-                                 std::size_t column) {
-  if (file.size() < kDataFileEndBytes || !file.ends_with("LANC")) return {};
-  const std::size_t size = rows * sizeof(std::uint32_t);
-  const std::size_t stride = (size + 63) / 64 * 64;
-  const auto schema_at = core::load<std::uint64_t>(file, file.size() - kDataFileEndBytes);
-  if (schema_at == columns * stride) return file.substr(column * stride, size);
-  if (core::load<std::uint32_t>(file, file.size() - 12) != columns) return {};
-  const std::string_view cells = last_buffer_of_column(file, column);
-  return cells.size() == size ? cells : std::string_view();
+DataFileCells::DataFileCells(std::string_view file, std::size_t columns, std::size_t rows)
+    : columns_(columns), column_bytes_(rows * sizeof(std::uint32_t)) {
+  if (file.size() < kDataFileEndBytes || !file.ends_with("LANC")) return;
+  file_ = file;
+  has_struct_ = file.find("struct", schema_position(file)) != std::string_view::npos;
+}
+
+std::string_view DataFileCells::of_column(std::size_t column) const {
+  if (file_.empty()) return {};
+  // In a flat file without nulls each column is one buffer, at the next multiple of 64 bytes.
+  const std::size_t stride = (column_bytes_ + 63) / 64 * 64;
+  if (!has_struct_ && schema_position(file_) == columns_ * stride)
+    return file_.substr(column * stride, column_bytes_);
+  if (core::load<std::uint32_t>(file_, file_.size() - 12) != columns_) return {};
+  const std::string_view cells = last_buffer_of_column(file_, column);
+  return cells.size() == column_bytes_ ? cells : std::string_view();
 }
 
 }  // namespace tiltyard::sim

@@ -6,10 +6,19 @@
 
 namespace tiltyard::sim {
 
-/// The values of one column. Without nulls they are found without decoding any metadata: each
-/// column is one buffer, at the next multiple of 64 bytes. Empty if the file is cut short, or has
-/// other columns or rows.
-std::string_view cells_of_column(std::string_view file, std::size_t columns, std::size_t rows,
-                                 std::size_t column);
+class DataFileCells {
+ public:
+  DataFileCells(std::string_view file, std::size_t columns, std::size_t rows);
+
+  bool has_struct() const { return has_struct_; }
+  /// Empty for a struct, or if the file is cut short or has other columns or rows.
+  std::string_view of_column(std::size_t column) const;
+
+ private:
+  std::string_view file_;
+  std::size_t columns_;
+  std::size_t column_bytes_;
+  bool has_struct_ = false;
+};
 
 }  // namespace tiltyard::sim

@@ -1,5 +1,6 @@
 #include "simulations/stock/index.h"
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -59,6 +60,33 @@ void follow_group(const pb::ReuseGroup& group, const Scan& scan, std::vector<Seg
   }
 }
 
+/// Under a tagged history the segments of one index may cover a group between them. This hands all
+/// that they hold of it to the first of them.
+void pool_coverage(const pb::ReuseGroup& group, std::vector<Segment>& segments) {
+  std::map<std::string_view, Segment*> owners;
+  for (Segment& segment : segments) {
+    for (const auto& source : group.sources()) {
+      const auto id = static_cast<std::uint32_t>(source.id());
+      if (!segment.coverage.contains(id)) continue;
+      Segment& owner = *owners.try_emplace(segment.metadata->name(), &segment).first->second;
+      if (&owner == &segment) continue;
+      const auto is_in_source = [id](const auto& entry) { return entry.first >> 32 == id; };
+      std::erase_if(owner.entries, is_in_source);
+      std::ranges::copy_if(segment.entries, std::inserter(owner.entries, owner.entries.end()),
+                           is_in_source);
+      owner.coverage.insert(segment.coverage.extract(id));
+    }
+  }
+}
+
+pb::ReuseGroup as_group(const pb::ReuseTransition& transition) {
+  pb::ReuseGroup group;
+  *group.mutable_sources() = transition.sources();
+  *group.mutable_destinations() = transition.destinations();
+  group.set_survivors(transition.ordered_compaction().survivors());
+  return group;
+}
+
 }  // namespace
 
 std::uint64_t reference_to(const Row& row, const pb::IndexMetadata& segment, const Scan& scan) {
@@ -72,6 +100,11 @@ std::string encode_entries(const IndexEntries& entries) {
     core::append_integer(bytes, value);
   }
   return bytes;
+}
+
+bool has_tagged_history(const Scan& scan) {
+  const pb::IndexMetadata* entry = scan.index_named(kReuseEntry);
+  return entry != nullptr && entry->index_version() > 0;
 }
 
 pb::ReuseHistory reuse_history_of(const Scan& scan) {
@@ -99,9 +132,13 @@ std::vector<Segment> load_segments(const Disk& disk, const Scan& scan) {
   }
   if (segments.empty()) return segments;
   const pb::ReuseHistory history = reuse_history_of(scan);
-  for (const auto& version : history.legacy_versions()) {
-    for (const auto& group : version.groups()) follow_group(group, scan, segments);
-  }
+  const auto follow = [&, is_tagged = has_tagged_history(scan)](const pb::ReuseGroup& group) {
+    if (is_tagged) pool_coverage(group, segments);
+    follow_group(group, scan, segments);
+  };
+  for (const auto& version : history.legacy_versions())
+    std::ranges::for_each(version.groups(), follow);
+  std::ranges::for_each(history.transitions(), follow, as_group);
   return segments;
 }
 

@@ -34,6 +34,7 @@ struct Segment {
 std::uint64_t reference_to(const Row& row, const pb::IndexMetadata& segment, const Scan& scan);
 
 std::string encode_entries(const IndexEntries& entries);
+bool has_tagged_history(const Scan& scan);
 pb::ReuseHistory reuse_history_of(const Scan& scan);
 std::vector<Segment> load_segments(const Disk& disk, const Scan& scan);
 

@@ -76,12 +76,13 @@ class Scanner {
   void read_cells(const pb::DataFile& file, const std::vector<std::uint32_t>& offsets,
                   std::uint32_t overlaid_at, std::vector<Row>& rows) {
     const std::string& whole = read("data/" + escaped(file.path()));
+    const DataFileCells cells(whole, file.fields_size(), offsets.size());
     for (int i = 0; i < file.fields_size(); ++i) {
-      const std::string_view bytes =
-          cells_of_column(whole, file.fields_size(), offsets.size(), file.column_indices(i));
-      require(!bytes.empty(), "readable", "v%d names %s, which is damaged", scan_.number(),
-              file.path());
-      if (!scan_.contents.columns.contains(file.fields(i))) continue;
+      const bool is_column = scan_.contents.columns.contains(file.fields(i));
+      const std::string_view bytes = cells.of_column(file.column_indices(i));
+      require(!bytes.empty() || (!is_column && cells.has_struct()), "readable",
+              "v%d names %s, which is damaged", scan_.number(), file.path());
+      if (!is_column) continue;
       std::size_t position = 0;
       for (const std::uint32_t offset : offsets) {
         Row& row = rows.at(offset);
@@ -154,6 +155,18 @@ std::vector<RowKey> Scan::live_keys(std::uint32_t fragment) const {
   return keys;
 }
 
+Columns columns_in(const pb::Manifest& manifest) {
+  Columns columns;
+  Columns structs;
+  for (const pb::Field& field : manifest.fields()) {
+    require(field.parent_id() < 0 || structs.contains(field.parent_id()), "readable",
+            "in v%d, field %d has no parent", manifest.version(), field.id());
+    (field.logical_type() == "struct" ? structs : columns)[field.id()] =
+        field.parent_id() < 0 ? field.name() : structs[field.parent_id()] + '.' + field.name();
+  }
+  return columns;
+}
+
 bool stores(const pb::DataFragment& fragment, int field) {
   return std::ranges::any_of(fragment.files(), [field](const pb::DataFile& file) {
     return std::ranges::count(file.fields(), field) > 0;
@@ -169,7 +182,7 @@ Scan scan(const Disk& disk, const std::string& manifest_path) {
 Scan scan(const Disk& disk, ManifestFile file) {
   Scan result{.file = std::move(file)};
   const pb::Manifest& manifest = result.file.manifest;
-  for (const auto& field : manifest.fields()) result.contents.columns[field.id()] = field.name();
+  result.contents.columns = columns_in(manifest);
   result.contents.properties = properties_in(result);
 
   Scanner scanner(disk, result);

@@ -26,8 +26,13 @@ inline constexpr int kFieldLimit = 8;
 
 /// By field id.
 using Cells = std::array<Value, kFieldLimit>;
-/// The name of each field. No name is used twice, although a field id may be.
+/// The name of each leaf. No name is used twice, although a field id may be.
 using Columns = std::map<int, std::string>;
+/// A table has at most one struct. It has this id and no cell, and its members are named "s1.c2".
+inline constexpr int kStructField = kFirstValueField;
+inline bool is_nested(const Columns::value_type& column) {
+  return column.second.find('.') != std::string::npos;
+}
 
 struct Row {
   Cells cells{};
@@ -70,6 +75,8 @@ struct Scan {
   /// The data, deletion and index files that it needs.
   std::vector<std::string> paths;
 };
+
+Columns columns_in(const pb::Manifest& manifest);
 
 /// Whether a data file of the fragment holds the field. Overlays do not count.
 bool stores(const pb::DataFragment& fragment, int field);

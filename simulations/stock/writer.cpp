@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/bytes.h"
+#include "simulations/stock/key_filter.h"
 
 namespace tiltyard::sim {
 namespace {
@@ -84,6 +85,9 @@ class StockBuilder {
         recorded.has_project() || recorded.has_update_mem_wal_state()) {
       return false;
     }
+    const pb::Update& update = commit_.transaction.update();
+    if (update.has_inserted_rows() && may_have_inserted_my_keys(update.inserted_rows(), recorded))
+      return false;
     const Footprint theirs(recorded);
     for (const std::uint64_t id : theirs.others) {
       if (mine_.others.contains(id) || mine_.post_images.contains(id)) return false;

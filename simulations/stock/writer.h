@@ -16,7 +16,7 @@ void write_deletions(Disk& disk, Random& random, std::uint64_t read_version, con
                      pb::DataFragment& fragment);
 
 struct StockCommit {
-  /// An Append, Delete, row-moving Update, Rewrite, Restore or UpdateConfig, or the table's
+  /// An Append, Delete, Update of whole rows, Rewrite, Restore or UpdateConfig, or the table's
   /// creation.
   pb::Transaction transaction;
   Duration time{0};

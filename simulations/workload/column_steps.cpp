@@ -9,15 +9,25 @@
 namespace tiltyard::sim {
 namespace {
 
-/// `fragment` with `file` in place of whatever held its one field.
+/// `fragment` with `file` in place of whatever held its fields.
 Fragment with_column(Fragment fragment, const pb::DataFile& file) {
   constexpr int kSuperseded = -2;
   for (pb::DataFile& held : *fragment.mutable_files()) {
-    std::replace(held.mutable_fields()->begin(), held.mutable_fields()->end(), file.fields(0),
-                 kSuperseded);
+    for (const int field : file.fields())
+      std::replace(held.mutable_fields()->begin(), held.mutable_fields()->end(), field,
+                   kSuperseded);
   }
   *fragment.add_files() = file;
   return fragment;
+}
+
+/// The column that is written, and for a member of the struct, the others too.
+Columns with_siblings(const Columns& columns, int field) {
+  const auto& written = *columns.find(field);
+  Columns together = {written};
+  if (is_nested(written))
+    std::ranges::copy_if(columns, std::inserter(together, together.end()), is_nested);
+  return together;
 }
 
 /// Lance takes the id after the highest that the schema or any file has.
@@ -40,6 +50,10 @@ auto Stager::write_column(const Columns& columns, int field, const std::vector<R
     -> std::vector<ColumnWrite> {
   std::map<std::uint32_t, Ids> changed;
   for (const RowKey key : rows) changed[row(key).address.fragment].insert(row(key).address.offset);
+  // A new member gets a file of its own. So does an overlay, which leaves the old file in use.
+  const bool replaces =
+      extent == Extent::kWholeFragments && read().contents.columns.contains(field);
+  const Columns stored = replaces ? with_siblings(columns, field) : Columns{*columns.find(field)};
   std::vector<ColumnWrite> written;
   for (const auto& [id, offsets] : changed) {
     const std::vector<RowKey>& keys = read().layout.at(id);
@@ -51,8 +65,7 @@ auto Stager::write_column(const Columns& columns, int field, const std::vector<R
       cells.at(field) = fresh();
       writes.push_back({keys[offset], field, cells.at(field)});
     }
-    written.push_back(
-        {id, write_file({{field, columns.at(field)}}, values), {offsets.begin(), offsets.end()}});
+    written.push_back({id, write_file(stored, values), {offsets.begin(), offsets.end()}});
   }
   return written;
 }
@@ -66,6 +79,10 @@ void Stager::add_column_step(Kind kind, Transaction transaction, std::vector<Cel
     step.stamped.insert(write.row);
     if (!step.fragments.insert(fragment).second || stamped == Extent::kChangedRows) continue;
     for (const RowKey key : read().live_keys(fragment)) step.stamped.insert(key);
+  }
+  if (kind == Kind::kUpdateInPlace || kind == Kind::kReplacement) {
+    for (const auto& [field, name] : with_siblings(read().contents.columns, writes.at(0).field))
+      step.fields.insert(field);
   }
   step.writes = std::move(writes);
 }
@@ -124,7 +141,11 @@ void Stager::merge() {
   if (recomputes) {
     field = pick_value_field();
   } else {
-    columns[field] = absl::StrFormat("c%d", fresh());
+    const auto member = std::ranges::find_if(columns, is_nested);
+    const bool joins_struct = member != columns.end() && random().chance(0.5);
+    const std::string prefix =
+        joins_struct ? member->second.substr(0, member->second.find('.') + 1) : "";
+    columns[field] = absl::StrFormat("%sc%d", prefix, fresh());
   }
 
   std::map<std::uint64_t, Fragment> merged;
@@ -134,13 +155,19 @@ void Stager::merge() {
   const std::vector<RowKey> rows = pick_rows(all_null ? 0 : read().contents.rows.size());
   for (const ColumnWrite& column :
        write_column(columns, field, rows, Extent::kWholeFragments, writes)) {
-    merged[column.fragment] = with_column(merged[column.fragment], column.file);
+    Fragment& fragment = merged[column.fragment];
+    if (recomputes) {
+      fragment = with_column(fragment, column.file);
+    } else {
+      *fragment.add_files() = column.file;
+    }
   }
   std::vector<Fragment> fragments;
   fragments.reserve(merged.size());
   for (auto& [id, fragment] : merged) fragments.push_back(std::move(fragment));
 
-  const bool tolerant = !recomputes && !casts && random().chance(0.6);
+  const bool tolerant =
+      !recomputes && !casts && !is_nested(*columns.find(field)) && random().chance(0.6);
   Transaction transaction = Transaction::merge(
       read_version(), schema_of(columns), std::move(fragments),
       tolerant || random().chance(0.7) ? Nullability::kPreserved : Nullability::kMayTighten);

@@ -155,12 +155,21 @@ class Stager::Compaction {
 
   pb::IndexMetadata reuse_entry() {
     pb::ReuseHistory history = reuse_history_of(read_);
-    pb::ReuseVersion& version = *history.add_legacy_versions();
-    version.set_dataset_version(read_.number());
-    Ids destinations;
+    const bool is_tagged = stager_.workshop_.features.tagged_history;
+    if (!is_tagged) history.add_legacy_versions()->set_dataset_version(read_.number());
+    Ids fragments;
     for (const RewriteGroup& group : groups_) {
-      *version.add_groups() = record_of(group);
-      for (const Fragment& fragment : group.new_fragments) destinations.insert(fragment.id());
+      const pb::ReuseGroup record = record_of(group);
+      for (const Fragment& fragment : group.new_fragments) fragments.insert(fragment.id());
+      if (!is_tagged) {
+        *history.mutable_legacy_versions()->rbegin()->add_groups() = record;
+        continue;
+      }
+      for (const Fragment& fragment : group.old_fragments) fragments.insert(fragment.id());
+      pb::ReuseTransition& transition = *history.add_transitions();
+      *transition.mutable_sources() = record.sources();
+      *transition.mutable_destinations() = record.destinations();
+      transition.mutable_ordered_compaction()->set_survivors(record.survivors());
     }
     pb::ReuseDetails details;
     details.set_inline_history(history.SerializeAsString());
@@ -168,8 +177,8 @@ class Stager::Compaction {
     entry.mutable_uuid()->set_uuid(stager_.fresh_uuid());
     entry.set_name(kReuseEntry);
     entry.set_dataset_version(read_.number());
-    entry.set_fragment_bitmap(encode_ids(destinations));
-    entry.set_index_version(0);
+    entry.set_fragment_bitmap(encode_ids(fragments));
+    entry.set_index_version(is_tagged ? 1 : 0);
     entry.mutable_index_details()->set_type_url("/lance.table.FragmentReuseIndexDetails");
     entry.mutable_index_details()->set_value(details.SerializeAsString());
     return entry;

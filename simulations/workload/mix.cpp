@@ -18,6 +18,9 @@ std::vector<RowKey> a_few_rows(Stager& stager) {
 void stage_append(Stager& stager) { stager.append(stager.random().between(1, 4)); }
 void stage_delete(Stager& stager) { stager.remove(a_few_rows(stager)); }
 void stage_update(Stager& stager) { stager.update(a_few_rows(stager)); }
+void stage_upsert(Stager& stager) {
+  stager.upsert(static_cast<Value>(stager.random().between(1, 6)));
+}
 void stage_compaction(Stager& stager) { stager.compact(Stager::Order::kKept); }
 
 std::vector<Workload> a_few_steps(Random& random) {
@@ -72,13 +75,14 @@ class Lottery {
 
 }  // namespace
 
-Mix draw_mix(Random& random, double chance_of_restores) {
+Mix draw_mix(Random& random, Features features, double chance_of_restores) {
   Lottery stock(random);
   stock.always(8, stage_append);
   stock.always(8, stage_delete);
   stock.always(8, stage_update);
   Lottery clients = stock;
   stock.sometimes(3, stage_compaction);
+  stock.sometimes(6, stage_upsert);
   stock.sometimes(1, [](Stager& s) { s.clear_metadata(); });
 
   clients.sometimes(8, stage_append);
@@ -87,7 +91,7 @@ Mix draw_mix(Random& random, double chance_of_restores) {
   clients.sometimes(4, stage_compaction);
   clients.sometimes(2, [](Stager& s) { s.compact(Stager::Order::kShuffled); });
   clients.sometimes(2, [](Stager& s) { s.reserve_fragments(); });
-  clients.sometimes(3, [](Stager& s) { s.upsert(static_cast<Value>(s.random().between(1, 6))); });
+  clients.sometimes(3, stage_upsert);
   clients.sometimes(2, [](Stager& s) { s.update_in_place(a_few_rows(s)); });
   clients.sometimes(2, [](Stager& s) { s.replace_data(a_few_rows(s)); });
   clients.sometimes(2, [](Stager& s) { s.overlay(a_few_rows(s)); });
@@ -108,8 +112,12 @@ Mix draw_mix(Random& random, double chance_of_restores) {
     clients.sometimes(3, write_rows_atomically);
   }
   // A compaction of fragments that two indices cover is rare unless both are frequent.
-  if (random.chance(0.1)) {
+  if (random.chance(0.1) || features.tagged_history) {
     clients.always(16, [](Stager& s) { s.random().chance(0.7) ? s.index() : stage_compaction(s); });
+  }
+  if (features.tagged_history) {
+    clients.always(4, [](Stager& s) { s.reserve_fragments(); });
+    clients.always(4, [](Stager& s) { s.update_in_place(a_few_rows(s)); });
   }
   if (random.chance(0.2)) clients.always(1, [](Stager& s) { s.overwrite(); });
   // A table with a MemWAL cannot be restored.

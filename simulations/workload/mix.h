@@ -12,6 +12,6 @@ struct Mix {
 
 /// Each draw leaves some operations out and favours others, since a bug that needs three rare ones
 /// to meet hides for long in an even mixture. The table stays small, so that jobs collide.
-Mix draw_mix(Random& random, double chance_of_restores);
+Mix draw_mix(Random& random, Features features, double chance_of_restores);
 
 }  // namespace tiltyard::sim

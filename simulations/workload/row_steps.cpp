@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "simulations/stock/key_filter.h"
 #include "simulations/stock/writer.h"
 #include "simulations/workload/stager.h"
 
@@ -121,10 +122,16 @@ void Stager::upsert(Value claim) {
   if (std::ranges::any_of(read().contents.rows, has_claim)) return;
   Cells cells = new_row(read().contents.columns);
   cells[kClaimField] = claim;
-  Fragment fragment = write_fragment(read().contents.columns, {cells});
-  Step& step =
-      add_step(Kind::kUpdate, Transaction::update_rows(read_version(), {}, {std::move(fragment)}));
-  step.transaction.intent().inserted_keys = {{kClaimField}, {{std::int64_t{claim}}}};
+  pb::Update update;
+  *update.add_new_fragments() = write_fragment(read().contents.columns, {cells});
+  const bool in_filter = stock_ || random().chance(0.5);
+  const bool is_exact = !stock_ && in_filter && random().chance(0.4);
+  if (in_filter)
+    *update.mutable_inserted_rows() =
+        (is_exact ? exact_filter_of : bloom_filter_of)(kClaimField, claim);
+  Step& step = add_step(Kind::kUpdate, {read_version(), std::move(update)});
+  if (!in_filter)
+    step.transaction.intent().inserted_keys = {{kClaimField}, {{std::int64_t{claim}}}};
   step.inserted = {cells};
   step.claims = {{claim}};
 }

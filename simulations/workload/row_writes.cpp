@@ -11,15 +11,9 @@ namespace {
 constexpr Value kPopularClaims = 6;
 
 Rows rows_of(const RowWrite& write) {
-  std::vector<RowsBuilder::Column> columns;
-  for (const auto& [field, name] : write.columns) columns.push_back({name, "uint32"});
-  RowsBuilder builder(columns);
-  for (const Cells& cells : write.rows) {
-    std::vector<RowsBuilder::Value> values;
-    for (const auto& [field, name] : write.columns) values.emplace_back(cells.at(field));
-    builder.add(values);
-  }
-  return builder.finish().value();
+  core::Batch batch = batch_of(write.columns, write.rows);
+  return Rows(std::make_shared<const core::Batch>(
+      core::Batch::checked(std::move(batch.type), std::move(batch.values)).value()));
 }
 
 }  // namespace
@@ -44,22 +38,25 @@ void Stager::add_row_write(RowWrite write) {
 RowWrite Stager::pick_keys(RowWriteKind kind) {
   RowWrite write{.kind = kind, .columns = read().contents.columns, .key = {kClaimField}};
   const auto add_row = [&]() -> Cells& { return write.rows.emplace_back(new_row(write.columns)); };
-  if (random().chance(0.5)) {
+  // A member of a struct cannot be a key.
+  const int field = pick_value_field();
+  const auto is_member = [&write](int id) { return is_nested(*write.columns.find(id)); };
+  if (random().chance(0.5) || is_member(field)) {
     const auto first = static_cast<Value>(random().between(1, kPopularClaims));
     const auto last = std::min(kPopularClaims, first + random().one_of<Value>({0, 0, 1, 3}));
     for (Value claim = first; claim <= last; ++claim) add_row()[kClaimField] = claim;
     return write;
   }
-  write.key = {pick_value_field()};
+  write.key = {field};
   // An upsert on two fields could insert a value that another row still has in one of them.
-  if (kind == RowWriteKind::kDeleteKeys && random().chance(0.4))
-    write.key.insert(pick_value_field());
+  const int second = pick_value_field();
+  if (kind == RowWriteKind::kDeleteKeys && random().chance(0.4) && !is_member(second))
+    write.key.insert(second);
   for (const RowKey key : pick_rows(random().one_of({1, 2, 4}))) {
     const Cells& stored = row(key).cells;
-    if (std::ranges::any_of(write.key, [&](int field) { return stored.at(field) == kNull; }))
-      continue;
+    if (std::ranges::any_of(write.key, [&](int id) { return stored.at(id) == kNull; })) continue;
     Cells& cells = add_row();
-    for (const int field : write.key) cells.at(field) = stored.at(field);
+    for (const int id : write.key) cells.at(id) = stored.at(id);
   }
   return write;
 }
@@ -67,6 +64,7 @@ RowWrite Stager::pick_keys(RowWriteKind kind) {
 void Stager::insert_rows(std::size_t count) {
   RowWrite write{.columns = read().contents.columns};
   if (random().chance(0.3)) write.columns.erase(pick_value_field());
+  if (random().chance(0.1)) std::erase_if(write.columns, is_nested);
   if (random().chance(0.3)) write.key = {kClaimField};
   while (write.rows.size() < count) {
     Cells& cells = write.rows.emplace_back(new_row(write.columns));

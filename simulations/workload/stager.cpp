@@ -47,8 +47,18 @@ int Stager::pick_value_field() {
 
 Columns Stager::new_columns() {
   Columns columns{{kKeyField, "key"}, {kClaimField, "claim"}};
-  for (const int field : {kFirstValueField, kFirstValueField + 1})
-    columns[field] = absl::StrFormat("c%d", fresh());
+  const auto add = [&](int field, const std::string& prefix) {
+    columns[field] = absl::StrFormat("%sc%d", prefix, fresh());
+  };
+  if (workshop_.features.nested) {
+    const std::string prefix = absl::StrFormat("s%d.", fresh());
+    add(kStructField + 1, prefix);
+    add(kStructField + 2, prefix);
+    add(kStructField + 3, "");
+  } else {
+    add(kFirstValueField, "");
+    add(kFirstValueField + 1, "");
+  }
   return columns;
 }
 
@@ -75,15 +85,8 @@ void Stager::put(const std::string& path, std::string bytes) {
 pb::DataFile Stager::write_file(const Columns& columns, const std::vector<Cells>& rows) {
   std::string file_name = std::to_string(fresh());
   if (rows.size() == 1) file_name += kKeyInFileName + std::to_string(rows[0][kKeyField]);
-  core::Batch batch{.values = {.length = rows.size()}};
-  pb::Schema schema = schema_of(columns);
-  for (pb::Field& field : *schema.mutable_fields()) {
-    core::Column& column = batch.values.children.emplace_back(core::Column{.length = rows.size()});
-    for (const Cells& cells : rows) core::append_integer(column.data, cells.at(field.id()));
-    batch.type.children.push_back(core::ColumnType::of(std::move(field)).value());
-  }
-  core::EncodedFile file =
-      core::encode_data_file(batch, {.major = 2, .minor = 0}, file_name + ".lance");
+  core::EncodedFile file = core::encode_data_file(batch_of(columns, rows), {.major = 2, .minor = 0},
+                                                  file_name + ".lance");
   put("data/" + file.fragment.files(0).path(), std::move(file.bytes));
   return file.fragment.files(0);
 }
@@ -93,7 +96,7 @@ Fragment Stager::write_fragment(const Columns& columns, const std::vector<Cells>
   Columns together = columns;
   Fragment fragment;
   fragment.set_physical_rows(rows.size());
-  if (random().chance(0.3)) {
+  if (random().chance(0.3) && !is_nested(*columns.rbegin())) {
     *fragment.add_files() = write_file({*columns.rbegin()}, rows);
     together.erase(columns.rbegin()->first);
   }
@@ -106,19 +109,6 @@ pb::Uuid Stager::write_index(const IndexEntries& entries) {
   uuid.set_uuid(fresh_uuid());
   put(path_of_index_file(uuid), encode_entries(entries));
   return uuid;
-}
-
-pb::Schema schema_of(const Columns& columns) {
-  pb::Schema schema;
-  for (const auto& [id, name] : columns) {
-    pb::Field& field = *schema.add_fields();
-    field.set_id(id);
-    field.set_parent_id(-1);
-    field.set_name(name);
-    field.set_logical_type("uint32");
-    field.set_nullable(true);
-  }
-  return schema;
 }
 
 }  // namespace tiltyard::sim

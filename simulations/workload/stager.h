@@ -11,9 +11,18 @@
 #include "simulations/kernel/random.h"
 #include "simulations/model/history.h"
 #include "simulations/stock/index.h"
+#include "simulations/workload/schema.h"
 #include "tiltyard/outcome.h"
 
 namespace tiltyard::sim {
+
+/// What the tables of some runs have.
+struct Features {
+  /// New tables have a struct, whose members are value columns.
+  bool nested = false;
+  /// A compactor that defers remapping brings a tagged reuse entry, and not a legacy one.
+  bool tagged_history = false;
+};
 
 /// The state that all stagers of one table share.
 struct Workshop {
@@ -29,6 +38,7 @@ struct Workshop {
   bool restores_any_version = false;
   /// Upkeep will be turned on.
   bool expects_merges = false;
+  Features features;
   /// No value, name or file is made twice, so a wrong one cannot pass for the right one.
   Value serial = 0;
   /// Fragment ids that a committed reservation took and no compaction has used yet.
@@ -62,7 +72,8 @@ class Stager {
   void remove(const std::vector<RowKey>& rows);
   /// Changes one value in each row, and moves them to a new fragment.
   void update(const std::vector<RowKey>& rows);
-  /// Inserts a row with this key, unless the version read has one.
+  /// Inserts a row with this key, unless the version read has one. It declares the key as a
+  /// value, in a Bloom filter or in an exact one.
   void upsert(Value claim);
   /// Makes the whole job in a staging area. Each of `stages` uses one of the four verbs above, on
   /// the view that the ones before it left. Some are rolled back.
@@ -150,7 +161,5 @@ class Stager {
   VersionPtr seen_ = job_.read;
   std::set<RowKey> picked_;
 };
-
-pb::Schema schema_of(const Columns& columns);
 
 }  // namespace tiltyard::sim

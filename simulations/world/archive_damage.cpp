@@ -10,9 +10,13 @@
 
 #include "io/table/repair/repair.h"
 #include "simulations/model/archive_checks.h"
+#include "simulations/storage/simulated_store.h"
 
 namespace tiltyard::sim {
 namespace {
+
+/// A repair ends at its first fault, so at high rates thousands of them would fail in a row.
+constexpr int kFaultyRepairs = 12;
 
 /// The model knows no version that a repair publishes, which the newest segment could call for. It
 /// also excuses `unknown` only once cleanup has removed something, so the segment must be later.
@@ -48,15 +52,17 @@ std::string damaged_copy(std::string bytes, Random& random) {
 /// One run of `tiltyard repair --apply`. It lives for as long as it keeps watching itself.
 class RepairRun : public std::enable_shared_from_this<RepairRun> {
  public:
-  RepairRun(World& world, SegmentDamage damage)
+  RepairRun(World& world, SegmentDamage damage, int attempt)
       : world_(world),
         damage_(std::move(damage)),
-        store_(std::make_shared<FaultyStore>(world.loop, world.disk, world.scenario.faults,
-                                             "operator")) {}
+        attempt_(attempt),
+        store_(std::make_shared<SimulatedStore>(
+            world.loop, world.disk,
+            attempt < kFaultyRepairs ? world.scenario.faults : world.no_faults, "operator")) {}
 
-  static void schedule(World& world, SegmentDamage damage) {
-    world.loop.within(world.commit_time() * 4, [&world, damage = std::move(damage)] {
-      std::make_shared<RepairRun>(world, damage)->start();
+  static void schedule(World& world, SegmentDamage damage, int attempt) {
+    world.loop.within(world.commit_time() * 4, [&world, attempt, damage = std::move(damage)] {
+      std::make_shared<RepairRun>(world, damage, attempt)->start();
     });
   }
 
@@ -91,7 +97,7 @@ class RepairRun : public std::enable_shared_from_this<RepairRun> {
     Trace& trace = world_.trace;
     trace.note({"operator", kFaultLane}, "repairs the log: %s", repair.status().ToString());
     if (trace.probe("repair.interrupted", !repair.ok())) {
-      schedule(world_, std::move(damage_));
+      schedule(world_, std::move(damage_), attempt_ + 1);
       return;
     }
     trace.probe("repair.forgot", !repair->forgotten.empty());
@@ -103,8 +109,9 @@ class RepairRun : public std::enable_shared_from_this<RepairRun> {
 
   World& world_;
   SegmentDamage damage_;
+  int attempt_;
   std::uint64_t power_cuts_ = world_.disk.power_cuts();
-  std::shared_ptr<FaultyStore> store_;
+  std::shared_ptr<SimulatedStore> store_;
   std::optional<io::Files> files_;
   io::Task<absl::StatusOr<Repair>> task_;
 };
@@ -121,7 +128,7 @@ void damage_archive(World& world) {
   world.disk.put(path, damage.damaged);
   world.disk.sync(path);
   world.history.damaged_segment = path;
-  RepairRun::schedule(world, std::move(damage));
+  RepairRun::schedule(world, std::move(damage), /*attempt=*/0);
 }
 
 }  // namespace tiltyard::sim

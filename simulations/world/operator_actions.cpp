@@ -6,6 +6,7 @@
 
 #include "io/table/drop.h"
 #include "simulations/kernel/violation.h"
+#include "simulations/storage/simulated_store.h"
 #include "simulations/world/phase.h"
 
 namespace tiltyard::sim {
@@ -52,7 +53,7 @@ void remove_recursively(World& world, const std::function<void()>& done) {
 void drop_properly(World& world) {
   Loop& loop = world.loop;
   const auto store =
-      std::make_shared<FaultyStore>(loop, world.disk, world.scenario.faults, "operator");
+      std::make_shared<SimulatedStore>(loop, world.disk, world.scenario.faults, "operator");
   const io::Files files(store, [&loop](std::function<void()> step) { loop.next(std::move(step)); });
   constexpr int kMaxDrops = 100;
   for (int drops = 0; drops < kMaxDrops; ++drops) {

@@ -20,7 +20,8 @@ void require_no_broken_invariant(const std::string& process, const std::string& 
 Process::Process(World& world, std::string name)
     : world_(world),
       name_(std::move(name)),
-      store_(std::make_shared<FaultyStore>(world.loop, world.disk, world.scenario.faults, name_)) {
+      store_(
+          std::make_shared<SimulatedStore>(world.loop, world.disk, world.scenario.faults, name_)) {
   world.loop.spawn_in(name_, [&](caf::actor_system& system) {
     pipeline_ = std::make_unique<actors::Pipeline>(
         system, actors::Environment{.store = store_,

@@ -12,6 +12,7 @@
 
 #include "actors/messages.h"
 #include "actors/pipeline.h"
+#include "simulations/storage/simulated_store.h"
 #include "simulations/world/world.h"
 
 namespace tiltyard::sim {
@@ -66,7 +67,7 @@ class Process final : private io::Clock {
   Duration skew_{0};
   std::size_t unanswered_ = 0;
   Duration first_deadline_ = Duration::max();
-  std::shared_ptr<FaultyStore> store_;
+  std::shared_ptr<SimulatedStore> store_;
   std::unique_ptr<actors::Pipeline> pipeline_;
 };
 

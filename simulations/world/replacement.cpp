@@ -160,8 +160,7 @@ class Replacement {
     const auto read = std::make_shared<TableVersion>();
     if (const std::string path = newest_manifest(world_.disk); !path.empty()) {
       read->file = decode_manifest(*world_.disk.find(path));
-      for (const auto& field : read->file.manifest.fields())
-        read->contents.columns[field.id()] = field.name();
+      read->contents.columns = columns_in(read->file.manifest);
     }
     Stager stager(world_.workshop, read, author);
     read->number() == 0 ? stager.overwrite() : stager.append(1);

@@ -17,28 +17,25 @@ double draw_rate(Random& random, double high) {
 }
 
 Faults draw_faults(Random& random) {
-  std::vector<std::pair<Fault, double>> rates;
-  for (const Fault fault : {Fault::kStall, Fault::kRefusal, Fault::kError, Fault::kLostReply,
-                            Fault::kLate, Fault::kCorruption}) {
-    rates.emplace_back(fault, draw_rate(random, 0.03));
-  }
+  // A braced list is evaluated in order, so it may hold several draws.
+  const FaultRates rates{.stall = draw_rate(random, 0.03),
+                         .refusal = draw_rate(random, 0.03),
+                         .error = draw_rate(random, 0.03),
+                         .lost_reply = draw_rate(random, 0.03),
+                         .late = draw_rate(random, 0.03),
+                         .corruption = draw_rate(random, 0.03)};
   // The put-if-absent is where faults matter most.
   const double at_puts = random.one_of({1.0, 6.0});
   Faults faults;
   faults.latency = random.one_of<Duration>({50us, 1ms, 20ms});
   faults.stall = faults.latency * random.one_of({10, 100, 400});
   faults.choose = [rates, at_puts](const Call& call, Random& dice) {
-    for (const auto& [fault, rate] : rates) {
-      if (rate == 0 || (fault == Fault::kCorruption && call.method != "read")) continue;
-      if (dice.chance(call.method == "create" ? rate * at_puts : rate)) return fault;
-    }
-    return Fault::kNone;
+    return draw_fault(rates, call, dice, call.method == "create" ? at_puts : 1);
   };
   return faults;
 }
 
 Odds draw_odds(Random& random) {
-  // Several draws in one expression are safe here, because a braced list is evaluated in order.
   return {.crash = draw_rate(random, 0.08),
           .shutdown = draw_rate(random, 0.05),
           .power_cut = draw_rate(random, 0.04),
@@ -113,6 +110,8 @@ void turn_upkeep_on(Scenario& scenario, Random& random) {
   config.keep_history_for = commit_time * random.one_of({0, 6, 40});
   if (random.chance(0.2)) config.keep_log_for = commit_time * random.one_of({0, 8});
   scenario.tuning.upkeep = draw_upkeep_tuning(random, absl::FromChrono(commit_time));
+  // Expiry waits for the archive, and would go round in circles if that took a thousand commits.
+  scenario.tuning.archive_delay = std::min(scenario.tuning.archive_delay, commit_time * 16);
   scenario.clients = std::min<std::size_t>(scenario.clients, 6);
   scenario.odds.lease = random.one_of({0.0, 0.1, 0.4});
   scenario.odds.upkeep_run = draw_rate(random, 0.1);
@@ -131,22 +130,26 @@ void turn_upkeep_on(Scenario& scenario, Random& random) {
 }  // namespace
 
 Scenario Scenario::draw(Random& random) {
-  Scenario scenario{.object_store = random.chance(0.4),
-                    .stable_row_ids = random.chance(0.4),
-                    .old_names = random.chance(0.15),
-                    .replaces_table = random.chance(0.35),
-                    .open_loop = random.chance(0.1),
-                    .coordinators = random.one_of<std::size_t>({1, 1, 2, 3}),
-                    .clients = random.one_of<std::size_t>({1, 3, 6, 12, 24}),
-                    .jobs = random.between(100, 120),
-                    .batch = random.one_of<std::size_t>({1, 2, 6}),
-                    .staleness = random.one_of<std::uint64_t>({0, 1, 3, 12}),
-                    .faults = draw_faults(random),
-                    .odds = draw_odds(random)};
+  Scenario scenario{
+      .object_store = random.chance(0.4),
+      .stable_row_ids = random.chance(0.4),
+      .old_names = random.chance(0.15),
+      .replaces_table = random.chance(0.35),
+      .open_loop = random.chance(0.1),
+      .features = {.nested = random.chance(0.25), .tagged_history = random.chance(0.1)},
+      .coordinators = random.one_of<std::size_t>({1, 1, 2, 3}),
+      .clients = random.one_of<std::size_t>({1, 3, 6, 12, 24}),
+      .jobs = random.between(100, 120),
+      .batch = random.one_of<std::size_t>({1, 2, 6}),
+      .staleness = random.one_of<std::uint64_t>({0, 1, 3, 12}),
+      .faults = draw_faults(random),
+      .odds = draw_odds(random)};
   const Duration latency = scenario.faults.latency;
   scenario.pace = latency * random.one_of({1, 5, 40});
   const bool has_upkeep = random.chance(0.3);
-  Mix mix = draw_mix(random, has_upkeep ? 0.6 : 0.3);
+  // With stable row ids a table has no reuse history.
+  if (scenario.features.tagged_history) scenario.stable_row_ids = false;
+  Mix mix = draw_mix(random, scenario.features, has_upkeep ? 0.6 : 0.3);
   scenario.workload = std::move(mix.clients);
   scenario.stock_workload = std::move(mix.stock_writer);
   scenario.tuning = draw_tuning(random, latency);

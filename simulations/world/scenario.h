@@ -8,7 +8,7 @@
 
 #include "actors/environment.h"
 #include "simulations/model/upkeep_referee.h"
-#include "simulations/storage/faulty_store.h"
+#include "simulations/storage/faults.h"
 #include "simulations/workload/stager.h"
 
 namespace tiltyard::sim {
@@ -53,6 +53,7 @@ struct Scenario {
   /// The clients turn upkeep on, with these settings. Without it, a table that rows made has the
   /// defaults.
   std::optional<UpkeepConfig> upkeep;
+  Features features;
   std::size_t coordinators = 1;
   std::size_t clients = 1;
   /// The faults stop once the clients have staged this many jobs.

@@ -23,6 +23,7 @@ struct World {
 
   Loop& loop;
   Scenario scenario;
+  Faults no_faults{.latency = scenario.faults.latency};
   Random& random = loop.random();
   Trace& trace = loop.trace();
   Disk disk{scenario.object_store, [this] { return loop.wall(); }};
@@ -33,7 +34,8 @@ struct World {
                     history,
                     scenario.stable_row_ids,
                     scenario.upkeep&& scenario.odds.cleanup == 0,
-                    scenario.upkeep.has_value()};
+                    scenario.upkeep.has_value(),
+                    scenario.features};
   bool faults_stopped = false;
   /// The disk may no longer hold the table that the referee knows.
   bool table_replaced = false;

@@ -43,7 +43,7 @@ TEST_F(BeforeThePut, NothingIsPutOnATableThatLostItsHeadWhileWeYielded) {
       std::filesystem::remove(location_ + "/" + head);
     }
     late_puts += fallen && puts_manifest(call) ? 1 : 0;
-    return std::optional<Fault>();
+    return std::optional<ScriptedFault>();
   });
   Outcome outcome;
   for (int id = kSeeded; id < 1000 && !fallen; ++id) outcome = pipeline->submit(append(id)).get();
@@ -65,7 +65,7 @@ TEST_F(BeforeThePut, RefusingAMissingFileTakesNoRace) {
     if (lists(call, "_versions") && ++count_ < 30) {
       EXPECT_THAT(rival.commit(append(20 + count_)), Ends(kCommitted));
     }
-    return std::optional<Fault>();
+    return std::optional<ScriptedFault>();
   });
   EXPECT_THAT(pipeline->submit(Transaction::append(1, {missing_file()})).get(), Ends(kInvalid));
   EXPECT_GT(count_, 0);
@@ -83,7 +83,7 @@ TEST_F(BeforeThePut, ChecksThatNoVersionWaitsForDoNotPileUp) {
   pipeline->store().set_script([&](const StoreCall& call) {
     const bool check = call.kind == StoreCall::Kind::kReadEach;
     if (check && ++count_ == kMayHang + 1) one_too_many.set_value();
-    return std::optional(Fault{.held = check});
+    return std::optional(ScriptedFault{.held = check});
   });
   for (int i = 0; i < kMayHang; ++i) ASSERT_TRUE(pipeline->submit(replayed).get().duplicate);
   EXPECT_EQ(count_, kMayHang);

@@ -40,7 +40,7 @@ class CleanupUnderAPipeline : public Cleanup, public ::testing::WithParamInterfa
     }
     pipeline_->store().set_script([this, clean_up](const StoreCall& call) {
       if (puts_manifest(call) && !cleaned_.exchange(true)) clean_up();
-      return std::optional<Fault>();
+      return std::optional<ScriptedFault>();
     });
   }
 

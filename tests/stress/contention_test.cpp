@@ -13,7 +13,7 @@ using ::testing::ElementsAre;
 
 class Contention : public FaultyTable {
  protected:
-  Transaction update(RowAddress address, Row row) const {
+  Transaction update(RowAddress address, tools::Row row) const {
     return Transaction::update_rows(1, {address}, {file_of(row)});
   }
 
@@ -45,7 +45,7 @@ TEST_F(Contention, OnlyTheSecondUpdateOfARowIsLeftOutOfAMixedGroup) {
   EXPECT_EQ(outcomes[3].conflict.version, 2);
   EXPECT_THAT(outcomes[3].conflict.rows, ElementsAre(RowAddress{0, 2}));
   EXPECT_THAT(deleted_ids(), ElementsAre(1));
-  EXPECT_THAT(stored_rows(), ::testing::Contains(Row{2, 7}));
+  EXPECT_THAT(stored_rows(), ::testing::Contains(tools::Row{2, 7}));
   EXPECT_EQ(stored_rows().size(), kSeeded);
 }
 
@@ -71,7 +71,7 @@ TEST_F(Contention, OfThreadsInTwoCoordinatorsThatUpdateOneRowExactlyOneWins) {
   on_threads(16, [&](int i) { outcomes[i] = tables[i % 2].commit(update({0, 0}, {0, i + 1})); });
   const auto winner = std::ranges::find_if(outcomes, &Outcome::committed);
   ASSERT_NE(winner, outcomes.end());
-  EXPECT_EQ(stored_rows().front(), (Row{0, winner - outcomes.begin() + 1}));
+  EXPECT_EQ(stored_rows().front(), (tools::Row{0, winner - outcomes.begin() + 1}));
   outcomes.erase(winner);
   EXPECT_THAT(outcomes, Each(Ends(kConflict)));
   EXPECT_EQ(stored_rows().size(), kSeeded);
@@ -88,13 +88,13 @@ TEST_F(Contention, UpsertsOfTwoCoordinatorsInsertEachKeyOnceAndTheLastWins) {
   std::vector<std::vector<Outcome>> outcomes(kNewKeys, std::vector<Outcome>(16));
   on_threads(16, [&](int i) {
     for (int key = 0; key < kNewKeys; ++key) {
-      const Row row{kStored + key, i};
+      const tools::Row row{kStored + key, i};
       outcomes[key][i] =
           tables[i % 2].commit(Transaction::upsert(tools::as_rows({&row, 1}), {"id"}));
     }
   });
 
-  std::vector<Row> expected = tools::numbered_rows(0, kStored);
+  std::vector<tools::Row> expected = tools::numbered_rows(0, kStored);
   for (const std::vector<Outcome>& of_key : outcomes) {
     EXPECT_THAT(of_key, Each(Ends(kCommitted)));
     EXPECT_EQ(std::ranges::count(of_key, 1, &Outcome::inserted), 1);

@@ -14,11 +14,14 @@ namespace {
 
 class Faults : public FaultyTable {
  protected:
-  static constexpr FaultRates kRates{
-      .fails = 0.03, .loses_reply = 0.03, .lands_late = 0.1, .stalls = 0.2};
+  static constexpr FaultRates kRates{.stall = 0.2,
+                                     .error = 0.03,
+                                     .lost_reply = 0.03,
+                                     .late = 0.1,
+                                     .longest_stall = std::chrono::milliseconds(2)};
 
   /// The next manifest's put waits until the store is released. The future says when it does.
-  static std::future<void> hold_next_put(FaultyStore& store) {
+  static std::future<void> hold_next_put(ScriptedStore& store) {
     return strike_next_put(store, {.held = true});
   }
 
@@ -28,10 +31,10 @@ class Faults : public FaultyTable {
 TEST_F(Faults, EveryOutcomeIsTrue) {
   const std::array pipelines = {start(1), start(2)};
   for (const auto& pipeline : pipelines) {
-    pipeline->store().set_rates(kRates);
+    pipeline->faults().set_rates(kRates);
     // Which calls the rates strike depends on the order of threads. This fault is certain.
     strike_next_put(pipeline->store(), {.error = absl::UnavailableError("the reply is lost"),
-                                        .effect = Fault::Effect::kBeforeTheAnswer});
+                                        .effect = ScriptedFault::Effect::kBeforeTheAnswer});
   }
   on_threads(16, [&](int thread) {
     for (std::int64_t id = kSeeded + thread; id < 340; id += 16) {
@@ -40,7 +43,7 @@ TEST_F(Faults, EveryOutcomeIsTrue) {
   });
   for (const auto& pipeline : pipelines) {
     pipeline->close(Coordinator::kDefaultGrace);
-    EXPECT_GT(pipeline->store().errors(), 0);
+    EXPECT_GT(pipeline->faults().count(), 0);
   }
   EXPECT_GT(receipts_.count(kCommitted), 0);
   receipts_.expect_true_of(added_ids());
@@ -50,7 +53,7 @@ TEST_F(Faults, EveryOutcomeIsTrue) {
 TEST_F(Faults, ChangesThatAreSubmittedAgainApplyOnce) {
   constexpr int kRounds = 8;
   const std::array pipelines = {start(3), start(4)};
-  for (const auto& pipeline : pipelines) pipeline->store().set_rates(kRates);
+  for (const auto& pipeline : pipelines) pipeline->faults().set_rates(kRates);
   on_threads(kSeeded, [&](int id) {
     const RowAddress address{static_cast<std::uint32_t>(id / 10),
                              static_cast<std::uint32_t>(id % 10)};
@@ -69,9 +72,9 @@ TEST_F(Faults, ChangesThatAreSubmittedAgainApplyOnce) {
   for (const auto& pipeline : pipelines) pipeline->close(Coordinator::kDefaultGrace);
   EXPECT_EQ(receipts_.count(kCommitted), kSeeded * kRounds);
   receipts_.expect_true_of(added_ids());
-  const std::vector<Row> rows = stored_rows();
+  const std::vector<tools::Row> rows = stored_rows();
   ASSERT_EQ(rows.size(), (kSeeded / 2) + (kSeeded * kRounds));
-  for (int i = 0; i < kSeeded / 2; ++i) EXPECT_EQ(rows[i], (Row{(2 * i) + 1, 1}));
+  for (int i = 0; i < kSeeded / 2; ++i) EXPECT_EQ(rows[i], (tools::Row{(2 * i) + 1, 1}));
 }
 
 TEST_F(Faults, ADeadlineAfterThePutWasSentIsUnknownAndThenSettles) {
@@ -126,7 +129,7 @@ TEST_F(Faults, APipelineThatIsDestroyedInFlightAnswersEverything) {
   for (int round = 0; round < 8; ++round) {
     auto pipeline = start(round);
     // One round has no faults, so that something is certain to commit.
-    if (round > 0) pipeline->store().set_rates(kRates);
+    if (round > 0) pipeline->faults().set_rates(kRates);
     std::map<std::int64_t, std::future<Outcome>> pending;
     for (int i = 0; i < 16; ++i, ++id) pending[id] = pipeline->submit(append(id));
     pending[id - 16 + round].wait();

@@ -17,8 +17,10 @@
 #include "core/format/paths.h"
 #include "io/clock.h"
 #include "io/store/storage.h"
+#include "simulations/storage/threaded_store.h"
+#include "simulations/testing/fault_chooser.h"
 #include "tests/stress/live_table.h"
-#include "tests/support/faulty_store.h"
+#include "tests/support/scripted_store.h"
 
 namespace tiltyard::testing {
 
@@ -39,7 +41,7 @@ class SkippingClock final : public io::Clock {
   std::atomic<Duration> skipped_ = Duration::zero();
 };
 
-/// A coordinator's pipeline, without the public API, which has no way to take a store.
+/// A coordinator's pipeline, without the public API, which takes no script, clock or tuning.
 ///
 /// It neither archives nor refreshes its head because a test runs slowly, so it makes the same
 /// store calls on any machine. To have it do both, skip its clock by `kNotDuringTheTest`.
@@ -47,7 +49,12 @@ class FaultyPipeline {
  public:
   FaultyPipeline(caf::actor_system& system, const io::Clock& clock, std::shared_ptr<io::Store> disk,
                  std::uint64_t seed, TableOptions options)
-      : store_(std::make_shared<FaultyStore>(std::move(disk), seed)),
+      : store_(std::make_shared<ScriptedStore>(std::make_shared<sim::ThreadedStore>(
+            std::move(disk),
+            [chooser = chooser_, random = sim::Random(seed)](const sim::Call& call) mutable {
+              return chooser->plan(call, random);
+            },
+            delays_))),
         pipeline_(system, {.store = store_,
                            .clock = &clock,
                            .entropy = &io::system_entropy(),
@@ -62,7 +69,17 @@ class FaultyPipeline {
     EXPECT_EQ(loaded->get_future().get(), absl::OkStatus());
   }
 
-  FaultyStore& store() { return *store_; }
+  FaultyPipeline(const FaultyPipeline&) = delete;
+  FaultyPipeline& operator=(const FaultyPipeline&) = delete;
+  /// A delayed call holds an actor's address, so it must not outlive the test.
+  ~FaultyPipeline() {
+    pipeline_.stop();
+    delays_->stop();
+  }
+
+  ScriptedStore& store() { return *store_; }
+  /// Strikes the calls that the script lets through.
+  sim::FaultChooser& faults() { return *chooser_; }
   Statistics statistics() const { return pipeline_.statistics(); }
   std::uint64_t count_of(const std::string& event) const { return statistics().events.at(event); }
 
@@ -94,7 +111,9 @@ class FaultyPipeline {
   }
 
  private:
-  std::shared_ptr<FaultyStore> store_;
+  std::shared_ptr<sim::FaultChooser> chooser_ = std::make_shared<sim::FaultChooser>();
+  std::shared_ptr<sim::DelayThread> delays_ = std::make_shared<sim::DelayThread>();
+  std::shared_ptr<ScriptedStore> store_;
   actors::Pipeline pipeline_;
 };
 
@@ -120,13 +139,13 @@ class FaultyTable : public LiveTable {
   }
 
   /// `fault` befalls the next put of a manifest, and the future says when that put is made. All
-  /// other calls are left to the store's rates.
-  static std::future<void> strike_next_put(FaultyStore& store, const Fault& fault) {
+  /// other calls are left to the rates.
+  static std::future<void> strike_next_put(ScriptedStore& store, const ScriptedFault& fault) {
     auto made = std::make_shared<std::promise<void>>();
     std::future<void> future = made->get_future();
     store.set_script(
         [made, fault, once = std::make_shared<std::atomic_flag>()](const StoreCall& call) {
-          if (!puts_manifest(call) || once->test_and_set()) return std::optional<Fault>();
+          if (!puts_manifest(call) || once->test_and_set()) return std::optional<ScriptedFault>();
           made->set_value();
           return std::optional(fault);
         });

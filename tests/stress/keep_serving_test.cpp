@@ -36,7 +36,7 @@ class OldReadVersion : public FaultyTable {
     pipeline_->store().set_script([this](const StoreCall& call) {
       const bool hold = call.touches(core::kLogFolder) && !holding_.exchange(true);
       if (hold) holding_.notify_one();
-      return std::optional(Fault{.held = hold});
+      return std::optional(ScriptedFault{.held = hold});
     });
   }
 

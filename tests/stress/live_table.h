@@ -19,7 +19,6 @@
 
 namespace tiltyard::testing {
 
-using tools::Row;
 using Ids = std::vector<std::int64_t>;
 using enum Outcome::Status;
 
@@ -53,13 +52,13 @@ class LiveTable : public ::testing::Test {
     return coordinator.open(location_, options).value();
   }
 
-  Fragment file_of(Row row) const { return files_.write({&row, 1}).value(); }
+  Fragment file_of(tools::Row row) const { return files_.write({&row, 1}).value(); }
   Transaction append(std::int64_t id, Version read = 1) const {
     return Transaction::append(read, {file_of({.id = id})});
   }
 
   /// As a new coordinator reads them, sorted.
-  std::vector<Row> stored_rows() const {
+  std::vector<tools::Row> stored_rows() const {
     Coordinator reader = Coordinator::start().value();
     const Table table = open(reader);
     return tools::scan_rows(table, files_, table.snapshot()).value();
@@ -67,7 +66,7 @@ class LiveTable : public ::testing::Test {
   /// The stored ids that were not seeded, and the seeded ids that are not stored.
   Ids added_ids() const {
     Ids ids;
-    for (const Row& row : stored_rows()) {
+    for (const tools::Row& row : stored_rows()) {
       if (row.id >= kSeeded) ids.push_back(row.id);
     }
     return ids;
@@ -75,7 +74,7 @@ class LiveTable : public ::testing::Test {
   Ids deleted_ids() const {
     Ids ids(kSeeded);
     std::iota(ids.begin(), ids.end(), 0);
-    for (const Row& row : stored_rows()) std::erase(ids, row.id);
+    for (const tools::Row& row : stored_rows()) std::erase(ids, row.id);
     return ids;
   }
 

@@ -28,10 +28,10 @@ class ReplacedTable : public FaultyTable {
 
   /// Runs `action` once, just before the first call that `matches`.
   template <class Matches, class Action>
-  void before(FaultyStore& store, const Matches& matches, const Action& action) {
+  void before(ScriptedStore& store, const Matches& matches, const Action& action) {
     store.set_script([this, matches, action](const StoreCall& call) {
       if (matches(call) && !struck_.exchange(true)) action();
-      return std::optional<Fault>();
+      return std::optional<ScriptedFault>();
     });
   }
 
@@ -45,11 +45,12 @@ class ReplacedTable : public FaultyTable {
 
   /// The next put lands as `version`, but its reply is lost. Just before that version is read, the
   /// backup is put back.
-  void put_back_while_settling(FaultyStore& store, std::uint64_t version) {
+  void put_back_while_settling(ScriptedStore& store, std::uint64_t version) {
     const std::string manifest = core::manifest_path(version, core::Naming::kV2);
-    store.set_script([this, manifest](const StoreCall& call) -> std::optional<Fault> {
+    store.set_script([this, manifest](const StoreCall& call) -> std::optional<ScriptedFault> {
       if (puts_manifest(call) && !was_put_.exchange(true))
-        return Fault{absl::UnavailableError("lost"), Fault::Effect::kBeforeTheAnswer};
+        return ScriptedFault{absl::UnavailableError("lost"),
+                             ScriptedFault::Effect::kBeforeTheAnswer};
       const bool reads_it = call.kind == StoreCall::Kind::kRead && call.touches(manifest);
       if (was_put_ && reads_it && !struck_.exchange(true)) put_back();
       return std::nullopt;
@@ -186,9 +187,10 @@ TEST_F(ReplacedTable, ADropThatStopsAnywhereLeavesTheTableWholeOrNone) {
   int stops_without = 0;
   for (int calls = 0;; ++calls) {
     SCOPED_TRACE(calls);
-    const auto store = std::make_shared<FaultyStore>(storage_.open(location_, {}).value());
+    const auto store = std::make_shared<ScriptedStore>(storage_.open(location_, {}).value());
     store->set_script([left = calls](const StoreCall& /*call*/) mutable {
-      return Fault{.error = left-- > 0 ? absl::OkStatus() : absl::UnavailableError("crashed")};
+      return ScriptedFault{.error =
+                               left-- > 0 ? absl::OkStatus() : absl::UnavailableError("crashed")};
     });
     if (io::block_on(store, io::drop_table).ok()) break;
     if (fs::exists(location_ + "/" + core::manifest_path(3, core::Naming::kV2))) {

@@ -32,7 +32,7 @@ TEST_F(UpkeepOnThreads, TwoCoordinatorsWriteAndExpireWhileLeasedVersionsAreRead)
     const Table& table = tables.at(index % 2);
     for (int round = 1; index < 2 && round <= kRounds; ++round) {
       const Transaction upsert =
-          Transaction::upsert(tools::as_rows(std::array{Row{index, round}}), {"id"});
+          Transaction::upsert(tools::as_rows(std::array{tools::Row{index, round}}), {"id"});
       Outcome outcome = table.commit(upsert);
       while (outcome.retryable) outcome = table.commit(upsert);
       EXPECT_THAT(outcome, Ends(kCommitted));
@@ -51,7 +51,7 @@ TEST_F(UpkeepOnThreads, TwoCoordinatorsWriteAndExpireWhileLeasedVersionsAreRead)
   ASSERT_THAT(table_.upkeep(), IsOk());
   EXPECT_EQ(table_.snapshot().fragment_count(), 1);
   EXPECT_THAT(table_.snapshot_at(2), Fails(absl::StatusCode::kNotFound, ""));
-  std::vector<Row> expected = tools::numbered_rows(0, kSeeded);
+  std::vector<tools::Row> expected = tools::numbered_rows(0, kSeeded);
   expected[0].value = expected[1].value = kRounds;
   EXPECT_EQ(stored_rows(), expected);
 }

@@ -8,7 +8,7 @@
 #include "api/log_tail.h"
 #include "io/store/storage.h"
 #include "tests/api/log/logged_table.h"
-#include "tests/support/faulty_store.h"
+#include "tests/support/scripted_store.h"
 
 namespace tiltyard::testing {
 namespace {
@@ -259,12 +259,12 @@ TEST_F(Followers, AreWokenByACommitWithoutPolling) {
 
 TEST_F(Followers, LeaveATailThatEndsWithoutWaitingForTheStore) {
   io::Storage storage(1);
-  const auto store = std::make_shared<FaultyStore>(storage.open(path_, {}).value());
+  const auto store = std::make_shared<ScriptedStore>(storage.open(path_, {}).value());
   std::promise<void> asked;
   std::once_flag once;
   store->set_script([&](const StoreCall& /*call*/) {
     std::call_once(once, [&asked] { asked.set_value(); });
-    return Fault{.held = true};
+    return ScriptedFault{.held = true};
   });
   auto tail = std::make_unique<api::LogTail>(store, std::make_shared<actors::VisibleHead>(),
                                              api::LogTail::Pace{});

@@ -11,7 +11,7 @@
 #include "io/store/storage.h"
 #include "io/table/repair/repair.h"
 #include "tests/api/log/logged_table.h"
-#include "tests/support/faulty_store.h"
+#include "tests/support/scripted_store.h"
 
 namespace tiltyard::testing {
 namespace {
@@ -378,14 +378,14 @@ TEST_F(Repairing, AStrayThatTakesTheHeadsNameMeanwhileIsNotArchived) {
   flip(segment_, uuid_for_key("3"));
 
   io::Storage storage(1);
-  const auto store = std::make_shared<FaultyStore>(storage.open(path_, {.sync = false}).value());
+  const auto store = std::make_shared<ScriptedStore>(storage.open(path_, {.sync = false}).value());
   store->set_script([&](const StoreCall& call) {
     if (call.touches(core::manifest_path(6, core::Naming::kV2)) &&
         !std::filesystem::exists(manifest(7))) {
       commit_as_lance();
       overwrite(manifest(6), stray);
     }
-    return std::optional<Fault>();
+    return std::optional<ScriptedFault>();
   });
   const io::RepairSettings settings{.apply = true, .seed = "seed"};
   ASSERT_THAT(io::block_on(
@@ -413,12 +413,14 @@ TEST_F(Repairing, ItCanStopAtAnyWriteAndNoKeyEverCommitsTwice) {
     std::filesystem::remove_all(path_);
     std::filesystem::copy(folder_ / "damaged", path_, std::filesystem::copy_options::recursive);
     io::Storage storage(1);
-    const auto store = std::make_shared<FaultyStore>(storage.open(path_, {.sync = false}).value());
+    const auto store =
+        std::make_shared<ScriptedStore>(storage.open(path_, {.sync = false}).value());
     store->set_script([writes = 0, stops](const StoreCall& call) mutable {
       using enum StoreCall::Kind;
       const bool changes = call.kind == kCreate || call.kind == kWrite || call.kind == kRemove;
-      return changes && writes++ >= stops ? std::optional(Fault{absl::UnavailableError("crash")})
-                                          : std::nullopt;
+      return changes && writes++ >= stops
+                 ? std::optional(ScriptedFault{absl::UnavailableError("crash")})
+                 : std::nullopt;
     });
     const io::RepairSettings settings{.apply = true, .seed = "seed"};
     finished = io::block_on(store, [&](const io::Files& files) {

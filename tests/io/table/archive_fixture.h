@@ -13,8 +13,8 @@
 #include "io/store/memory_store.h"
 #include "io/table/archive/archive.h"
 #include "tests/support/blocking_store.h"
-#include "tests/support/faulty_store.h"
 #include "tests/support/log_frames.h"
+#include "tests/support/scripted_store.h"
 #include "tests/support/status_matchers.h"
 
 namespace tiltyard::testing {
@@ -119,7 +119,7 @@ class ArchiveTest : public ::testing::Test {
 
   /// The files, without faults.
   BlockingStore disk{std::make_shared<io::MemoryStore>()};
-  std::shared_ptr<FaultyStore> store = std::make_shared<FaultyStore>(disk.get());
+  std::shared_ptr<ScriptedStore> store = std::make_shared<ScriptedStore>(disk.get());
 };
 
 }  // namespace tiltyard::testing

@@ -98,8 +98,9 @@ TEST_F(ArchiveTest, AbsentUuidsCostNoReads) {
 TEST_F(ArchiveTest, SyncsWhatOthersWroteBeforeRelyingOnIt) {
   plant(frames_between(0, 3));
   const std::string whole = paths_ending(".log").front();
-  store->set_script([&](const StoreCall& call) -> std::optional<Fault> {
-    if (call.kind == Kind::kSync && call.touches(whole)) return Fault{absl::UnavailableError("no")};
+  store->set_script([&](const StoreCall& call) -> std::optional<ScriptedFault> {
+    if (call.kind == Kind::kSync && call.touches(whole))
+      return ScriptedFault{absl::UnavailableError("no")};
     return std::nullopt;
   });
   EXPECT_THAT(open().add(frames_between(1, 2)), Fails(absl::StatusCode::kUnavailable, "no"));
@@ -109,9 +110,9 @@ TEST_F(ArchiveTest, SyncsWhatOthersWroteBeforeRelyingOnIt) {
   EXPECT_THAT(paths_ending(".log"), SizeIs(2));
 
   remove_all();
-  store->set_script([&](const StoreCall& call) -> std::optional<Fault> {
+  store->set_script([&](const StoreCall& call) -> std::optional<ScriptedFault> {
     if (call.kind == Kind::kCreate && call.touches(whole)) plant(frames_between(0, 3));
-    if (call.kind == Kind::kSync) return Fault{absl::UnavailableError("no")};
+    if (call.kind == Kind::kSync) return ScriptedFault{absl::UnavailableError("no")};
     return std::nullopt;
   });
   EXPECT_THAT(open().add(frames_between(0, 3)), Fails(absl::StatusCode::kUnavailable, "no"));
@@ -120,8 +121,8 @@ TEST_F(ArchiveTest, SyncsWhatOthersWroteBeforeRelyingOnIt) {
 // A power cut could otherwise keep the later segment alone, and nobody would fill the hole.
 TEST_F(ArchiveTest, SyncsASegmentBeforeWritingTheNext) {
   plant(frames_between(0, 1));
-  store->set_script([&](const StoreCall& call) -> std::optional<Fault> {
-    if (call.kind == Kind::kSync) return Fault{absl::UnavailableError("no")};
+  store->set_script([&](const StoreCall& call) -> std::optional<ScriptedFault> {
+    if (call.kind == Kind::kSync) return ScriptedFault{absl::UnavailableError("no")};
     return std::nullopt;
   });
   EXPECT_THAT(open().add(frames_between(1, 2)), Fails(absl::StatusCode::kUnavailable, "no"));
@@ -135,7 +136,8 @@ TEST_F(ArchiveTest, LosesNothingWhereverAWriterDies) {
     for (std::uint64_t i = 0; i < 8; ++i) plant(frames_between(i, i + 1));
     left = calls;
     store->set_script([&](const StoreCall&) {
-      return --left < 0 ? std::optional(Fault{absl::UnavailableError("dead")}) : std::nullopt;
+      return --left < 0 ? std::optional(ScriptedFault{absl::UnavailableError("dead")})
+                        : std::nullopt;
     });
     const absl::Status added = BlockingArchive(store).add(frames_between(7, 10));
     store->set_script(nullptr);

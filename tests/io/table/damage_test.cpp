@@ -90,7 +90,8 @@ TEST_F(ArchiveTest, AFailedReadIsNeverTakenForAbsence) {
   for (int failing = 0; failing < 4; ++failing) {
     BlockingArchive archive = open();
     store->set_script([reads = 0, failing](const StoreCall&) mutable {
-      return reads++ == failing ? std::optional(Fault{absl::UnavailableError("no")}) : std::nullopt;
+      return reads++ == failing ? std::optional(ScriptedFault{absl::UnavailableError("no")})
+                                : std::nullopt;
     });
     EXPECT_THAT(archive.count_found(0, 8), Fails(absl::StatusCode::kUnavailable, "no"));
     EXPECT_EQ(archive.count_found(0, 8).value(), 8);

@@ -141,7 +141,7 @@ TEST_F(LongLog, AnIndexLapsesWhenAGapInItIsFilled) {
 TEST_F(LongLog, AFailedReadOfAPageIsNeverTakenForAbsence) {
   add_segments(4);
   store->set_script([](const StoreCall& call) {
-    return call.touches(".combined1") ? std::optional(Fault{absl::UnavailableError("no")})
+    return call.touches(".combined1") ? std::optional(ScriptedFault{absl::UnavailableError("no")})
                                       : std::nullopt;
   });
   EXPECT_THAT(open(kTuning).count_found(0, 10), Fails(absl::StatusCode::kUnavailable, "no"));
@@ -156,12 +156,13 @@ TEST_F(LongLog, SurvivesFailuresAndAWriterWithOtherSizes) {
   BlockingArchive archive(store, tuning);
   tuning.merge_width = 2;
   BlockingArchive rival(disk.get(), tuning);
-  store->set_script([&](const StoreCall& call) -> std::optional<Fault> {
+  store->set_script([&](const StoreCall& call) -> std::optional<ScriptedFault> {
     if (!call.touches(".combined1") || call.kind == Kind::kReadEach) return std::nullopt;
     if (random() % 3 == 0) {
       EXPECT_THAT(rival.add({}), IsOk());
     }
-    return random() % 3 == 0 ? std::optional(Fault{absl::UnavailableError("no")}) : std::nullopt;
+    return random() % 3 == 0 ? std::optional(ScriptedFault{absl::UnavailableError("no")})
+                             : std::nullopt;
   });
   for (std::uint64_t count = 2; count <= 80; count += 2) {
     ASSERT_THAT(archive.add(frames_between(count - 2, count)), IsOk());

@@ -1,4 +1,4 @@
-#include "tests/support/faulty_store.h"
+#include "tests/support/scripted_store.h"
 
 #include <memory>
 #include <set>
@@ -7,19 +7,21 @@
 #include <gmock/gmock.h>
 
 #include "io/store/memory_store.h"
+#include "simulations/storage/threaded_store.h"
+#include "simulations/testing/fault_chooser.h"
 #include "tests/support/blocking_store.h"
 #include "tests/support/status_matchers.h"
 
 namespace tiltyard::testing {
 namespace {
 
-TEST(FaultyStore, APutCanLandAfterItsError) {
+TEST(ScriptedStore, APutCanLandAfterItsError) {
   const BlockingStore inner(std::make_shared<io::MemoryStore>());
-  auto faulty = std::make_shared<FaultyStore>(inner.get());
+  auto faulty = std::make_shared<ScriptedStore>(inner.get());
   faulty->set_script([](const StoreCall&) {
-    return Fault{.error = absl::UnknownError("late"),
-                 .effect = Fault::Effect::kAfterTheAnswer,
-                 .held = true};
+    return ScriptedFault{.error = absl::UnknownError("late"),
+                         .effect = ScriptedFault::Effect::kAfterTheAnswer,
+                         .held = true};
   });
   EXPECT_THAT(BlockingStore(faulty).create("a", ""), Fails(absl::StatusCode::kUnknown, "late"));
   EXPECT_THAT(inner.read("a"), Fails(absl::StatusCode::kNotFound, "a"));
@@ -27,20 +29,27 @@ TEST(FaultyStore, APutCanLandAfterItsError) {
   EXPECT_THAT(inner.read("a"), IsOk());
 }
 
-TEST(FaultyStore, AReleaseDuringTheScriptFreesThatCall) {
-  const auto faulty = std::make_shared<FaultyStore>(std::make_shared<io::MemoryStore>());
+TEST(ScriptedStore, AReleaseDuringTheScriptFreesThatCall) {
+  const auto faulty = std::make_shared<ScriptedStore>(std::make_shared<io::MemoryStore>());
   faulty->set_script([store = faulty.get()](const StoreCall&) {
     store->release();
-    return Fault{.held = true};
+    return ScriptedFault{.held = true};
   });
   EXPECT_THAT(BlockingStore(faulty).create("a", ""), IsOk());
 }
 
-TEST(FaultyStore, TheSeedDecidesEveryFault) {
+TEST(ThreadedStore, TheSeedDecidesEveryFault) {
   const auto history = [](std::uint64_t seed) {
     const BlockingStore inner(std::make_shared<io::MemoryStore>());
-    const BlockingStore faulty(std::make_shared<FaultyStore>(
-        inner.get(), seed, FaultRates{.fails = 0.3, .loses_reply = 0.3, .stalls = 0.1}));
+    sim::FaultChooser chooser;
+    chooser.set_rates({.stall = 0.1,
+                       .error = 0.3,
+                       .lost_reply = 0.3,
+                       .longest_stall = std::chrono::milliseconds(2)});
+    sim::Random random(seed);
+    const BlockingStore faulty(std::make_shared<sim::ThreadedStore>(
+        inner.get(), [&](const sim::Call& call) { return chooser.plan(call, random); },
+        std::make_shared<sim::DelayThread>()));
     std::string letters;
     for (int i = 0; i < 50; ++i) {
       const bool answered = faulty.create(std::to_string(i), "").ok();

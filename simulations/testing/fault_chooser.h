@@ -1,0 +1,38 @@
+// What lies behind `testing::FaultControl`: rates, and faults that wait for their call.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "simulations/storage/faults.h"
+
+namespace tiltyard::sim {
+
+using testing::Target;
+
+bool is_target(const Call& call, Target target);
+
+/// Safe on any thread.
+class FaultChooser {
+ public:
+  void set_rates(const FaultRates& rates);
+  void strike_next(Target target, Fault fault);
+  void clear();
+  std::uint64_t count() const;
+  Duration longest_stall() const;
+
+  /// These two use `random` only under their lock. The plan adds no latency to a call that is
+  /// spared.
+  Fault choose(const Call& call, Random& random);
+  CallPlan plan(const Call& call, Random& random);
+
+ private:
+  mutable std::recursive_mutex mutex_;
+  FaultRates rates_;
+  std::vector<std::pair<Target, Fault>> scripted_;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace tiltyard::sim
