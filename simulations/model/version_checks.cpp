@@ -181,6 +181,7 @@ class VersionChecker {
     const LogFrame& frame = *version_.file.frame;
     require(frame.first_offset == parent_.next_offset, "offsets", "v%d starts at offset %d, not %d",
             number_, frame.first_offset, parent_.next_offset);
+    trace_.probe("key_filter.recorded", version_.file.transaction.update().has_inserted_rows());
     version_.next_offset += frame.records.size();
     version_.epoch += version_.applied.front().job->take_over ? 1 : 0;
     require(frame.epoch == version_.epoch, "fencing", "v%d has epoch %d, not %d", number_,

@@ -27,8 +27,9 @@ std::vector<io::Entry> Disk::list(const io::Listing& listing) const {
             ? absl::UnixEpoch() + absl::FromChrono(file->second.written) >= *listing.written_before
             : file->first.find('/', prefix.size()) != std::string::npos)
       continue;
-    entries.push_back({file->first.substr(prefix.size()),
-                       object_store_ ? std::to_string(core::hash64(file->second.bytes)) : ""});
+    std::string& tag = file->second.tag;
+    if (object_store_ && tag.empty()) tag = std::to_string(core::hash64(file->second.bytes));
+    entries.push_back({file->first.substr(prefix.size()), tag});
   }
   return entries;
 }

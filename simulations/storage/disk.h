@@ -70,6 +70,8 @@ class Disk {
     Duration written{0};
     bool contents_synced = false;
     bool pages_dropped = false;
+    /// On an object store, once it has been listed.
+    mutable std::string tag;
   };
 
   bool name_synced(std::string_view path, const StoredFile& file) const;

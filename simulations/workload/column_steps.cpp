@@ -179,6 +179,7 @@ void Stager::merge() {
 void Stager::append_one_column() {
   // Its key is in the name of its file, so it would not survive a merge.
   if (workshop_.expects_merges || has_upkeep_on(read())) return;
+  if (workshop_.features.primary_key) return;  // That column cannot be left null.
   const int last = read().contents.columns.rbegin()->first;
   const int field = random().chance(0.5) ? last : pick_value_field();
   Cells cells{};

@@ -82,7 +82,7 @@ Mix draw_mix(Random& random, Features features, double chance_of_restores) {
   stock.always(8, stage_update);
   Lottery clients = stock;
   stock.sometimes(3, stage_compaction);
-  stock.sometimes(6, stage_upsert);
+  stock.always(features.primary_key ? 16 : 1, stage_upsert);
   stock.sometimes(1, [](Stager& s) { s.clear_metadata(); });
 
   clients.sometimes(8, stage_append);

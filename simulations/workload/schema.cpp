@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/bytes.h"
+#include "core/table/primary_key.h"
 
 namespace tiltyard::sim {
 namespace {
@@ -13,9 +14,13 @@ core::ColumnType type_named(int id, int parent, std::string name, const char* lo
   core::ColumnType type;
   type.field.set_id(id);
   type.field.set_parent_id(parent);
-  type.field.set_name(std::move(name));
   type.field.set_logical_type(logical_type);
-  type.field.set_nullable(true);
+  type.field.set_nullable(name != kPrimaryKeyName);
+  if (name == kPrimaryKeyName) {
+    (*type.field.mutable_metadata())[core::kPrimaryKeyMark] = "true";
+    type.field.set_unenforced_primary_key(true);
+  }
+  type.field.set_name(std::move(name));
   return type;
 }
 

@@ -8,6 +8,9 @@
 
 namespace tiltyard::sim {
 
+/// A column of this name is declared the primary key.
+inline constexpr const char* kPrimaryKeyName = "primary";
+
 pb::Schema schema_of(const Columns& columns);
 core::Batch batch_of(const Columns& columns, const std::vector<Cells>& rows);
 

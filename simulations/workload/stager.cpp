@@ -46,7 +46,8 @@ int Stager::pick_value_field() {
 }
 
 Columns Stager::new_columns() {
-  Columns columns{{kKeyField, "key"}, {kClaimField, "claim"}};
+  Columns columns{{kKeyField, "key"},
+                  {kClaimField, workshop_.features.primary_key ? kPrimaryKeyName : "claim"}};
   const auto add = [&](int field, const std::string& prefix) {
     columns[field] = absl::StrFormat("%sc%d", prefix, fresh());
   };

@@ -20,6 +20,8 @@ namespace tiltyard::sim {
 struct Features {
   /// New tables have a struct, whose members are value columns.
   bool nested = false;
+  /// They declare `kClaimField` their primary key, so a version records a filter of its new keys.
+  bool primary_key = false;
   /// A compactor that defers remapping brings a tagged reuse entry, and not a legacy one.
   bool tagged_history = false;
 };

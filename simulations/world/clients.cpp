@@ -86,6 +86,12 @@ bool Clients::is_uncheckable(const Job& job) const {
          (std::ranges::any_of(job.paths, is_index_file) && world_.referee.lost_its_files(job));
 }
 
+/// Half aim at the moment of the answer, where a deadline races with a commit that has been made.
+Duration Clients::short_timeout() {
+  if (world_.random.chance(0.5)) return world_.random.up_to(world_.commit_time());
+  return (last_commit_took_ * 3 / 4) + world_.random.up_to(last_commit_took_ / 2);
+}
+
 void Clients::send(std::vector<JobPtr> jobs, const BatchPtr& batch, Duration max_delay) {
   const Duration next_max_delay = std::min(max_delay * 2 + world_.commit_time(), kMaxRetryDelay);
   world_.loop.within(max_delay, [=, this, jobs = std::move(jobs)]() mutable {
@@ -100,25 +106,28 @@ void Clients::send(std::vector<JobPtr> jobs, const BatchPtr& batch, Duration max
     }
     std::optional<Duration> timeout;
     if (!world_.faults_stopped && world_.random.chance(world_.scenario.odds.timeout)) {
-      timeout = world_.random.up_to(world_.commit_time());
+      timeout = short_timeout();
     } else if (world_.random.chance(0.5)) {
       timeout = Process::kAmpleTimeout;
     }
-    process.submit(jobs, timeout, [=, this, &process](const JobPtr& job, const Outcome& outcome) {
-      const bool failed = outcome.status == Outcome::Status::kFailed;
-      const bool unknown = outcome.status == Outcome::Status::kUnknown;
-      // A fenced coordinator has to be restarted to be of use. Do that only sometimes, so that it
-      // also has to show that it stays fenced.
-      if (failed && world_.referee.may_be_fenced(process.name()) && world_.random.chance(0.3)) {
-        process.close(world_.commit_time());
-      }
-      world_.workshop.keep(outcome.reserved);
-      if (!job->take_over && (failed || (unknown && outcome.retryable))) {
-        send({job}, batch, next_max_delay);
-      } else {
-        settle(*batch, outcome);
-      }
-    });
+    process.submit(
+        jobs, timeout,
+        [=, this, &process, sent = world_.loop.now()](const JobPtr& job, const Outcome& outcome) {
+          if (outcome.committed()) last_commit_took_ = world_.loop.now() - sent;
+          const bool failed = outcome.status == Outcome::Status::kFailed;
+          const bool unknown = outcome.status == Outcome::Status::kUnknown;
+          // A fenced coordinator has to be restarted to be of use. Do that only sometimes, so that
+          // it also has to show that it stays fenced.
+          if (failed && world_.referee.may_be_fenced(process.name()) && world_.random.chance(0.3)) {
+            process.close(world_.commit_time());
+          }
+          world_.workshop.keep(outcome.reserved);
+          if (!job->take_over && (failed || (unknown && outcome.retryable))) {
+            send({job}, batch, next_max_delay);
+          } else {
+            settle(*batch, outcome);
+          }
+        });
   });
 }
 

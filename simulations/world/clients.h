@@ -37,6 +37,7 @@ class Clients {
   void send(std::vector<JobPtr> jobs, const BatchPtr& batch, Duration max_delay);
   void settle(Batch& batch, const Outcome& outcome);
   void resubmit_some_job();
+  Duration short_timeout();
   bool is_uncheckable(const Job& job) const;
 
   World& world_;
@@ -44,6 +45,7 @@ class Clients {
   std::function<void()> on_staged_;
   std::vector<JobPtr> staged_;
   std::size_t unsettled_ = 0;
+  Duration last_commit_took_{0};
 };
 
 }  // namespace tiltyard::sim

@@ -130,20 +130,21 @@ void turn_upkeep_on(Scenario& scenario, Random& random) {
 }  // namespace
 
 Scenario Scenario::draw(Random& random) {
-  Scenario scenario{
-      .object_store = random.chance(0.4),
-      .stable_row_ids = random.chance(0.4),
-      .old_names = random.chance(0.15),
-      .replaces_table = random.chance(0.35),
-      .open_loop = random.chance(0.1),
-      .features = {.nested = random.chance(0.25), .tagged_history = random.chance(0.1)},
-      .coordinators = random.one_of<std::size_t>({1, 1, 2, 3}),
-      .clients = random.one_of<std::size_t>({1, 3, 6, 12, 24}),
-      .jobs = random.between(100, 120),
-      .batch = random.one_of<std::size_t>({1, 2, 6}),
-      .staleness = random.one_of<std::uint64_t>({0, 1, 3, 12}),
-      .faults = draw_faults(random),
-      .odds = draw_odds(random)};
+  Scenario scenario{.object_store = random.chance(0.4),
+                    .stable_row_ids = random.chance(0.4),
+                    .old_names = random.chance(0.15),
+                    .replaces_table = random.chance(0.35),
+                    .open_loop = random.chance(0.1),
+                    .features = {.nested = random.chance(0.25),
+                                 .primary_key = random.chance(0.3),
+                                 .tagged_history = random.chance(0.1)},
+                    .coordinators = random.one_of<std::size_t>({1, 1, 2, 3}),
+                    .clients = random.one_of<std::size_t>({1, 3, 6, 12, 24}),
+                    .jobs = random.between(100, 120),
+                    .batch = random.one_of<std::size_t>({1, 2, 6}),
+                    .staleness = random.one_of<std::uint64_t>({0, 1, 3, 12}),
+                    .faults = draw_faults(random),
+                    .odds = draw_odds(random)};
   const Duration latency = scenario.faults.latency;
   scenario.pace = latency * random.one_of({1, 5, 40});
   const bool has_upkeep = random.chance(0.3);
