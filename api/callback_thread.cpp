@@ -67,10 +67,15 @@ struct CallbackThread::Queue : std::enable_shared_from_this<Queue> {
     try {
       callback();
     } catch (const std::exception& error) {
-      log(Severity::kError, std::string("a callback threw: ") + error.what());
+      report_exception(std::string("a callback threw: ") + error.what());
     } catch (...) {
-      log(Severity::kError, "a callback threw");
+      report_exception("a callback threw");
     }
+  }
+
+  void report_exception(std::string message) {
+    if (simulated) simulated->fail(std::current_exception());
+    log(Severity::kError, std::move(message));
   }
 
   void log(Severity severity, std::string message) {
@@ -118,6 +123,9 @@ CallbackThread::~CallbackThread() {
 void CallbackThread::post(std::function<void()> callback) { queue_->post(std::move(callback)); }
 
 void CallbackThread::run_now(std::function<void()> callback) {
+  // A callback that resubmits each refusal must let the simulated actors get on meanwhile.
+  if (queue_->simulated)
+    queue_->simulated->run_until([] { return true; }, io::EventLoop::kNoDeadline);
   thread_local std::deque<std::function<void()>> nested;
   nested.emplace_back([queue = queue_, callback = std::move(callback)] { queue->run(callback); });
   if (nested.size() > 1) return;

@@ -20,7 +20,8 @@ absl::StatusOr<Coordinator> Coordinator::start(CoordinatorOptions options) {
       return core::invalid("%s must be from 1 to %d", name, kMaxThreadsOfAKind);
   }
   try {
-    return Coordinator(std::make_shared<api::Runtime>(std::move(options)));
+    ASSIGN_OR_RETURN(std::unique_ptr<api::Platform> platform, api::start_platform(options));
+    return Coordinator(std::make_shared<api::Runtime>(std::move(platform), std::move(options)));
   } catch (const std::system_error& error) {
     return absl::ResourceExhaustedError(std::string("cannot start threads: ") + error.what());
   }
@@ -39,8 +40,9 @@ Coordinator& Coordinator::operator=(Coordinator&& other) noexcept {
 Coordinator::~Coordinator() { close(); }
 
 absl::StatusOr<Table> Coordinator::open(std::string_view location, const TableOptions& options) {
-  if (!runtime_) return absl::CancelledError("the coordinator was moved from");
-  ASSIGN_OR_RETURN(auto table, runtime_->open(location, options));
+  const auto runtime = runtime_;
+  if (!runtime) return absl::CancelledError("the coordinator was moved from");
+  ASSIGN_OR_RETURN(auto table, runtime->open(location, options));
   return Table(std::move(table));
 }
 

@@ -1,5 +1,6 @@
 #include "api/platform.h"
 
+#include <atomic>
 #include <utility>
 
 #include "actors/shell.h"
@@ -9,6 +10,7 @@ namespace tiltyard::api {
 namespace {
 
 thread_local const PlatformOverride* current_override = nullptr;
+std::atomic<int> simulating_threads = 0;
 
 class SystemPlatform final : public Platform {
  public:
@@ -50,16 +52,26 @@ std::unique_ptr<Platform> start_system_platform(const CoordinatorOptions& option
   return std::make_unique<SystemPlatform>(options);
 }
 
-PlatformOverride::PlatformOverride(Start start, io::Entropy& entropy)
-    : start_(std::move(start)), entropy_(&entropy), outer_(std::exchange(current_override, this)) {}
+PlatformOverride::PlatformOverride(Kind kind, Start start, io::Entropy& entropy)
+    : kind_(kind),
+      start_(std::move(start)),
+      entropy_(&entropy),
+      outer_(std::exchange(current_override, this)) {
+  if (kind_ == Kind::kSimulated) ++simulating_threads;
+}
 
-PlatformOverride::~PlatformOverride() { current_override = outer_; }
+PlatformOverride::~PlatformOverride() {
+  current_override = outer_;
+  if (kind_ == Kind::kSimulated) --simulating_threads;
+}
 
 bool PlatformOverride::is_set() { return current_override != nullptr; }
 
-std::unique_ptr<Platform> start_platform(const CoordinatorOptions& options) {
-  return current_override != nullptr ? current_override->start_(options)
-                                     : start_system_platform(options);
+absl::StatusOr<std::unique_ptr<Platform>> start_platform(const CoordinatorOptions& options) {
+  if (current_override != nullptr) return current_override->start_(options);
+  if (simulating_threads == 0) return start_system_platform(options);
+  return absl::FailedPreconditionError(
+      "another thread runs a simulation, and a coordinator on this one would write to real tables");
 }
 
 io::Entropy& thread_entropy() {

@@ -1,6 +1,7 @@
 // What a coordinator takes from the machine. `tiltyard::testing` supplies its own.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -39,7 +40,11 @@ class PlatformOverride {
  public:
   using Start = std::function<std::unique_ptr<Platform>(const CoordinatorOptions&)>;
 
-  PlatformOverride(Start start, io::Entropy& entropy);
+  /// While any thread simulates, a thread without an override can start no platform. It would be
+  /// one of the simulated service's, about to write to a real table.
+  enum class Kind : std::uint8_t { kSimulated, kReal };
+
+  PlatformOverride(Kind kind, Start start, io::Entropy& entropy);
   PlatformOverride(const PlatformOverride&) = delete;
   PlatformOverride& operator=(const PlatformOverride&) = delete;
   /// They must end in the reverse order of their making.
@@ -48,16 +53,18 @@ class PlatformOverride {
   static bool is_set();
 
  private:
-  friend std::unique_ptr<Platform> start_platform(const CoordinatorOptions& options);
+  friend absl::StatusOr<std::unique_ptr<Platform>> start_platform(
+      const CoordinatorOptions& options);
   friend io::Entropy& thread_entropy();
 
+  Kind kind_;
   Start start_;
   io::Entropy* entropy_;
   const PlatformOverride* outer_;
 };
 
 /// The system's, unless this thread has an override.
-std::unique_ptr<Platform> start_platform(const CoordinatorOptions& options);
+absl::StatusOr<std::unique_ptr<Platform>> start_platform(const CoordinatorOptions& options);
 io::Entropy& thread_entropy();
 
 }  // namespace tiltyard::api

@@ -17,7 +17,7 @@ namespace {
 absl::StatusOr<Repair> run_repair(std::string_view location, const TableOptions& options,
                                   bool apply) {
   ASSIGN_OR_RETURN(const std::string canonical, io::canonical_location(location));
-  const std::unique_ptr<api::Platform> platform = api::start_platform({.actor_threads = 1});
+  ASSIGN_OR_RETURN(const auto platform, api::start_platform({.actor_threads = 1}));
   const absl::Cleanup stop = [&platform] { platform->stop(); };
   ASSIGN_OR_RETURN(
       const auto store,

@@ -40,8 +40,8 @@ std::future<void> drain(const OpenTable& table, Duration grace) {
 
 }  // namespace
 
-Runtime::Runtime(CoordinatorOptions options)
-    : platform_(start_platform(options)),
+Runtime::Runtime(std::unique_ptr<Platform> platform, CoordinatorOptions options)
+    : platform_(std::move(platform)),
       callbacks_(std::make_shared<CallbackThread>(std::move(options.log_sink), simulated_)),
       key_memory_(std::make_shared<actors::KeyMemory>(options.max_key_index_bytes)) {}
 

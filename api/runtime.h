@@ -20,7 +20,7 @@ namespace tiltyard::api {
 /// Safe on any thread. Its calls mean what `Coordinator`'s do.
 class Runtime {
  public:
-  explicit Runtime(CoordinatorOptions options);
+  Runtime(std::unique_ptr<Platform> platform, CoordinatorOptions options);
 
   absl::StatusOr<std::shared_ptr<OpenTable>> open(std::string_view location,
                                                   const TableOptions& options);

@@ -93,7 +93,7 @@ TEST(Ingest, SurvivesALostReplyAndThenACrash) {
   simulation.after_next(Target::kManifestPut, [&] { simulation.crash_all(); });
   ingest(queue, key_of_event);
   EXPECT_EQ(queue.acknowledged, 0);
-  EXPECT_EQ(simulation.rows(kTable)->size(), 1);
+  EXPECT_EQ(simulation.rows(kTable).value().size(), 1);
 
   ingest(queue, key_of_event);
   EXPECT_EQ(check_each_event_once(simulation, queue), absl::OkStatus());

@@ -60,20 +60,20 @@ std::vector<std::string> inherited_files(const TableState& head, const TableStat
   return paths;
 }
 
-Lineage lineage_of(const LineageEvidence& evidence) {
+LineageVerdict lineage_of(const LineageEvidence& evidence) {
   // Under a newer version, cleanup may have removed any of our files.
   if (!evidence.ours_is_newest)
-    return evidence.identity_changed ? Lineage::kReplaced : Lineage::kSameTable;
+    return evidence.identity_changed ? LineageVerdict::kReplaced : LineageVerdict::kSameTable;
   if (evidence.file_has_vanished || (evidence.identity_changed && evidence.has_older_version))
-    return Lineage::kOrphan;
+    return LineageVerdict::kOrphan;
   // Each of these alone can be seen on a table whose true head is our manifest: somebody has
   // removed `_tiltyard/`, a cleanup has taken unverified files, or a file was lost earlier.
   // Withdrawing it would then lose commits.
   const std::array signs = {evidence.identity_changed, evidence.lacks_own_transaction,
                             evidence.lacks_inherited_file};
   const auto seen = std::ranges::count(signs, true);
-  if (seen == 0) return Lineage::kSameTable;
-  return seen == 1 ? Lineage::kReplaced : Lineage::kOrphan;
+  if (seen == 0) return LineageVerdict::kSameTable;
+  return seen == 1 ? LineageVerdict::kReplaced : LineageVerdict::kOrphan;
 }
 
 }  // namespace tiltyard::core

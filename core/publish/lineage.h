@@ -44,7 +44,7 @@ struct LineageEvidence {
   bool name_holds_another = false;
 };
 
-enum class Lineage : std::uint8_t {
+enum class LineageVerdict : std::uint8_t {
   /// Cleanup explains it.
   kSameTable,
   kReplaced,
@@ -52,6 +52,6 @@ enum class Lineage : std::uint8_t {
   kOrphan,
 };
 
-Lineage lineage_of(const LineageEvidence& evidence);
+LineageVerdict lineage_of(const LineageEvidence& evidence);
 
 }  // namespace tiltyard::core

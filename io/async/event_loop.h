@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <future>
 #include <memory>
@@ -18,8 +19,11 @@ class EventLoop : public Clock {
 
   virtual void after(std::chrono::nanoseconds delay, std::function<void()> step) = 0;
   /// Runs steps until `is_done`, or until the steady time is `deadline`. A step may call this too.
+  /// It takes a step even if it is done already, or a loop of refused calls would stop time.
   virtual void run_until(const std::function<bool()>& is_done,
                          std::chrono::nanoseconds deadline) = 0;
+  /// Fails the simulation, with an exception that could otherwise go unnoticed.
+  virtual void fail(std::exception_ptr error) = 0;
 };
 
 /// Null where there are real threads.

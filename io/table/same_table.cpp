@@ -136,10 +136,10 @@ Task<core::event::VersionsListed> list_after_put(const Files& files,
     listed.listing = evidence.status();
     co_return listed;
   }
-  const core::Lineage lineage = core::lineage_of(*evidence);
-  if (lineage != core::Lineage::kSameTable || !occupant.ok())
+  const core::LineageVerdict lineage = core::lineage_of(*evidence);
+  if (lineage != core::LineageVerdict::kSameTable || !occupant.ok())
     listed.listing = core::table_replaced();
-  listed.is_orphan = lineage == core::Lineage::kOrphan;
+  listed.is_orphan = lineage == core::LineageVerdict::kOrphan;
   listed.name_holds_another = evidence->name_holds_another;
   co_return listed;
 }

@@ -29,10 +29,10 @@ CallPlan Faults::plan(const Call& call, Random& random) const {
                 .inbound = random.up_to(latency)};
   if (plan.fault == Fault::kStall) {
     Duration& way = random.chance(0.5) ? plan.outbound : plan.inbound;
-    way += random.up_to(stall);
+    way += least_stall + random.up_to(stall - least_stall);
   } else if (plan.fault == Fault::kLate) {
     plan.inbound += plan.outbound;
-    plan.outbound = plan.inbound + Duration(1) + random.up_to(stall);
+    plan.outbound = plan.inbound + Duration(1) + least_stall + random.up_to(stall - least_stall);
   } else if (plan.fault == Fault::kCorruption) {
     plan.seed = random.next();
   }

@@ -44,7 +44,8 @@ struct Faults {
 
   /// The longest that a call takes to reach the store, and again to return.
   Duration latency = std::chrono::milliseconds(1);
-  /// The most that a stalled or a late call takes on top of that.
+  /// The least and the most that a stalled or a late call takes on top of that.
+  Duration least_stall{0};
   Duration stall = std::chrono::milliseconds(100);
   /// In a simulation, no call that is made before this time reaches the disk before it.
   Duration frozen_until{0};

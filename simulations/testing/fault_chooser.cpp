@@ -5,6 +5,15 @@
 
 namespace tiltyard::sim {
 
+namespace {
+
+void check_delay(Duration delay) {
+  if (delay < Duration::zero() || delay > std::chrono::hours(1))
+    throw std::invalid_argument("the delay of a fault must be from zero to an hour");
+}
+
+}  // namespace
+
 bool is_target(const Call& call, Target target) {
   switch (target) {
     case Target::kAnyCall:
@@ -31,17 +40,17 @@ void FaultChooser::set_rates(const FaultRates& rates) {
                                                  rates.lost_reply, rates.late, rates.corruption},
                            is_chance))
     throw std::invalid_argument("the rate of a fault must be from 0 to 1");
-  if (rates.longest_stall < Duration::zero() || rates.longest_stall > std::chrono::hours(1))
-    throw std::invalid_argument("longest_stall must be from zero to an hour");
+  check_delay(rates.longest_stall);
   const std::scoped_lock lock(mutex_);
   rates_ = rates;
 }
 
-void FaultChooser::strike_next(Target target, Fault fault) {
+void FaultChooser::strike_next(Target target, Fault fault, Duration delay) {
+  check_delay(delay);
   if (fault == Fault::kCorruption && target != Target::kRead)
     throw std::invalid_argument("only a read can be corrupted");
   const std::scoped_lock lock(mutex_);
-  scripted_.emplace_back(target, fault);
+  scripted_.push_back({target, fault, delay});
 }
 
 void FaultChooser::clear() {
@@ -55,26 +64,28 @@ std::uint64_t FaultChooser::count() const {
   return count_;
 }
 
-Duration FaultChooser::longest_stall() const {
+std::uint64_t FaultChooser::pending() const {
   const std::scoped_lock lock(mutex_);
-  return rates_.longest_stall;
+  return scripted_.size();
 }
 
-Fault FaultChooser::choose(const Call& call, Random& random) {
+Fault FaultChooser::choose(const Call& call, Random& random, Faults& faults) {
   const std::scoped_lock lock(mutex_);
   const auto script = std::ranges::find_if(
-      scripted_, [&call](const auto& scripted) { return is_target(call, scripted.first); });
-  const Fault fault = script != scripted_.end() ? script->second : draw_fault(rates_, call, random);
-  if (script != scripted_.end()) scripted_.erase(script);
+      scripted_, [&call](const Scripted& one) { return is_target(call, one.target); });
+  const bool is_scripted = script != scripted_.end();
+  const Fault fault = is_scripted ? script->fault : draw_fault(rates_, call, random);
+  faults.least_stall = is_scripted ? script->delay : Duration::zero();
+  faults.stall = is_scripted ? script->delay : rates_.longest_stall;
+  if (is_scripted) scripted_.erase(script);
   count_ += fault == Fault::kNone ? 0 : 1;
   return fault;
 }
 
 CallPlan FaultChooser::plan(const Call& call, Random& random) {
   const std::scoped_lock lock(mutex_);
-  const Faults faults{.latency = Duration::zero(),
-                      .stall = rates_.longest_stall,
-                      .choose = std::bind_front(&FaultChooser::choose, this)};
+  Faults faults{.latency = Duration::zero()};
+  faults.choose = [&](const Call& same, Random& dice) { return choose(same, dice, faults); };
   return faults.plan(call, random);
 }
 
@@ -84,7 +95,10 @@ namespace tiltyard::testing {
 
 FaultControl::FaultControl() : chooser_(std::make_shared<sim::FaultChooser>()) {}
 void FaultControl::set_rates(const FaultRates& rates) { chooser_->set_rates(rates); }
-void FaultControl::strike_next(Target target, Fault fault) { chooser_->strike_next(target, fault); }
+void FaultControl::strike_next(Target target, Fault fault, Duration delay) {
+  chooser_->strike_next(target, fault, delay);
+}
+std::uint64_t FaultControl::pending() const { return chooser_->pending(); }
 void FaultControl::clear() { chooser_->clear(); }
 std::uint64_t FaultControl::count() const { return chooser_->count(); }
 

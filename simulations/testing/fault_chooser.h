@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <mutex>
-#include <utility>
 #include <vector>
 
 #include "simulations/storage/faults.h"
@@ -18,20 +17,27 @@ bool is_target(const Call& call, Target target);
 class FaultChooser {
  public:
   void set_rates(const FaultRates& rates);
-  void strike_next(Target target, Fault fault);
+  void strike_next(Target target, Fault fault, Duration delay);
   void clear();
   std::uint64_t count() const;
-  Duration longest_stall() const;
+  std::uint64_t pending() const;
 
   /// These two use `random` only under their lock. The plan adds no latency to a call that is
   /// spared.
-  Fault choose(const Call& call, Random& random);
+  /// The first sets the stalls of `faults` to those of the fault that it returns.
+  Fault choose(const Call& call, Random& random, Faults& faults);
   CallPlan plan(const Call& call, Random& random);
 
  private:
+  struct Scripted {
+    Target target;
+    Fault fault;
+    Duration delay;
+  };
+
   mutable std::recursive_mutex mutex_;
   FaultRates rates_;
-  std::vector<std::pair<Target, Fault>> scripted_;
+  std::vector<Scripted> scripted_;
   std::uint64_t count_ = 0;
 };
 

@@ -54,7 +54,8 @@ absl::StatusOr<Coordinator> FaultInjector::start(CoordinatorOptions options) {
   const auto start = [&planner](const CoordinatorOptions& checked) {
     return std::make_unique<FaultyPlatform>(checked, planner);
   };
-  const api::PlatformOverride with_faults(start, io::system_entropy());
+  const api::PlatformOverride with_faults(api::PlatformOverride::Kind::kReal, start,
+                                          io::system_entropy());
   return Coordinator::start(std::move(options));
 }
 

@@ -12,8 +12,8 @@
 namespace tiltyard::sim {
 namespace {
 
-/// A commit takes about a hundred steps, and none is retried for ever.
-constexpr std::uint64_t kMaxStepsOfAWait = 5'000'000;
+/// The most that passes in a call which is answered at once.
+constexpr Duration kTimeOfARefusal = std::chrono::microseconds(100);
 
 }  // namespace
 
@@ -24,7 +24,6 @@ class Machine::ProcessPlatform final : public api::Platform {
 
   absl::StatusOr<std::shared_ptr<io::Store>> open_store(const std::string& location,
                                                         const io::StoreOptions& options) override {
-    machine_->check_thread();
     if (process_->has_crashed) return absl::CancelledError("the coordinator has crashed");
     RETURN_IF_ERROR(io::s3::normalize(options.settings).status());
     const auto store = std::make_shared<SimulatedStore>(
@@ -62,28 +61,31 @@ class Machine::ProcessPlatform final : public api::Platform {
   std::shared_ptr<Process> process_;
 };
 
-Machine::Machine(std::uint64_t seed, Recording recording, std::shared_ptr<FaultChooser> chooser)
-    : seed_(seed), loop_(seed, recording) {
+Machine::Machine(std::uint64_t seed, const testing::SimulationOptions& options,
+                 std::shared_ptr<FaultChooser> chooser)
+    : seed_(seed),
+      max_steps_(options.max_steps),
+      loop_(seed, options.keeps_timeline ? Recording::kAllEvents : Recording::kHashOnly) {
   if (api::PlatformOverride::is_set())
     throw std::logic_error("a thread can run only one simulation at a time");
   faults_.latency = std::chrono::microseconds(loop_.random().one_of({50, 1000, 20'000}));
   faults_.choose = [this, chooser = std::move(chooser)](const Call& call, Random& random) {
-    faults_.stall = chooser->longest_stall();
-    const Fault fault = chooser->choose(call, random);
+    const Fault fault = chooser->choose(call, random, faults_);
     if (fault != Fault::kNone) {
       loop_.trace().note({std::string(call.process), kFaultLane}, "%s: %s %s", name_of(fault),
                          call.method, call.path);
     }
     return fault;
   };
-  override_.emplace([this](const CoordinatorOptions& /*options*/) { return start_process(); },
-                    loop_.random());
+  override_.emplace(
+      api::PlatformOverride::Kind::kSimulated,
+      [this](const CoordinatorOptions& /*options*/) { return start_process(); }, loop_.random());
 }
 
 void Machine::end() {
   override_.reset();
   crash(std::nullopt);
-  std::exchange(triggers_, {});
+  cancel_actions();
   loop_.wind_down();
 }
 
@@ -92,7 +94,18 @@ void Machine::check_thread() const {
     throw std::logic_error("a simulation, and its handles, work only on the thread that made it");
 }
 
+Loop& Machine::loop() {
+  check_thread();
+  return loop_;
+}
+
+void Machine::name_next(std::string name) {
+  check_thread();
+  next_name_ = std::move(name);
+}
+
 Disk& Machine::disk_at(const std::string& location) {
+  check_thread();
   const bool is_object_store = io::scheme_of(location) == "s3";
   return disks_.try_emplace(location, is_object_store, [this] { return wall(); }).first->second;
 }
@@ -135,8 +148,29 @@ void Machine::cut_power() {
   }
 }
 
-void Machine::after_next(Target target, std::function<void()> action) {
-  triggers_.emplace_back(target, std::move(action));
+std::function<void()> Machine::guarded(std::function<void()> action) {
+  check_thread();
+  return [this, action = std::move(action), cancellations = cancellations_] {
+    try {
+      if (cancellations == cancellations_) action();
+    } catch (...) {
+      fail(std::current_exception());
+    }
+  };
+}
+
+void Machine::act_after(Duration delay, std::function<void()> action) {
+  loop_.after(delay, guarded(std::move(action)));
+}
+
+void Machine::act_after_next(Target target, std::function<void()> action) {
+  triggers_.emplace_back(target, guarded(std::move(action)));
+}
+
+void Machine::cancel_actions() {
+  check_thread();
+  ++cancellations_;
+  std::exchange(triggers_, {});
 }
 
 void Machine::on_arrival(const Call& call) {
@@ -157,16 +191,26 @@ void Machine::after(Duration delay, std::function<void()> step) {
   loop_.after(delay, std::move(step));
 }
 
+void Machine::fail(std::exception_ptr error) {
+  if (!failure_) failure_ = std::move(error);
+}
+
+void Machine::take_step(Duration limit) {
+  const auto give_up = [this](const std::string& why) {
+    fail(std::make_exception_ptr(std::runtime_error(why)));
+  };
+  if (++steps_ > max_steps_)
+    give_up(absl::StrFormat("it has taken its max_steps of %d, and may be in an endless loop",
+                            max_steps_));
+  if (!failure_ && !loop_.step(limit) && limit == kNoDeadline)
+    give_up("a blocking call can never be answered");
+  if (failure_) std::rethrow_exception(failure_);
+}
+
 void Machine::run_until(const std::function<bool()>& is_done, Duration deadline) {
   check_thread();
-  for (std::uint64_t steps = 0; !is_done(); ++steps) {
-    if (failure_) std::rethrow_exception(failure_);
-    if (loop_.now() >= deadline) return;
-    const bool has_run = loop_.step(deadline);
-    if (deadline != kNoDeadline || (has_run && steps < kMaxStepsOfAWait)) continue;
-    failure_ = std::make_exception_ptr(
-        std::logic_error(absl::StrFormat("seed %d: a blocking call is never answered", seed_)));
-  }
+  if (is_done()) take_step(loop_.now() + kTimeOfARefusal);
+  while (!is_done() && loop_.now() < deadline) take_step(deadline);
 }
 
 }  // namespace tiltyard::sim

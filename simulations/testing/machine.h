@@ -24,31 +24,38 @@ namespace tiltyard::sim {
 /// thread that made it.
 class Machine final : public io::EventLoop, public std::enable_shared_from_this<Machine> {
  public:
-  Machine(std::uint64_t seed, Recording recording, std::shared_ptr<FaultChooser> chooser);
+  Machine(std::uint64_t seed, const testing::SimulationOptions& options,
+          std::shared_ptr<FaultChooser> chooser);
 
   /// Crashes all, drops whatever is scheduled, and gives the thread back to the real machine.
   void end();
 
-  /// Throws on any other thread.
-  void check_thread() const;
   std::uint64_t seed() const { return seed_; }
-  Loop& loop() { return loop_; }
+  Loop& loop();
   /// `location` is canonical.
   Disk& disk_at(const std::string& location);
 
   /// Names the next coordinator that starts. Others are numbered.
-  void name_next(std::string name) { next_name_ = std::move(name); }
+  void name_next(std::string name);
   /// Without a name it crashes all. False if no coordinator has ever had the name.
   bool crash(std::optional<std::string_view> name);
   void cut_power();
-  void after_next(Target target, std::function<void()> action);
+  void act_after(Duration delay, std::function<void()> action);
+  void act_after_next(Target target, std::function<void()> action);
+  void cancel_actions();
+  /// Null until it fails.
+  std::exception_ptr see_failure() {
+    is_failure_seen_ = failure_ != nullptr;
+    return failure_;
+  }
+  bool has_failed_unseen() const { return failure_ && !is_failure_seen_; }
 
   Duration wall() const override { return loop_.wall(); }
   Duration steady() const override;
   void after(Duration delay, std::function<void()> step) override;
-  /// Throws if it would never return. So does every later call, since a callback's exception goes
-  /// no further than the log.
+  /// Throws the failure, if there is one.
   void run_until(const std::function<bool()>& is_done, Duration deadline) override;
+  void fail(std::exception_ptr error) override;
 
  private:
   class ProcessPlatform;
@@ -61,11 +68,16 @@ class Machine final : public io::EventLoop, public std::enable_shared_from_this<
     std::vector<std::weak_ptr<actors::Pipeline>> pipelines;
   };
 
+  void check_thread() const;
+  /// Makes it fail the simulation if it throws, and do nothing once it is cancelled.
+  std::function<void()> guarded(std::function<void()> action);
+  void take_step(Duration limit);
   std::unique_ptr<api::Platform> start_process();
   void stop(Process& process);
   void on_arrival(const Call& call);
 
   std::uint64_t seed_;
+  std::uint64_t max_steps_;
   std::thread::id thread_ = std::this_thread::get_id();
   // The loop's actions refer to these two, so they must outlive it.
   std::map<std::string, Disk> disks_;
@@ -75,7 +87,10 @@ class Machine final : public io::EventLoop, public std::enable_shared_from_this<
   std::string next_name_;
   std::vector<std::shared_ptr<Process>> processes_;
   std::vector<std::pair<Target, std::function<void()>>> triggers_;
+  std::uint64_t cancellations_ = 0;
+  std::uint64_t steps_ = 0;
   std::exception_ptr failure_;
+  bool is_failure_seen_ = false;
 };
 
 }  // namespace tiltyard::sim

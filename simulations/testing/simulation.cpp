@@ -1,5 +1,6 @@
 // `testing::Simulation` and `for_each_seed`.
 #include <cstdlib>
+#include <exception>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
@@ -40,31 +41,53 @@ absl::StatusOr<std::shared_ptr<io::Store>> plain_store(sim::Machine& machine,
                                           "harness");
 }
 
-absl::Status run_seed(std::uint64_t seed, const std::function<absl::Status(Simulation&)>& test) {
-  Simulation simulation(seed);
+absl::Status status_of(const std::exception_ptr& thrown) {
   try {
-    return test(simulation);
+    if (thrown) std::rethrow_exception(thrown);
+    return absl::OkStatus();
   } catch (const std::exception& error) {
-    return absl::InternalError(std::string("the test threw: ") + error.what());
+    return absl::InternalError(error.what());
+  } catch (...) {
+    return absl::InternalError("an exception of an unknown type");
   }
+}
+
+absl::Status run_test(Simulation& simulation,
+                      const std::function<absl::Status(Simulation&)>& test) {
+  absl::Status status;
+  try {
+    status = test(simulation);
+  } catch (...) {
+    status = status_of(std::current_exception());
+  }
+  // The simulation's own failure came first, and may have caused the test's.
+  const absl::Status own = simulation.status();
+  return own.ok() ? status : own;
+}
+
+void save_timeline(const Simulation& simulation, const std::string& path) {
+  std::ofstream file(path);
+  simulation.write_timeline(file);
+  if (!file.flush()) std::cerr << "cannot write " << path << '\n';
 }
 
 }  // namespace
 
-Simulation::Simulation(std::uint64_t seed)
-    : machine_(std::make_shared<sim::Machine>(seed,
-                                              variable("TILTYARD_TRACE").empty()
-                                                  ? sim::Recording::kHashOnly
-                                                  : sim::Recording::kAllEvents,
-                                              faults_.chooser_)) {}
+Simulation::Simulation(std::uint64_t seed, const SimulationOptions& options)
+    : machine_(std::make_shared<sim::Machine>(seed, options, faults_.chooser_)) {}
 
 Simulation::~Simulation() {
+  const bool has_failed_unseen = machine_->has_failed_unseen() && std::uncaught_exceptions() == 0;
   machine_->end();
-  const std::string path = variable("TILTYARD_TRACE");
-  if (path.empty()) return;
-  std::ofstream file(path);
-  machine_->loop().trace().write_timeline(file);
-  if (!file.flush()) std::cerr << "cannot write " << path << '\n';
+  if (!has_failed_unseen) return;
+  std::cerr << "seed " << seed() << " failed: " << status().message() << '\n';
+  std::abort();
+}
+
+absl::Status Simulation::status() const { return status_of(machine_->see_failure()); }
+
+void Simulation::write_timeline(std::ostream& out) const {
+  machine_->loop().trace().write_timeline(out);
 }
 
 std::uint64_t Simulation::seed() const { return machine_->seed(); }
@@ -77,7 +100,6 @@ std::uint64_t Simulation::random(std::uint64_t end) {
 std::uint64_t Simulation::trace_hash() const { return machine_->loop().trace().hash(); }
 
 Coordinator Simulation::start(std::string_view name, CoordinatorOptions options) {
-  machine_->check_thread();
   machine_->name_next(std::string(name));
   absl::StatusOr<Coordinator> coordinator = Coordinator::start(std::move(options));
   machine_->name_next("");
@@ -101,17 +123,20 @@ void Simulation::run_for(Duration span) {
 }
 
 bool Simulation::run_until(const std::function<bool()>& is_done, Duration timeout) {
+  if (is_done()) return true;
   machine_->run_until(is_done, now() + checked_span(timeout));
   return is_done();
 }
 
 void Simulation::after(Duration delay, std::function<void()> action) {
-  machine_->after(checked_span(delay), std::move(action));
+  machine_->act_after(checked_span(delay), std::move(action));
 }
 
 void Simulation::after_next(Target target, std::function<void()> action) {
-  machine_->after_next(target, std::move(action));
+  machine_->act_after_next(target, std::move(action));
 }
+
+void Simulation::cancel_actions() { machine_->cancel_actions(); }
 
 absl::StatusOr<std::vector<Row>> Simulation::rows(std::string_view location,
                                                   std::optional<std::uint64_t> version) const {
@@ -137,7 +162,8 @@ absl::Status Simulation::write_file(std::string_view location, std::string_view 
 }
 
 absl::Status for_each_seed(std::uint64_t seeds,
-                           const std::function<absl::Status(Simulation&)>& test) {
+                           const std::function<absl::Status(Simulation&)>& test,
+                           SimulationOptions options) {
   if (seeds == 0) throw std::invalid_argument("a test of no seeds could not fail");
   std::uint64_t first = 1;
   if (const std::string only = variable("TILTYARD_SEED"); !only.empty()) {
@@ -145,13 +171,20 @@ absl::Status for_each_seed(std::uint64_t seeds,
       throw std::invalid_argument("TILTYARD_SEED is \"" + only + "\", which is no seed");
     seeds = 1;
   }
+  const std::string trace_file = variable("TILTYARD_TRACE");
+  options.keeps_timeline |= !trace_file.empty();
+  const bool shows_seeds = !variable("TILTYARD_SHOW_SEEDS").empty();
   for (std::uint64_t i = 0; i < seeds; ++i) {
     const std::uint64_t seed = first + i;
-    const absl::Status status = run_seed(seed, test);
+    if (shows_seeds) std::cerr << "seed " << seed << '\n';
+    Simulation simulation(seed, options);
+    const absl::Status status = run_test(simulation, test);
     if (status.ok()) continue;
+    if (!trace_file.empty()) save_timeline(simulation, trace_file);
     std::cerr << absl::StreamFormat(
-        "seed %d failed: %s\n  replay: TILTYARD_SEED=%d TILTYARD_TRACE=trace.json\n", seed,
-        status.message(), seed);
+        "seed %d failed: %s\n  replay: run this test alone with TILTYARD_SEED=%d "
+        "TILTYARD_TRACE=trace.json\n",
+        seed, status.message(), seed);
     return {status.code(), absl::StrFormat("seed %d: %s", seed, status.message())};
   }
   return absl::OkStatus();

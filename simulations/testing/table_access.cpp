@@ -66,12 +66,20 @@ testing::Value value_at(const ColumnType& type, const Column& column, std::size_
   return {std::move(parts)};
 }
 
+bool lists_all_of(const pb::DataFile& entry, const ColumnType& type) {
+  if (type.is_leaf()) return core::lists_part_of(entry, type);
+  return std::ranges::all_of(
+      type.children, [&entry](const ColumnType& child) { return lists_all_of(entry, child); });
+}
+
 /// Fills in the columns that the file holds, for every row of its fragment.
 absl::Status decode_into(std::vector<testing::Row>& rows, const pb::DataFile& entry,
                          std::string_view bytes, ColumnType held) {
   std::erase_if(held.children,
                 [&entry](const ColumnType& type) { return !core::lists_part_of(entry, type); });
   if (held.children.empty()) return absl::OkStatus();
+  if (!lists_all_of(entry, held))
+    return core::unsupported("a struct whose members are not all in one file");
   core::ByteBudget budget(kMaxFileBytes);
   ASSIGN_OR_RETURN(const Column values, core::decode_data_file(bytes, entry, held, budget));
   if (values.length != rows.size())
@@ -132,14 +140,14 @@ absl::StatusOr<std::vector<testing::Row>> read_rows(std::shared_ptr<io::Store> s
 absl::StatusOr<core::EncodedFile> encode_for_table(std::shared_ptr<io::Store> store,
                                                    const Rows& rows, std::string name) {
   if (rows.size() == 0) return core::invalid("a fragment needs at least one row");
-  ASSIGN_OR_RETURN(const core::StatePtr head,
-                   io::block_on(std::move(store), [](const io::Files& files) {
-                     return read_state(files, std::nullopt);
-                   }));
-  const auto version = core::DataFileVersion::of_text(core::data_format_of(head->header));
-  ASSIGN_OR_RETURN(const core::Batch bound,
-                   core::bind_rows(*rows.batch(), core::FieldTree(head->header.fields()),
-                                   core::MayOmit::kNullable));
+  const absl::StatusOr<core::StatePtr> head = io::block_on(
+      std::move(store), [](const io::Files& files) { return read_state(files, std::nullopt); });
+  if (!absl::IsNotFound(head.status())) RETURN_IF_ERROR(head.status());
+  const auto version =
+      core::DataFileVersion::of_text(head.ok() ? core::data_format_of((*head)->header) : "2.1");
+  const core::Fields fields = head.ok() ? (*head)->header.fields() : rows.schema().fields();
+  ASSIGN_OR_RETURN(const core::Batch bound, core::bind_rows(*rows.batch(), core::FieldTree(fields),
+                                                            core::MayOmit::kNullable));
   RETURN_IF_ERROR(core::check_encodable(bound, version));
   return core::encode_data_file(bound, version, std::move(name));
 }

@@ -20,6 +20,7 @@ absl::StatusOr<std::vector<testing::Row>> read_rows(std::shared_ptr<io::Store> s
                                                     std::optional<std::uint64_t> version);
 
 /// A data file of `rows`, under the columns and in the file version of the table's newest version.
+/// If there is no table, they are those of `rows.schema()` and 2.1.
 absl::StatusOr<core::EncodedFile> encode_for_table(std::shared_ptr<io::Store> store,
                                                    const Rows& rows, std::string name);
 

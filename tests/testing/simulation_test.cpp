@@ -109,6 +109,11 @@ TEST_F(Simulated, FilesCanBeStaged) {
   ASSERT_THAT(area.stage(Transaction::delete_rows(area.savepoint(), {{0, 0}})), IsOk());
   ASSERT_TRUE(area.commit().committed());
   EXPECT_THAT(ids(), ElementsAre(1));
+  const Fragment first = simulation_.write_fragment("new", row_of(2)).value();
+  ASSERT_TRUE(coordinator_.open("new")
+                  ->commit(Transaction::create(row_of(2).schema(), {first}))
+                  .committed());
+  EXPECT_THAT(ids_in(simulation_.rows("new")), ElementsAre(2));
   EXPECT_THAT(simulation_.write_file(kLocation, "../a", ""), ::testing::Not(IsOk()));
 }
 
@@ -179,8 +184,7 @@ TEST_F(Simulated, AFeedWaitsInVirtualTime) {
 }
 
 TEST_F(Simulated, TimePassesForUpkeepAndForDeadlines) {
-  simulation_.faults().set_rates({.longest_stall = 1h});
-  simulation_.faults().strike_next(Target::kManifestPut, Fault::kStall);
+  simulation_.faults().strike_next(Target::kManifestPut, Fault::kStall, 2s);
   EXPECT_EQ(table_.commit(insert(1), {.timeout = 1s}).status, Status::kUnknown);
   simulation_.run_for(24h * 8);
   ASSERT_TRUE(table_.commit(insert(2)).committed());
@@ -193,6 +197,7 @@ TEST_F(Simulated, AScriptedFaultStrikesOnce) {
   simulation_.faults().strike_next(Target::kManifestPut, Fault::kRefusal);
   EXPECT_EQ(table_.commit(insert(1)).status, Status::kFailed);
   simulation_.faults().strike_next(Target::kManifestPut, Fault::kLostReply);
+  EXPECT_EQ(simulation_.faults().pending(), 1);
   EXPECT_TRUE(table_.commit(insert(2)).committed());
   EXPECT_EQ(simulation_.faults().count(), 2);
   EXPECT_THAT(ids(), ElementsAre(0, 2));
@@ -256,6 +261,88 @@ TEST_F(Simulated, MistakesThrow) {
   std::future<Outcome> elsewhere =
       std::async(std::launch::async, [this] { return table_.commit(insert(1)); });
   EXPECT_THROW(elsewhere.get(), std::logic_error);
+  EXPECT_THAT(std::async(std::launch::async, [] { return Coordinator::start(); }).get(),
+              Fails(absl::StatusCode::kFailedPrecondition, "real tables"));
+}
+
+TEST_F(Simulated, RetryingAfterOverloadLetsTheActorsGetOn) {
+  const Table narrow = coordinator_.open("narrow", {.max_in_flight = 1}).value();
+  std::future<Outcome> first = narrow.commit_async(insert(1));
+  int refusals = 0;
+  while (!narrow.commit(insert(2)).committed()) ++refusals;
+  EXPECT_GT(refusals, 0);
+
+  first = narrow.commit_async(insert(3));
+  Table::Callback again = [&](const Outcome& outcome) {
+    if (!outcome.committed()) narrow.commit_async(insert(4), {}, again);
+  };
+  again({});
+  coordinator_.close();
+  EXPECT_THAT(ids_in(simulation_.rows("narrow")), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(Simulated, ACoordinatorMayBeDestroyedWhileItOpens) {
+  auto doomed = std::make_unique<Coordinator>(simulation_.start("doomed"));
+  simulation_.after_next(Target::kListing, [&] {
+    simulation_.crash("doomed");
+    doomed.reset();
+  });
+  EXPECT_THAT(doomed->open(kLocation), ::testing::Not(IsOk()));
+}
+
+TEST_F(Simulated, ActionsCanBeCancelled) {
+  simulation_.after(1ms, [&] { simulation_.crash_all(); });
+  simulation_.after_next(Target::kAnyCall, [&] { simulation_.crash_all(); });
+  simulation_.cancel_actions();
+  simulation_.run_for(1s);
+  EXPECT_TRUE(table_.commit(insert(1)).committed());
+}
+
+/// Runs `use` on a new table, and then claims that all is well.
+absl::Status verdict_on(const std::function<void(Simulation&, const Table&)>& use) {
+  const auto test = [&use](Simulation& simulation) {
+    Coordinator coordinator = simulation.start("only");
+    use(simulation, coordinator.open(kLocation).value());
+    return absl::OkStatus();
+  };
+  return for_each_seed(1, test, {.max_steps = 5000});
+}
+
+TEST(ForEachSeed, NoExceptionGoesUnnoticed) {
+  const auto in_close = [](Simulation& simulation, const Table& table) {
+    simulation.after_next(Target::kManifestPut, [] { throw std::runtime_error("broken"); });
+    table.commit_async(insert(1));
+  };
+  const auto in_callback = [](Simulation& simulation, const Table& table) {
+    table.commit_async(insert(1), {}, [&](const Outcome&) { simulation.crash("typo"); });
+  };
+  const auto of_any_type = [](Simulation&, const Table&) { throw 1; };  // NOLINT
+  EXPECT_THAT(verdict_on(in_close), Fails(absl::StatusCode::kInternal, "seed 1: broken"));
+  EXPECT_THAT(verdict_on(in_callback), Fails(absl::StatusCode::kInternal, "typo"));
+  EXPECT_THAT(verdict_on(of_any_type), Fails(absl::StatusCode::kInternal, "unknown type"));
+}
+
+TEST(ForEachSeed, AnEndlessLoopFails) {
+  const auto retries = [](Simulation& simulation, const Table& table) {
+    simulation.faults().set_rates({.error = 1});
+    while (table.commit(insert(1)).retryable) simulation.run_for(1ms);
+  };
+  const auto waits = [](Simulation&, const Table& table) {
+    table.commit(insert(1));
+    table.feed(1).next(Duration::max()).IgnoreError();
+  };
+  EXPECT_THAT(verdict_on(retries), Fails(absl::StatusCode::kInternal, "max_steps"));
+  EXPECT_THAT(verdict_on(waits), Fails(absl::StatusCode::kInternal, "max_steps"));
+}
+
+TEST(SimulationDeathTest, AFailureThatNobodySawAborts) {
+  const auto swallow = [] {
+    Simulation simulation(5);
+    Coordinator coordinator = simulation.start("only");
+    simulation.after_next(Target::kManifestPut, [] { throw std::runtime_error("broken"); });
+    coordinator.open(kLocation)->commit_async(insert(1)).wait();
+  };
+  EXPECT_DEATH(swallow(), "seed 5 failed: broken");
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs.

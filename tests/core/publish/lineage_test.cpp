@@ -53,34 +53,37 @@ TEST(InheritedFiles, AreFewEvenInAWideSample) {
   EXPECT_THAT(paths, ::testing::IsSupersetOf({"data/0", "data/9744", "data/9999"}));
 }
 
-TEST(Lineage, AMissingParentAloneIsCleanup) {
-  EXPECT_EQ(lineage_of({.ours_is_newest = true, .has_older_version = true}), Lineage::kSameTable);
+TEST(LineageVerdict, AMissingParentAloneIsCleanup) {
+  EXPECT_EQ(lineage_of({.ours_is_newest = true, .has_older_version = true}),
+            LineageVerdict::kSameTable);
   EXPECT_EQ(lineage_of({.lacks_inherited_file = true, .lacks_own_transaction = true}),
-            Lineage::kSameTable);
+            LineageVerdict::kSameTable);
 }
 
-TEST(Lineage, OnlyANewestManifestThatCannotBeTheTrueHeadIsAnOrphan) {
-  EXPECT_EQ(lineage_of({.ours_is_newest = true, .file_has_vanished = true}), Lineage::kOrphan);
+TEST(LineageVerdict, OnlyANewestManifestThatCannotBeTheTrueHeadIsAnOrphan) {
+  EXPECT_EQ(lineage_of({.ours_is_newest = true, .file_has_vanished = true}),
+            LineageVerdict::kOrphan);
   EXPECT_EQ(
       lineage_of(
           {.ours_is_newest = true, .lacks_inherited_file = true, .lacks_own_transaction = true}),
-      Lineage::kOrphan);
+      LineageVerdict::kOrphan);
   EXPECT_EQ(
       lineage_of({.identity_changed = true, .ours_is_newest = true, .has_older_version = true}),
-      Lineage::kOrphan);
+      LineageVerdict::kOrphan);
   EXPECT_EQ(
       lineage_of({.identity_changed = true, .ours_is_newest = true, .lacks_own_transaction = true}),
-      Lineage::kOrphan);
+      LineageVerdict::kOrphan);
 
-  EXPECT_EQ(lineage_of({.identity_changed = true, .ours_is_newest = true}), Lineage::kReplaced);
+  EXPECT_EQ(lineage_of({.identity_changed = true, .ours_is_newest = true}),
+            LineageVerdict::kReplaced);
   EXPECT_EQ(
       lineage_of({.ours_is_newest = true, .lacks_inherited_file = true, .has_older_version = true}),
-      Lineage::kReplaced);
+      LineageVerdict::kReplaced);
   EXPECT_EQ(lineage_of(
                 {.ours_is_newest = true, .lacks_own_transaction = true, .has_older_version = true}),
-            Lineage::kReplaced);
+            LineageVerdict::kReplaced);
   EXPECT_EQ(lineage_of({.identity_changed = true, .lacks_inherited_file = true}),
-            Lineage::kReplaced);
+            LineageVerdict::kReplaced);
 }
 
 }  // namespace
