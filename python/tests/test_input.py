@@ -333,3 +333,10 @@ def test_a_handle_sends_rows_again_after_a_column_is_dropped(server: Server) -> 
         table.append({"id": [2]})
         table.upsert({"id": [1]}, on="id")
     assert entries(table)[-1].steps[0].HasField("row_write")
+
+
+def test_rows_that_a_cast_makes_too_large_to_send_are_staged(server: Server) -> None:
+    table = server.client(send_rows=True).create_table("t.lance", pa.schema([("v", pa.string())]))
+    # They take 1 MiB as they come, and more than a message may hold once each row has its own copy.
+    table.append(pa.table({"v": pa.DictionaryArray.from_arrays([0] * 300, ["v" * MIB])}))
+    assert table.dataset().count_rows() == 300

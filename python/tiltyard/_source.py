@@ -17,7 +17,13 @@ from tiltyard._outcomes import BadInput
 from tiltyard._schemas import Columns, storable
 
 #: The most that the server takes as rows.
-_MOST_BYTES = 16 << 20
+MOST_ROW_BYTES = 16 << 20
+
+
+def size_of(chunk: Chunk) -> int:
+    # The first is quick to ask for, but counts the whole of what a slice was cut from.
+    size: int = bound if (bound := chunk.rows.get_total_buffer_size()) < 1 << 16 else chunk.rows.nbytes
+    return size
 
 
 class Source:
@@ -30,9 +36,8 @@ class Source:
         chunks, size = chunks_of(data), 0
         for chunk in chunks:
             self.start.append(chunk)
-            # The first is quick to ask for, but counts the whole of what a slice was cut from.
-            size += bound if (bound := chunk.rows.get_total_buffer_size()) < 1 << 16 else chunk.rows.nbytes
-            if size > _MOST_BYTES:
+            size += size_of(chunk)
+            if size > MOST_ROW_BYTES:
                 self._rest = chunks
                 self._read_again = (lambda: chunks_of(data)) if can_be_read_again(data) else None
                 break

@@ -76,12 +76,15 @@ class Write:
         import pyarrow as pa
 
         from tiltyard._schemas import check_all_have_types, columns_in
+        from tiltyard._source import MOST_ROW_BYTES, size_of
 
         self._check_row_ids(head)
         if not head.version:
             columns = columns_in(source.own_schema())
             check_all_have_types(columns.values())
         chunks = list(source.read(columns))
+        if sum(size_of(chunk) for chunk in chunks) > MOST_ROW_BYTES:
+            raise Unsupported("the rows are too large to send, once they have the table's types")
         rows = chunks[0].rows
         if len(chunks) > 1:
             try:
