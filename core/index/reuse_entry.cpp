@@ -42,18 +42,13 @@ absl::StatusOr<Ledger> extended_ledger(const pb::ReuseHistory& history) {
 absl::Status check_taggable(const pb::Rewrite& rewrite, const IndexList& indices,
                             const Ledger& ledger) {
   if (!ledger.complete()) return unsupported("the reuse history has records of a newer Lance");
-  ASSIGN_OR_RETURN(const auto coverage, effective_coverage(indices, ledger));
   for (const auto& group : rewrite.groups()) {
     for (const auto& source : group.old_fragments()) {
       if (source.overlays().empty()) continue;
       return unsupported("a tagged transition from fragment %d, which has overlays", source.id());
     }
-    const Bitmap old_ids = fragment_ids(group.old_fragments());
-    for (const auto& [name, covered] : coverage) {
-      if (covered) RETURN_IF_ERROR(check_covers_whole_group(name, *covered, old_ids));
-    }
   }
-  return absl::OkStatus();
+  return check_no_group_is_mixed(rewrite, indices, ledger);
 }
 
 }  // namespace
@@ -71,6 +66,18 @@ absl::StatusOr<NewReuseEntry> with_legacy_records(ReuseEntryBase base,
   }
   RETURN_IF_ERROR(extended_ledger(base.history).status());
   return make_reuse_entry(base, 0, destinations);
+}
+
+absl::Status check_no_group_is_mixed(const pb::Rewrite& rewrite, const IndexList& indices,
+                                     const Ledger& ledger) {
+  ASSIGN_OR_RETURN(const auto coverage, effective_coverage(indices, ledger));
+  for (const auto& group : rewrite.groups()) {
+    const Bitmap old_ids = fragment_ids(group.old_fragments());
+    for (const auto& [name, covered] : coverage) {
+      if (covered) RETURN_IF_ERROR(check_covers_whole_group(name, *covered, old_ids));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<NewReuseEntry> with_transitions(ReuseEntryBase base,

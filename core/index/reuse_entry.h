@@ -8,6 +8,7 @@
 #include <absl/status/statusor.h>
 
 #include "core/base/bytes.h"
+#include "core/index/ledger.h"
 #include "core/index/segment.h"
 #include "core/table/table_state.h"
 #include "tiltyard/system_index.pb.h"
@@ -30,6 +31,10 @@ struct ReuseEntryBase {
 /// A legacy entry with one more version, made of `records`.
 absl::StatusOr<NewReuseEntry> with_legacy_records(ReuseEntryBase base,
                                                   const std::vector<pb::ReuseGroup>& records);
+
+/// InvalidArgument if, as readers see it through `ledger`, an index covers only part of a group.
+absl::Status check_no_group_is_mixed(const pb::Rewrite& rewrite, const IndexList& indices,
+                                     const Ledger& ledger);
 
 /// A tagged entry with `transitions` appended. `indices` is the head's list. Refuses a group that
 /// an index covers in part or that had overlays, and a history that is not wholly understood.

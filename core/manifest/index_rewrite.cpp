@@ -63,11 +63,24 @@ class AddressRewrite {
                                                  ? transitions_of_job()
                                                  : transitions_of_order());
     RETURN_IF_ERROR(check_transitions_of(transitions, rewrite_));
+    RETURN_IF_ERROR(check_no_group_became_mixed());
     return install_entry(with_transitions(entry_base(), transitions, rewrite_, draft_.indices));
   }
 
  private:
   using Transitions = std::vector<pb::ReuseTransition>;
+
+  /// Bitmaps keep retired ids here. So another commit can change what covers a group without naming
+  /// any of its fragments, and no conflict rule sees that.
+  absl::Status check_no_group_became_mixed() const {
+    const TableState* read = context_.read_state;
+    if (read == nullptr || std::ranges::equal(read->indices, draft_.indices, same))
+      return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Ledger ledger, Ledger::of(history_));
+    const absl::Status status = check_no_group_is_mixed(rewrite_, draft_.indices, ledger);
+    if (!absl::IsInvalidArgument(status)) return status;
+    return stale("the indices have changed, and %s", status.message());
+  }
 
   absl::StatusOr<pb::ReuseHistory> supplied_history() const {
     auto history = load_history(draft_.header, context_.reuse_entry, context_.external_file);

@@ -290,6 +290,14 @@ bool Referee::conflict_is_justified(const Job& job, const Outcome& outcome) cons
   }
   if (outcome.retryable && history_.lost_any_from(job.read->number())) return true;
 
+  const auto lacks_changes = [this](const TableVersion& version) {
+    return !version.foreign() &&
+           std::ranges::any_of(version.file.frame->records, [this](const pb::LogRecord& record) {
+             return record.has_applied_file() && disk_.find(record.applied_file()) == nullptr;
+           });
+  };
+  if (outcome.retryable && history_.has_log_horizon && any_since_read(job, history_, lacks_changes))
+    return true;
   const Allowed given = outcome.retryable ? Allowed::kRetryable : Allowed::kFinal;
   bool justified = false;
   for (const Step& step : job.steps) {

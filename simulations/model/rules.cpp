@@ -198,6 +198,9 @@ class Pair {
   bool rewrite_conflicts() const {
     if (is(theirs_, {kDelete, kUpdate})) return same_fragment_ && !mine_.proved;
     if (is(theirs_, {kRewrite, kIndex}) && carries_indices(mine_)) return true;
+    // Under a tagged history, a write in place also withdraws fragments that share its ancestors.
+    if (is(theirs_, {kUpdateInPlace, kReplacement}) && has_tagged_history(encounter_.version))
+      return true;
     return same_fragment_ || theirs_.kind == kMerge;
   }
 

@@ -202,6 +202,18 @@ TEST_F(Rewrites, AJobsLegacyRecordsAreAddedToTheHeads) {
   EXPECT_EQ(history().legacy_versions(1).dataset_version(), 4U);
 }
 
+TEST_F(Rewrites, AGroupThatBecameMixedSinceItWasReadCanBeStagedAgain) {
+  pb::ReuseHistory extended = example_history();
+  extended.MergeFrom(tagged_history({record({{6, 4}, {7, 4}}, {{11, 8}})}));
+  const TableVersion read = table_of({6, 7, 8, 9}, {reuse_entry(example_history())});
+  // The new segment names only the retired 4, whose rows are now in 7.
+  head =
+      table_of({6, 7, 8, 9}, {segment("i", {1}, FragmentIds{4}), reuse_entry(example_history())});
+  EXPECT_THAT(build_manifest_with_read_version(head, compaction(head, {6, 7}, 11), &read,
+                                               {.reuse_entry = reuse_entry(extended)}),
+              Fails(absl::StatusCode::kAborted, "mixes"));
+}
+
 TEST_F(Rewrites, ATaggedHistoryOnlyGrows) {
   const pb::ReuseGroup mine = record({{6, 4}, {7, 4}}, {{11, 8}});
   pb::ReuseHistory extended = example_history();
