@@ -80,6 +80,7 @@ void clean_up(World& world, std::uint64_t versions_kept, Duration span) {
   const std::uint64_t limit = cleanup_limit(history);
   const std::uint64_t horizon = limit - std::min(limit, versions_kept);
   // Otherwise a power cut could take the head after cleanup took the rest, which is not our fault.
+  for (const std::string& path : history.head().paths) world.disk.write_again(path);
   world.disk.write_back();
 
   std::set<std::string> doomed;

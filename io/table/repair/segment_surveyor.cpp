@@ -139,4 +139,25 @@ Task<absl::Status> SegmentSurveyor::condemn_forks() {
   co_return absl::OkStatus();
 }
 
+Task<absl::StatusOr<std::vector<core::Segment>>> SegmentSurveyor::read_covered() {
+  std::vector<core::Segment> covered;
+  for (const auto& sound : archive_.sound) {
+    const core::SegmentName& name = sound.first;
+    const auto covers = [&name](const auto& damaged) {
+      return damaged.first.first <= name.first && name.end <= damaged.first.end;
+    };
+    if (std::ranges::none_of(archive_.damaged, covers)) continue;
+    const FileCheck check = [&name](std::string_view bytes) {
+      return core::ArchiveSurvey().add_sound(name, bytes);
+    };
+    auto file = co_await examine(*files_, name.path(), check);
+    if (absl::IsNotFound(file.status()) || (file.ok() && !file->fault.ok()))
+      co_return absl::AbortedError(name.path() + " has changed");
+    CO_RETURN_IF_ERROR(file.status());
+    file->bytes.resize(name.size);
+    covered.push_back({name, std::move(file->bytes)});
+  }
+  co_return covered;
+}
+
 }  // namespace tiltyard::io

@@ -13,7 +13,7 @@
 
 namespace tiltyard::io {
 
-/// Make its three calls in turn. Aborted means that the table changed, and calls for another try.
+/// Make its four calls in turn. Aborted means that the table changed, and calls for another try.
 class SegmentSurveyor {
  public:
   /// `files` and `damage` must outlive it.
@@ -24,6 +24,9 @@ class SegmentSurveyor {
   /// Disowns the frames of versions that the table lacks. `latest` was listed after `read_all`.
   Task<absl::Status> compare_with_table(core::VersionListing latest);
   Task<absl::Status> condemn_forks();
+  /// The sound segments that lie within a damaged one. A coordinator goes by names, and may remove
+  /// them at any time as merged away, so a repair must be able to write them again.
+  Task<absl::StatusOr<std::vector<core::Segment>>> read_covered();
 
   const core::ArchiveSurvey& archive() const { return archive_; }
   /// See `core::PartingFinder`.

@@ -48,9 +48,11 @@ class Surveyor {
     survey_.head.naming = latest_.naming;
     CO_RETURN_IF_ERROR(co_await segments_.compare_with_table(latest_));
     CO_RETURN_IF_ERROR(co_await segments_.condemn_forks());
+    CO_ASSIGN_OR_RETURN(std::vector<core::Segment> covered, co_await segments_.read_covered());
     core::RepairPlanner planner(segments_.archive());
     CO_RETURN_IF_ERROR(co_await survey_manifests(planner));
     CO_ASSIGN_OR_RETURN(survey_.plan, planner.plan(tuning_, fresh_uuid_));
+    std::ranges::move(covered, std::back_inserter(survey_.plan.segments));
     survey_.report.forgotten = survey_.plan.losses;
     CO_RETURN_IF_ERROR(co_await survey_change_files());
     conclude();

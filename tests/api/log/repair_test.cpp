@@ -398,6 +398,28 @@ TEST_F(Repairing, AStrayThatTakesTheHeadsNameMeanwhileIsNotArchived) {
   EXPECT_EQ(outcome.version, 8);
 }
 
+TEST_F(Repairing, ASegmentThatACoordinatorTakesForMergedAwayIsKept) {
+  const std::string second = contents_of(manifest(2));
+  const std::vector views = {core::expect_frame(second).value()};
+  const core::Segment covered = core::encode_segment(views).value();
+  overwrite(at(covered.name.path()), covered.bytes);
+  for (const std::uint64_t version : {2, 3, 4}) std::filesystem::remove(manifest(version));
+  flip(segment_, uuid_for_key("3"));
+
+  io::Storage storage(1);
+  const auto store = std::make_shared<ScriptedStore>(storage.open(path_, {.sync = false}).value());
+  store->set_script([&](const StoreCall& call) {
+    // A coordinator goes by names, so it removes what the damaged segment seems to hold.
+    if (call.kind == StoreCall::Kind::kRemove) std::filesystem::remove(at(covered.name.path()));
+    return std::optional<ScriptedFault>();
+  });
+  const io::RepairSettings settings{.apply = true, .seed = "seed"};
+  ASSERT_THAT(io::block_on(
+                  store, [&](const io::Files& files) { return io::repair_table(files, settings); }),
+              IsOk());
+  EXPECT_THAT(answers_to_old_keys(), kOnlyThreeIsUnknown);
+}
+
 TEST_F(Repairing, ItCanStopAtAnyWriteAndNoKeyEverCommitsTwice) {
   for (const std::uint64_t version : {2, 3, 4}) std::filesystem::remove(manifest(version));
   flip(segment_, uuid_for_key("3"));
