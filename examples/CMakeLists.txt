@@ -17,4 +17,4 @@ target_link_libraries(example_ingest_test PRIVATE tiltyard::testing GTest::gtest
 set_target_properties(example_ingest_test PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 add_test(NAME example_ingest_test COMMAND example_ingest_test)
 
-add_dependencies(quick_tests example_transfers example_own_simulation)
+add_dependencies(quick_tests example_transfers example_own_simulation example_ingest_test)

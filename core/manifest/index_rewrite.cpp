@@ -77,7 +77,7 @@ class AddressRewrite {
     if (read == nullptr || std::ranges::equal(read->indices, draft_.indices, same))
       return absl::OkStatus();
     ASSIGN_OR_RETURN(const Ledger ledger, Ledger::of(history_));
-    const absl::Status status = check_no_group_is_mixed(rewrite_, draft_.indices, ledger);
+    absl::Status status = check_no_group_is_mixed(rewrite_, draft_.indices, ledger);
     if (!absl::IsInvalidArgument(status)) return status;
     return stale("the indices have changed, and %s", status.message());
   }

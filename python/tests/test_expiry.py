@@ -278,15 +278,13 @@ def test_a_lease_can_make_other_writes_wait(serve: Callable[..., Server]) -> Non
         table.append(rows([3]))
 
 
-def test_a_pause_lasts_while_its_lease_is_renewed(server: Server, path: Path) -> None:
+def test_a_pause_lasts_while_its_lease_is_renewed(server: Server) -> None:
     table = server.table(send_rows=True)
     table.append(rows([0]))
     other = threading.Thread(target=table.append, args=(rows([1]),))
-    with table.lease(seconds=2, pause_writes_for=600):
-        first = files_of(path, "_tiltyard/leases")
+    with table.lease(seconds=12, pause_writes_for=600):
         other.start()
-        eventually(lambda: not first & files_of(path, "_tiltyard/leases"))
-        other.join(1)
+        other.join(13)
         assert ids_in(table) == [0]
     other.join()
 

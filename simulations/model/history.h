@@ -76,6 +76,8 @@ struct History {
   std::set<std::uint64_t> lost;
   /// Those of them that upkeep removed, and when.
   std::map<std::uint64_t, Duration> expired;
+  /// The coordinators that have made a version since this was last cleared.
+  std::set<std::string> publishers;
   /// Upkeep may forget the oldest part of the log.
   bool has_log_horizon = false;
   /// Some process's clock has been wrong, so nothing is promised about times.

@@ -119,6 +119,7 @@ void Referee::created(const std::string& path, const std::string& process) {
   require(!fenced(process) || members.front()->take_over || !tenures_.at(process).acknowledged,
           "fencing", "%s made v%d, although its epoch was over", process, *number);
   add_version(std::move(found), path, members);
+  history_.publishers.insert(process);
   upkeep_.check_holds(history_.head(), process);
 }
 

@@ -26,7 +26,7 @@ class Machine::ProcessPlatform final : public api::Platform {
                                                         const io::StoreOptions& options) override {
     if (process_->has_crashed) return absl::CancelledError("the coordinator has crashed");
     RETURN_IF_ERROR(io::s3::normalize(options.settings).status());
-    const auto store = std::make_shared<SimulatedStore>(
+    auto store = std::make_shared<SimulatedStore>(
         machine_->loop_, machine_->disk_at(location), machine_->faults_, process_->name,
         options.sync ? DiskStore::Syncing::kOn : DiskStore::Syncing::kOff);
     store->on_arrival = std::bind_front(&Machine::on_arrival, machine_.get());
@@ -50,7 +50,7 @@ class Machine::ProcessPlatform final : public api::Platform {
 
   void stop() override {
     process_->pipelines.clear();  // They have closed, which is no crash.
-    machine_->stop(*process_);
+    Machine::stop(*process_);
     machine_->loop_.run_actors();
   }
 

@@ -73,7 +73,7 @@ class Machine final : public io::EventLoop, public std::enable_shared_from_this<
   std::function<void()> guarded(std::function<void()> action);
   void take_step(Duration limit);
   std::unique_ptr<api::Platform> start_process();
-  void stop(Process& process);
+  static void stop(Process& process);
   void on_arrival(const Call& call);
 
   std::uint64_t seed_;

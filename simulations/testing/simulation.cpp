@@ -76,6 +76,7 @@ void save_timeline(const Simulation& simulation, const std::string& path) {
 Simulation::Simulation(std::uint64_t seed, const SimulationOptions& options)
     : machine_(std::make_shared<sim::Machine>(seed, options, faults_.chooser_)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): on another thread it cannot be ended safely.
 Simulation::~Simulation() {
   const bool has_failed_unseen = machine_->has_failed_unseen() && std::uncaught_exceptions() == 0;
   machine_->end();

@@ -21,20 +21,31 @@ bool promises_turns(const Scenario& scenario) {
          scenario.tuning.attempts_listed == actors::Tuning().attempts_listed;
 }
 
-/// Keeps one coordinator publishing back to back until a stock writer has got a version in.
-void check_stock_writer_gets_a_turn(World& world, Clients& clients) {
+/// Keeps one coordinator publishing back to back until a stock writer has won, or has given up.
+bool stock_writer_wins(World& world, Clients& clients) {
   Loop& loop = world.loop;
   // A coordinator that has just yielded in vain will not yield again for `max_yield`.
   run_for(loop, world.scenario.options.max_yield);
-
   world.scenario.pace = {};
-  bool won = false;
-  race_as_stock(world, [&] { won = true; });
+  world.history.publishers.clear();
+  std::optional<bool> won;
+  race_as_stock(world, [&won](bool has_won) { won = has_won; });
   const bool ended = run_until(loop, [&] {
     if (!won && clients.idle()) clients.append_through(0);
-    return won;
+    return won.has_value();
   });
   require(ended, "liveness", "a stock writer's commit never ends");
+  return won.value_or(false);
+}
+
+void check_stock_writer_gets_a_turn(World& world, Fleet& fleet, Clients& clients) {
+  if (stock_writer_wins(world, clients)) return;
+  // Turns are promised beside one busy coordinator. A second may have joined in, with its merges.
+  require(world.history.publishers.size() > 1, "turns",
+          "a stock writer has lost 12 races in a row");
+  fleet.close_all_but(&fleet.at(0), kPhaseTime / 2);
+  require(stock_writer_wins(world, clients), "turns",
+          "a stock writer has lost 12 races in a row, with the other coordinators closed");
 }
 
 void run_phases(World& world) {
@@ -65,7 +76,7 @@ void run_phases(World& world) {
     settle();
   }
   if (promises_turns(world.scenario) && world.random.chance(0.3)) {
-    check_stock_writer_gets_a_turn(world, clients);
+    check_stock_writer_gets_a_turn(world, fleet, clients);
     settle();
   }
   if (world.scenario.open_loop) {

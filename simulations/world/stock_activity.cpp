@@ -106,14 +106,17 @@ void clean_up(World& world, std::uint64_t versions_kept, Duration span) {
 /// An append with the round trips and the back-off of Lance 13 on an object store.
 class RacingStockWriter {
  public:
-  RacingStockWriter(World& world, std::function<void()> won)
+  RacingStockWriter(World& world, std::function<void(bool)> ended)
       : world_(&world),
         job_(std::make_shared<const Job>(world.stage_as_stock({}))),
-        won_(std::move(won)) {}
+        ended_(std::move(ended)) {}
 
   void attempt(int number) const {
     constexpr int kAttempts = 12;
-    require(number < kAttempts, "turns", "a stock writer has lost %d races in a row", number);
+    if (number == kAttempts) {
+      ended_(/*won=*/false);
+      return;
+    }
     const std::uint64_t head = world_->history.head().number();
     after(5, [*this] { world_->disk.put(path_of_attempt(*job_), ""); });
     after(6, [*this, head, number] { put(head, number); });
@@ -124,7 +127,7 @@ class RacingStockWriter {
     if (world_->history.head().number() == head) {
       world_->disk.remove(path_of_attempt(*job_));
       commit_as_stock(*world_, job_);
-      won_();
+      ended_(/*won=*/true);
       return;
     }
     world_->trace.probe("stock.lost_race");
@@ -142,13 +145,13 @@ class RacingStockWriter {
 
   World* world_;
   JobPtr job_;
-  std::function<void()> won_;
+  std::function<void(bool won)> ended_;
 };
 
 }  // namespace
 
-void race_as_stock(World& world, std::function<void()> won) {
-  RacingStockWriter(world, std::move(won)).attempt(0);
+void race_as_stock(World& world, std::function<void(bool)> ended) {
+  RacingStockWriter(world, std::move(ended)).attempt(0);
 }
 
 void write_as_stock(World& world) {

@@ -13,8 +13,8 @@ void write_as_stock(World& world);
 /// Stages a job, and commits it long afterwards, by the versions that it then finds.
 void hold_a_stale_handle(World& world);
 
-/// Appends, trying again after each lost race. It fails the run if it loses too many.
-void race_as_stock(World& world, std::function<void()> won);
+/// Appends, trying again after each lost race, and gives up after 12.
+void race_as_stock(World& world, std::function<void(bool won)> ended);
 
 /// Removes the versions before some recent one, apart from tagged ones, and the files that only
 /// they name: one by one, in no order.

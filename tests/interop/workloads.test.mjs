@@ -43,7 +43,8 @@ for (const width of ['--writers', '--in-flight']) {
   for (const [workload, seeded, added] of [['append', 1, 1], ['commit', 1, 1], ['delete', SEED_ROWS, -1], ['update', SEED_ROWS, 0], ['insert', 1, 1], ['upsert', SEED_ROWS, 0]]) {
     test(`bench --workload ${workload} ${width} 8`, async (t) => {
       const table = scratchTable(t);
-      const args = ['--workload', workload, width, '8', '--fragments', '5', '--staged', '500'];
+      // A merge could add a version after the report, whose bytes would then be those of other manifests.
+      const args = ['--workload', workload, width, '8', '--fragments', '5', '--staged', '500', '--config', 'tiltyard.upkeep=off'];
       const report = await benchUntil(t, table, args, ({ offset }) => offset >= ENTRIES);
       const lance = await openTable(table);
       assert.equal(await lance.countRows(), seeded + 5 + added * report.ok + report.rows_refilled);
