@@ -60,10 +60,18 @@ class RepairRun : public std::enable_shared_from_this<RepairRun> {
             world.loop, world.disk,
             attempt < kFaultyRepairs ? world.scenario.faults : world.no_faults, "operator")) {}
 
-  static void schedule(World& world, SegmentDamage damage, int attempt) {
-    world.loop.within(world.commit_time() * 4, [&world, attempt, damage = std::move(damage)] {
-      std::make_shared<RepairRun>(world, damage, attempt)->start();
-    });
+  /// It waits until no call of the `earlier` run can still land. A late removal could take the
+  /// sound segment that this run puts under a damaged one's name.
+  static void schedule(World& world, SegmentDamage damage, int attempt,
+                       std::weak_ptr<SimulatedStore> earlier = {}) {
+    world.loop.within(world.commit_time() * 4,
+                      [&world, attempt, earlier = std::move(earlier), damage = std::move(damage)] {
+                        if (earlier.expired()) {
+                          std::make_shared<RepairRun>(world, damage, attempt)->start();
+                        } else {
+                          schedule(world, damage, attempt, earlier);
+                        }
+                      });
   }
 
  private:
@@ -97,7 +105,7 @@ class RepairRun : public std::enable_shared_from_this<RepairRun> {
     Trace& trace = world_.trace;
     trace.note({"operator", kFaultLane}, "repairs the log: %s", repair.status().ToString());
     if (trace.probe("repair.interrupted", !repair.ok())) {
-      schedule(world_, std::move(damage_), attempt_ + 1);
+      schedule(world_, std::move(damage_), attempt_ + 1, store_);
       return;
     }
     trace.probe("repair.forgot", !repair->forgotten.empty());
