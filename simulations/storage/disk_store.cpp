@@ -28,12 +28,8 @@ absl::StatusOr<io::Contents> DiskStore::read_one(const std::string& path, io::Ra
   RETURN_IF_ERROR(check_power());
   const std::string* bytes = disk_.find(path);
   if (bytes == nullptr) return no_such_file(path);
-  const std::uint64_t size = bytes->size();
-  if (range.kind == io::Range::Kind::kWhole && size > range.length) {
-    return absl::OutOfRangeError(path + ": too long");
-  }
-  if (range.kind == io::Range::Kind::kLast) range.offset = size - std::min(size, range.length);
-  return io::Contents{bytes->substr(std::min(range.offset, size), range.length), size};
+  ASSIGN_OR_RETURN(const io::Range part, range.within(bytes->size(), path));
+  return io::Contents{bytes->substr(part.offset, part.length), bytes->size()};
 }
 
 void DiskStore::read(std::string path, io::Range range, Done<absl::StatusOr<io::Contents>> done) {

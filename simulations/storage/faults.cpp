@@ -27,12 +27,13 @@ CallPlan Faults::plan(const Call& call, Random& random) const {
   CallPlan plan{.fault = choose ? choose(call, random) : Fault::kNone,
                 .outbound = random.up_to(latency),
                 .inbound = random.up_to(latency)};
+  const auto draw_stall = [&] { return least_stall + random.up_to(stall - least_stall); };
   if (plan.fault == Fault::kStall) {
     Duration& way = random.chance(0.5) ? plan.outbound : plan.inbound;
-    way += least_stall + random.up_to(stall - least_stall);
+    way += draw_stall();
   } else if (plan.fault == Fault::kLate) {
     plan.inbound += plan.outbound;
-    plan.outbound = plan.inbound + Duration(1) + least_stall + random.up_to(stall - least_stall);
+    plan.outbound = plan.inbound + Duration(1) + draw_stall();
   } else if (plan.fault == Fault::kCorruption) {
     plan.seed = random.next();
   }
