@@ -1,7 +1,6 @@
 #include "core/publish/pacer.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/base/invariant.h"
 
@@ -13,6 +12,7 @@ void Pacer::started(std::size_t batch, Instant now) {
   unfinished_ += batch;
   expected_ = batch;
   last_start_ = now;
+  took_before_ = took_;
 }
 
 void Pacer::finished(std::size_t members, Instant now) {
@@ -20,9 +20,9 @@ void Pacer::finished(std::size_t members, Instant now) {
   unfinished_ -= members;
   // Waiting for longer than a batch takes would cost more than the second batch that it saves. A
   // store counts as slow only after two slow batches, so that one stall is not followed by another.
-  const Duration took = now - last_start_.value();
-  const Duration usual = std::min(took, std::exchange(last_took_, took));
-  linger_end_ = now + std::max(std::min(settings_.linger, took), usual / 3);
+  took_ = now - last_start_.value();
+  const Duration usual = std::min(took_, took_before_);
+  linger_end_ = now + std::max(std::min(settings_.linger, took_), usual / 3);
 }
 
 void Pacer::hurry() {

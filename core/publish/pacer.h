@@ -50,7 +50,8 @@ class Pacer {
   std::size_t held_ = 0;
   std::size_t expected_ = 0;  // The most in flight since the last batch started.
   std::optional<Instant> last_start_;
-  Duration last_took_{0};
+  Duration took_{0};  // The latest batch, up to its latest report.
+  Duration took_before_{0};
   Instant linger_end_{0};
 };
 

@@ -50,6 +50,15 @@ TEST(Pacer, ASlowStoreIsWorthALongerWaitButOneStallIsNot) {
   EXPECT_EQ(wait_after_half_a_crowd(280, 282), milliseconds(2));
 }
 
+TEST(Pacer, AStallThatEndsInTwoReportsIsStillOneStall) {
+  Pacer pacer = pacer_with_interval({});
+  pacer.started(8, milliseconds(0));
+  pacer.observe(16);
+  pacer.finished(3, milliseconds(300));
+  pacer.finished(5, milliseconds(301));
+  EXPECT_EQ(pacer.start_of(8), milliseconds(306));
+}
+
 TEST(Pacer, LargeBatchesOverlapUpToABound) {
   Pacer pacer = pacer_with_interval({});
   pacer.started(600, milliseconds(0));
