@@ -26,19 +26,29 @@ configure() {
   cmake --preset "$1" --log-level=WARNING -DTILTYARD_WARNINGS_AS_ERRORS=$strict >/dev/null
 }
 
-# build PRESET [TARGET...]
-build() {
+# build PRESET [TARGET...]. Two builds of one preset take turns.
+build() (
   local preset=$1
   shift
+  take_turn "$preset"
   say "Building ($preset); the first time takes some minutes"
   configure "$preset"
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}" -- -k 0
+)
+
+# take_turn NAME. Waits for the lock of that name, and holds it until the shell ends.
+take_turn() {
+  mkdir -p build
+  exec 9>"build/$1.lock"
+  flock 9
 }
 
 # run_tests PRESET [CTEST_OPTION...]. One more runs than there are cores, since many wait for the disk.
-# Tests start Python hundreds of times, and NumPy's idle threads would spin each time.
+# Tests start Python and Node hundreds of times. Each start would compile our modules again, spin
+# NumPy's idle threads, or load certificates that no test needs.
 run_tests() {
-  AWS_EC2_METADATA_DISABLED=true OPENBLAS_NUM_THREADS=1 ctest --preset "$1" --parallel $(($(nproc) + 1)) "${@:2}"
+  env -u PYTHONDONTWRITEBYTECODE -u NODE_EXTRA_CA_CERTS OPENBLAS_NUM_THREADS=1 AWS_EC2_METADATA_DISABLED=true \
+    ctest --preset "$1" --parallel $(($(nproc) + 1)) "${@:2}"
 }
 
 # npm_install PREFIX NAME@VERSION...

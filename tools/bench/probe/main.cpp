@@ -25,9 +25,8 @@ namespace {
 
 absl::StatusOr<Figures> run_probe(const std::vector<std::string>& words) {
   absl::Status usage = absl::InvalidArgumentError(
-      "expected: open TABLE | codec TABLE | history TABLE VERSIONS | memory TABLE MS | tables "
-      "FOLDER COUNT MS | "
-      "old-read TABLE VERSIONS | open-loop TABLE RATE [STALL_MS]");
+      "expected: open TABLE | codec TABLE | history TABLE VERSIONS | memory TABLE MS | "
+      "tables FOLDER COUNT MS | old-read TABLE VERSIONS | open-loop TABLE RATE [STALL_MS]");
   if (words.size() < 2) return usage;
   ASSIGN_OR_RETURN(const std::string place, io::canonical_location(words[1]));
   std::vector<std::uint32_t> numbers(words.size() - 2);
