@@ -67,15 +67,18 @@ def test_it_serves_pickled_tables_and_ends_with_its_owner(tmp_path: Path, end: s
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 def test_it_hangs_up_on_another_user(tmp_path: Path) -> None:
-    name = tiltyard.connect(tmp_path)._connection.address.removeprefix("unix-abstract:")
+    connection = tiltyard.connect(tmp_path)._connection
     script = r"""
-import os, socket, sys
+import contextlib, os, socket, sys
 os.setuid(int(sys.argv[2]))
 peer = socket.socket(socket.AF_UNIX); peer.connect("\0" + sys.argv[1])
-print(len(peer.recv(100)))
+with contextlib.suppress(ConnectionError):
+    peer.send(bytes(8))
+    print(peer.recv(100).hex(), end="")
 """
-    greeted = [int(subprocess.check_output([sys.executable, "-c", script, name, user])) > 0 for user in ("0", "65534")]
-    assert greeted == [True, False]
+    for name in (connection.address.removeprefix("unix-abstract:"), str(connection.commit_socket)):
+        answers = [subprocess.check_output([sys.executable, "-c", script, name, user]) for user in ("0", "65534")]
+        assert [bool(answer) for answer in answers] == [True, False]
 
 
 def test_one_server_serves_a_folder_and_is_started_again_if_it_dies(tmp_path: Path) -> None:

@@ -28,6 +28,16 @@ _CHANNEL_OPTIONS = [
 Server = tuple[str, bool | bytes]
 
 
+class CallError(grpc.RpcError):  # type: ignore[misc]
+    """Made of a code and details, for a call that did not go straight through gRPC."""
+
+    def code(self) -> grpc.StatusCode:
+        return self.args[0]
+
+    def details(self) -> str:
+        return str(self.args[1])
+
+
 class Channels:
     """Holds one channel for each server. All clients share it, so unpickling a client costs no handshake."""
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import grpc
 
-from tiltyard import service_pb2
+from tiltyard import _commit_sockets, service_pb2
 from tiltyard._channels import Channels
 from tiltyard._outcomes import Error, Failed, Invalid, Receipt, Unauthenticated, UnknownOutcome
 from tiltyard._relays import Relays
@@ -32,8 +32,9 @@ class Connection:
     #: True trusts the system's authorities, and bytes are those to trust, as PEM.
     tls: bool | bytes = field(repr=False)
     timeout: float
-    #: Set for a private server.
+    #: These two are set for a private server.
     owner: Owner | None = None
+    commit_socket: str | None = None
 
     def ask(self, method: str, request: Any) -> Any:
         """Makes a call that is safe to repeat."""
@@ -59,9 +60,12 @@ class Connection:
     def submit(self, method: str, request: Any, hear: Callable[[service_pb2.Outcome], None] | None = None) -> Receipt:
         """Sends the same request until its outcome is known, or the time is up. `hear` is shown each answer."""
         submission = Submission()
+        commit_socket = self.commit_socket if method == "Commit" else None
         for left in self._attempts():
             try:
-                outcome = self._call(method, request, left)
+                outcome = _commit_sockets.commit(commit_socket, request, left) if commit_socket else None
+                if outcome is None:
+                    outcome = self._call(method, request, left)
                 submission.answered(outcome)
                 if hear:
                     hear(outcome)
@@ -69,6 +73,7 @@ class Connection:
                 submission.interrupted(failure)
             if submission.settled:
                 break
+            commit_socket = None  # It may have no room for another connection.
         result = submission.result()
         if isinstance(result, Error):
             raise result

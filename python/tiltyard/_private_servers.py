@@ -1,6 +1,6 @@
 """The servers that `connect` starts for folders and `s3://` prefixes.
 
-Each listens on an abstract socket, takes only this user's connections, and stops when this process ends.
+Each listens on abstract sockets, takes only this user's connections, and stops when this process ends.
 """
 
 from __future__ import annotations
@@ -47,9 +47,11 @@ class PrivateServer:
     def __init__(self, root: str, storage_options: Mapping[str, str]) -> None:
         """Returns once it serves."""
         self.owner = Owner(socket.gethostname(), os.getpid())
-        self.address = f"unix-abstract:tiltyard-{self.owner.pid}-{secrets.token_hex(16)}"
+        name = f"tiltyard-{self.owner.pid}-{secrets.token_hex(16)}"
+        self.address, self.commit_socket = f"unix-abstract:{name}", f"{name}-commits"
         self._command = [_find_program(), "serve", f"--root={root}", f"--listen={self.address}"]
-        self._command += [f"--parent={self.owner.pid}", "--storage-options-from-stdin"]
+        self._command += [f"--parent={self.owner.pid}", f"--commit-socket={self.commit_socket}"]
+        self._command += ["--storage-options-from-stdin"]
         self._storage_options = json.dumps(dict(storage_options))
         self._is_stopping = False
         self._process = self._start()

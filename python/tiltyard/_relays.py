@@ -18,15 +18,7 @@ from typing import Any
 
 import grpc
 
-from tiltyard._channels import Channels
-
-
-class _RelayedError(grpc.RpcError):  # type: ignore[misc]
-    def code(self) -> grpc.StatusCode:
-        return self.args[0]
-
-    def details(self) -> str:
-        return str(self.args[1])
+from tiltyard._channels import CallError, Channels
 
 
 class Relays:
@@ -58,7 +50,7 @@ class Relays:
             process.kill()
             process.wait()
             if isinstance(failure, EOFError | OSError):
-                raise _RelayedError(grpc.StatusCode.UNAVAILABLE, "the relay process ended") from failure
+                raise CallError(grpc.StatusCode.UNAVAILABLE, "the relay process ended") from failure
             raise
         self._idle.append((process, pipe))
         if reply is not None:
@@ -85,7 +77,7 @@ def serve(descriptor: int) -> None:
                 for reply in channels.stream(*arguments) if is_stream else [channels.call(*arguments)]:
                     pipe.send(reply)
             except grpc.RpcError as failure:
-                end = _RelayedError(failure.code(), failure.details())
+                end = CallError(failure.code(), failure.details())
             except Exception as failure:
                 end = failure
             pipe.send(end)

@@ -9,6 +9,7 @@
 
 #include <absl/status/statusor.h>
 #include <google/protobuf/message.h>
+#include <grpcpp/support/byte_buffer.h>
 
 #include "tools/server/call.h"
 #include "tools/server/quota.h"

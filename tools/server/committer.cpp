@@ -26,9 +26,9 @@ constexpr std::size_t kCopiesOfRows = 4;
 /// that says whether the commit `failed`, rather than a bare DEADLINE_EXCEEDED.
 std::optional<Duration> commit_timeout(const Call& call) {
   using namespace std::chrono_literals;
-  const auto deadline = call.context().deadline();
-  if (deadline == std::chrono::system_clock::time_point::max()) return std::nullopt;
-  const auto left = std::max<Duration>(deadline - std::chrono::system_clock::now(), 0s);
+  const Call::Deadline deadline = call.deadline();
+  if (!deadline) return std::nullopt;
+  const auto left = std::max<Duration>(*deadline - std::chrono::system_clock::now(), 0s);
   return left - std::min<Duration>(left / 5, 250ms);
 }
 
@@ -66,8 +66,15 @@ struct StreamReplies {
   Signal removed;
 };
 
+io::Task<Reply> encoded(GrpcCall& call, io::Task<v1::Outcome> outcome) {
+  // The task holds its request's memory. As a parameter it would last until the reply is taken,
+  // which a client that does not read can put off.
+  const io::Task<v1::Outcome> held = std::move(outcome);
+  co_return call.encode(co_await held);
+}
+
 /// Writing fails once the client has gone. The outcomes still come, and are counted.
-io::Task<io::Nothing> write_replies(Call& call, StreamReplies& replies) {
+io::Task<io::Nothing> write_replies(GrpcCall& call, StreamReplies& replies) {
   while (!replies.queue.empty() || !replies.is_complete) {
     if (replies.queue.empty()) {
       co_await replies.added.wait();
@@ -99,27 +106,36 @@ struct Committer::Commit {
   io::Pending<Outcome> outcome;
 };
 
-io::Task<absl::Status> Committer::commit(Call& call) {
+io::Task<absl::Status> Committer::commit(GrpcCall& call) {
   return answer_one(call, &Committer::submit);
 }
 
-io::Task<absl::Status> Committer::reserve_fragments(Call& call) {
+io::Task<absl::Status> Committer::reserve_fragments(GrpcCall& call) {
   return answer_one(call, &Committer::submit_reservation);
 }
 
-io::Task<absl::Status> Committer::answer_one(Call& call, Submit submit_request) {
+io::Task<v1::Outcome> Committer::commit(Call& call, grpc::ByteBuffer& bytes) {
+  return outcome_of(call, bytes, &Committer::submit);
+}
+
+io::Task<absl::Status> Committer::answer_one(GrpcCall& call, Submit submit_request) {
   call.outlive_client();
   std::optional<grpc::ByteBuffer> bytes = co_await call.read();
   if (!bytes) co_return core::invalid("the call has no request");
-  auto commit = std::make_unique<Commit>(codec_);
-  const auto submitting = (this->*submit_request)(call, *bytes, Codec::Turn::kFirst, *commit);
-  const absl::Status submitted = co_await submitting;
-  const auto reply = conclude(call, std::move(commit), submitted);
+  const auto reply = encoded(call, outcome_of(call, *bytes, submit_request));
   call.answer(co_await reply);
   co_return absl::OkStatus();
 }
 
-io::Task<absl::Status> Committer::commit_stream(Call& call) {
+io::Task<v1::Outcome> Committer::outcome_of(Call& call, grpc::ByteBuffer& bytes, Submit submit_request) {
+  auto commit = std::make_unique<Commit>(codec_);
+  const auto submitting = (this->*submit_request)(call, bytes, Codec::Turn::kFirst, *commit);
+  const absl::Status submitted = co_await submitting;
+  const auto outcome = conclude(call, std::move(commit), submitted);
+  co_return co_await outcome;
+}
+
+io::Task<absl::Status> Committer::commit_stream(GrpcCall& call) {
   call.outlive_client();
   StreamReplies replies;
   const auto writer = write_replies(call, replies);
@@ -140,7 +156,7 @@ io::Task<absl::Status> Committer::commit_stream(Call& call) {
       while (!replies.queue.empty()) co_await replies.removed.wait();
       submitted = co_await submit(call, spare, Codec::Turn::kFirst, *commit);
     }
-    replies.queue.push_back(conclude(call, std::move(commit), submitted));
+    replies.queue.push_back(encoded(call, conclude(call, std::move(commit), submitted)));
     replies.added.set();
   }
   replies.is_complete = true;
@@ -210,19 +226,17 @@ io::Task<absl::Status> Committer::open_for_commit(Call& call, const std::string&
   co_return absl::OkStatus();
 }
 
-io::Task<Reply> Committer::conclude(Call& call, std::unique_ptr<Commit> commit,
+io::Task<v1::Outcome> Committer::conclude(Call& call, std::unique_ptr<Commit> commit,
                                     absl::Status submitted) {
-  // A parameter would last until the reply is taken, which a client that does not read can put off.
-  const std::unique_ptr<Commit> held = std::move(commit);
   Outcome outcome;
   if (submitted.ok()) {
-    outcome = co_await held->outcome;
+    outcome = co_await commit->outcome;
   } else {
     outcome = tools::unsubmitted(submitted, "");
     outcome.retryable = outcome.status == Outcome::Status::kFailed;
   }
-  const TablePin& pin = held->pin;
-  metrics_.count_outcome(outcome, pin.get(), std::chrono::steady_clock::now() - held->arrival);
+  const TablePin& pin = commit->pin;
+  metrics_.count_outcome(outcome, pin.get(), std::chrono::steady_clock::now() - commit->arrival);
   if (!outcome.committed()) {
     spdlog::log(log_level_of(outcome, pin ? pin->trouble : trouble_), "{}: {} is {}: {}",
                 pin ? pin->name : "no table", tools::printable(outcome.uuid),
@@ -237,12 +251,12 @@ io::Task<Reply> Committer::conclude(Call& call, std::unique_ptr<Commit> commit,
   // Rows that are too large for this server can still be staged.
   outcome.unsupported |= Codec::never_fits(submitted);
   v1::Outcome message = to_message(outcome);
-  if (outcome.committed() && held->writes_rows) {
+  if (outcome.committed() && commit->writes_rows) {
     const Version head = pin->table.version();
     message.set_head_version(head.number);
     message.set_head_fingerprint(head.fingerprint);
   }
-  co_return call.encode(message);
+  co_return message;
 }
 
 }  // namespace tiltyard::server

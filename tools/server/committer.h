@@ -7,7 +7,7 @@
 #include <absl/status/status.h>
 
 #include "tiltyard/service.pb.h"
-#include "tools/server/call.h"
+#include "tools/server/grpc_call.h"
 #include "tools/server/codec.h"
 #include "tools/server/health.h"
 #include "tools/server/logging.h"
@@ -23,9 +23,11 @@ class Committer {
   Committer(Tables& tables, Codec& codec, const Health& health, Metrics& metrics)
       : tables_(tables), codec_(codec), health_(health), metrics_(metrics) {}
 
-  io::Task<absl::Status> commit(Call& call);
-  io::Task<absl::Status> commit_stream(Call& call);
-  io::Task<absl::Status> reserve_fragments(Call& call);
+  io::Task<absl::Status> commit(GrpcCall& call);
+  io::Task<absl::Status> commit_stream(GrpcCall& call);
+  io::Task<absl::Status> reserve_fragments(GrpcCall& call);
+  /// `commit`, for a request that has been read already. It empties `bytes`.
+  io::Task<v1::Outcome> commit(Call& call, grpc::ByteBuffer& bytes);
 
  private:
   struct Commit;
@@ -33,7 +35,8 @@ class Committer {
                                                        Commit&);
 
   /// Serves a call that has one request.
-  io::Task<absl::Status> answer_one(Call& call, Submit submit_request);
+  io::Task<absl::Status> answer_one(GrpcCall& call, Submit submit_request);
+  io::Task<v1::Outcome> outcome_of(Call& call, grpc::ByteBuffer& bytes, Submit submit_request);
   /// Both end once the request is with the pipeline, so requests keep their order. An error means
   /// that it was not submitted.
   io::Task<absl::Status> submit(Call& call, grpc::ByteBuffer& bytes, Codec::Turn turn,
@@ -45,7 +48,7 @@ class Committer {
                                 Request& request, Commit& commit);
   io::Task<absl::Status> open_for_commit(Call& call, const std::string& name, Commit& commit);
   /// Waits for the outcome, or makes one of the error of `submitted`.
-  io::Task<Reply> conclude(Call& call, std::unique_ptr<Commit> commit, absl::Status submitted);
+  io::Task<v1::Outcome> conclude(Call& call, std::unique_ptr<Commit> commit, absl::Status submitted);
 
   Tables& tables_;
   Codec& codec_;

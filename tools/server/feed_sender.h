@@ -7,7 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "tiltyard/feed.h"
-#include "tools/server/call.h"
+#include "tools/server/grpc_call.h"
 #include "tools/server/health.h"
 #include "tools/server/tables.h"
 
@@ -23,7 +23,7 @@ class FeedSender {
     bool bitmaps = false;
   };
 
-  FeedSender(Call& call, Request request, Tables& tables, Health& health)
+  FeedSender(GrpcCall& call, Request request, Tables& tables, Health& health)
       : call_(call), request_(request), tables_(tables), health_(health) {}
 
   io::Task<absl::Status> send(const TablePin& pin);
@@ -33,7 +33,7 @@ class FeedSender {
   /// Reads some events into `batch_`, and returns whether it reached the end of the log.
   absl::StatusOr<bool> read_batch(Feed& feed);
 
-  Call& call_;
+  GrpcCall& call_;
   const Request request_;
   Tables& tables_;
   Health& health_;

@@ -29,7 +29,7 @@ HealthReply reply_with(int status) {
 
 }  // namespace
 
-Health::Subscription::Subscription(Health& health, const Call& call) : health_(health) {
+Health::Subscription::Subscription(Health& health, const GrpcCall& call) : health_(health) {
   const std::scoped_lock lock(health_.mutex_);
   health_.subscribers_.emplace(this, call.waker());
 }
@@ -58,7 +58,7 @@ absl::Status Health::check_not_draining() const {
   return draining_ ? absl::UnavailableError("the server is shutting down") : absl::OkStatus();
 }
 
-io::Task<absl::Status> Health::check(Call& call) {
+io::Task<absl::Status> Health::check(GrpcCall& call) {
   CO_ASSIGN_OR_RETURN(const std::string service, co_await receive_service_name(call));
   const int status = status_of(service);
   if (status == kServiceUnknown) co_return absl::NotFoundError("there is no such service");
@@ -66,7 +66,7 @@ io::Task<absl::Status> Health::check(Call& call) {
   co_return absl::OkStatus();
 }
 
-io::Task<absl::Status> Health::watch(Call& call) {
+io::Task<absl::Status> Health::watch(GrpcCall& call) {
   CO_ASSIGN_OR_RETURN(const std::string service, co_await receive_service_name(call));
   const Subscription subscription(*this, call);
   for (int sent = 0; !call.is_cancelled();) {
@@ -82,7 +82,7 @@ io::Task<absl::Status> Health::watch(Call& call) {
   co_return absl::OkStatus();
 }
 
-io::Task<absl::StatusOr<std::string>> Health::receive_service_name(Call& call) {
+io::Task<absl::StatusOr<std::string>> Health::receive_service_name(GrpcCall& call) {
   std::optional<grpc::ByteBuffer> bytes = co_await call.read();
   if (!bytes || bytes->Length() > kMaxHealthRequestBytes)
     co_return core::invalid("expected a request of at most %d bytes", kMaxHealthRequestBytes);

@@ -9,7 +9,7 @@
 
 #include <absl/status/status.h>
 
-#include "tools/server/call.h"
+#include "tools/server/grpc_call.h"
 #include "tools/server/codec.h"
 
 namespace tiltyard::server {
@@ -21,7 +21,7 @@ class Health {
   /// While this exists, its call is woken by each change of health.
   class Subscription {
    public:
-    Subscription(Health& health, const Call& call);
+    Subscription(Health& health, const GrpcCall& call);
     Subscription(const Subscription&) = delete;
     Subscription(Subscription&&) = delete;
     Subscription& operator=(const Subscription&) = delete;
@@ -43,11 +43,11 @@ class Health {
   absl::Status check_not_draining() const;
 
   /// The methods of `grpc.health.v1.Health`.
-  io::Task<absl::Status> check(Call& call);
-  io::Task<absl::Status> watch(Call& call);
+  io::Task<absl::Status> check(GrpcCall& call);
+  io::Task<absl::Status> watch(GrpcCall& call);
 
  private:
-  io::Task<absl::StatusOr<std::string>> receive_service_name(Call& call);
+  io::Task<absl::StatusOr<std::string>> receive_service_name(GrpcCall& call);
   int status_of(const std::string& service) const;
   void wake_subscribers();
 

@@ -13,6 +13,7 @@ struct Limits {
   /// It first raises the process's soft limit on open files to the hard one.
   static absl::StatusOr<Limits> for_this_process(const Options& options);
 
+  /// For gRPC, and as many again for the commit socket if there is one.
   std::size_t connections = 0;
   std::size_t tables = 0;
   std::size_t silent_calls = 0;

@@ -23,6 +23,8 @@ struct Options {
   /// Where to serve gRPC, and where to serve Prometheus metrics, each as HOST:PORT.
   std::string listen = "127.0.0.1:7447";
   std::optional<std::string> metrics;
+  /// The name of a `CommitSocket` in the abstract namespace.
+  std::optional<std::string> commit_socket;
   /// The paths of two PEM files. Set both or neither.
   std::optional<std::string> tls_certificate;
   std::optional<std::string> tls_key;

@@ -16,6 +16,7 @@
 #include "core/base/status.h"
 #include "tiltyard/release.h"
 #include "tools/common/printable.h"
+#include "tools/server/commit_socket.h"
 #include "tools/server/limits.h"
 #include "tools/server/listener.h"
 #include "tools/server/logging.h"
@@ -118,13 +119,20 @@ absl::Status serve(const Options& options) {
                    std::bind_front(&Health::set_storage_works, &health));
   }
   const auto metrics = std::make_shared<Metrics>(cache, request_memory);
-  Service service(options, limits, *access, tables, codec, health, *metrics);
+  Committer committer(tables, codec, health, *metrics);
+  Service service(options, limits, *access, tables, codec, committer, health, *metrics);
 
   std::unique_ptr<prometheus::Exposer> exposer;
   if (access->metrics_address) {
     ASSIGN_OR_RETURN(exposer, expose(metrics, *access->metrics_address));
   }
   ASSIGN_OR_RETURN(auto listener, Listener::bind(access->address, limits.connections));
+  std::optional<CommitSocket> commit_socket;
+  if (options.commit_socket) {
+    ASSIGN_OR_RETURN(Address address, Address::parse("unix-abstract:" + *options.commit_socket));
+    ASSIGN_OR_RETURN(auto local_listener, Listener::bind(address, limits.connections));
+    commit_socket.emplace(std::move(local_listener), committer, health);
+  }
   std::optional<Transport> transport(std::in_place, limits, *access, std::move(listener), service,
                                      health);
   spdlog::info("the limits are {} connections, {} open tables and {} MiB for requests",
@@ -136,6 +144,7 @@ absl::Status serve(const Options& options) {
   health.drain();
   spdlog::info("draining, for at most {} s", options.grace_seconds);
   coordinator.close(std::chrono::seconds(options.grace_seconds));
+  commit_socket.reset();
   transport.reset();
   spdlog::info("stopped");
   return absl::OkStatus();

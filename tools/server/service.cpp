@@ -28,7 +28,7 @@ void Service::serve_on(EventLoop& loop) {
 }
 
 io::Task<io::Nothing> Service::serve_next(EventLoop& loop) {
-  Call call(loop, silent_calls_, unsent_replies_, ++calls_taken_);
+  GrpcCall call(loop, silent_calls_, unsent_replies_);
   const bool arrived = co_await call.arrive(grpc_service_);
   if (!arrived) co_return io::Nothing{};
   loop.keep(serve_next(loop));
@@ -51,7 +51,7 @@ io::Task<io::Nothing> Service::serve_next(EventLoop& loop) {
   co_return co_await finished;
 }
 
-io::Task<absl::Status> Service::dispatch(Call& call) {
+io::Task<absl::Status> Service::dispatch(GrpcCall& call) {
   const std::string_view method = call.context().method();
   if (method == "/grpc.health.v1.Health/Check") co_return co_await health_.check(call);
   if (method == "/grpc.health.v1.Health/Watch") {
@@ -65,7 +65,7 @@ io::Task<absl::Status> Service::dispatch(Call& call) {
   co_return co_await dispatch_to_coordinator(call, method.substr(kMethodPrefix.size()));
 }
 
-io::Task<absl::Status> Service::dispatch_to_coordinator(Call& call, std::string_view method) {
+io::Task<absl::Status> Service::dispatch_to_coordinator(GrpcCall& call, std::string_view method) {
   if (method == "Commit") co_return co_await committer_.commit(call);
   if (method == "CommitStream") co_return co_await committer_.commit_stream(call);
   if (method == "ReserveFragments") co_return co_await committer_.reserve_fragments(call);
@@ -83,7 +83,7 @@ io::Task<absl::Status> Service::dispatch_to_coordinator(Call& call, std::string_
 }
 
 template <class Request>
-io::Task<absl::StatusOr<Service::Held>> Service::receive(Call& call, Request& request) {
+io::Task<absl::StatusOr<Service::Held>> Service::receive(GrpcCall& call, Request& request) {
   std::optional<grpc::ByteBuffer> bytes = co_await call.read();
   if (!bytes) co_return core::invalid("the call has no request");
   Held memory{codec_.no_memory(), nullptr};
@@ -103,7 +103,7 @@ absl::StatusOr<Service::Held> Service::take_call_place(const std::string& table)
 }
 
 template <class Request>
-io::Task<absl::Status> Service::on_table(Call& call, Handler<Request> handler) {
+io::Task<absl::Status> Service::on_table(GrpcCall& call, Handler<Request> handler) {
   Request request;
   CO_ASSIGN_OR_RETURN(const Held memory, co_await receive(call, request));
   CO_ASSIGN_OR_RETURN(const Held place, take_call_place(request.table()));
@@ -113,7 +113,7 @@ io::Task<absl::Status> Service::on_table(Call& call, Handler<Request> handler) {
   co_return co_await explain(call, pin, status);
 }
 
-io::Task<absl::Status> Service::explain(Call& call, const TablePin& pin, absl::Status status) {
+io::Task<absl::Status> Service::explain(GrpcCall& call, const TablePin& pin, absl::Status status) {
   if (status.ok()) co_return status;
   const absl::Status refreshed = co_await Tables::refresh(call, pin);
   const bool was_dropped = co_await tables_.close_if_dropped(call, pin, refreshed);
@@ -122,7 +122,7 @@ io::Task<absl::Status> Service::explain(Call& call, const TablePin& pin, absl::S
 }
 
 template <class Make>
-io::Task<absl::Status> Service::answer_with(Call& call, const std::string& lane, const Make& make) {
+io::Task<absl::Status> Service::answer_with(GrpcCall& call, const std::string& lane, const Make& make) {
   const auto work = [&]() -> absl::Status {
     if (call.is_cancelled()) return caller_has_gone();
     ASSIGN_OR_RETURN(const auto message, make());
@@ -132,7 +132,7 @@ io::Task<absl::Status> Service::answer_with(Call& call, const std::string& lane,
   co_return co_await tables_.run(call, lane, work);
 }
 
-io::Task<absl::Status> Service::get_snapshot(Call& call, const v1::SnapshotRequest& request,
+io::Task<absl::Status> Service::get_snapshot(GrpcCall& call, const v1::SnapshotRequest& request,
                                              const TablePin& pin) {
   const Table& table = pin->table;
   if (!request.has_version()) CO_RETURN_IF_ERROR(co_await Tables::refresh(call, pin));
@@ -155,7 +155,7 @@ io::Task<absl::Status> Service::get_snapshot(Call& call, const v1::SnapshotReque
   co_return absl::OkStatus();
 }
 
-io::Task<absl::Status> Service::find(Call& call, const v1::FindRequest& request,
+io::Task<absl::Status> Service::find(GrpcCall& call, const v1::FindRequest& request,
                                      const TablePin& pin) {
   const auto make = [&]() -> absl::StatusOr<v1::FindReply> {
     const std::string uuid = request.has_key() ? uuid_for_key(request.key()) : request.uuid();
@@ -170,7 +170,7 @@ io::Task<absl::Status> Service::find(Call& call, const v1::FindRequest& request,
   co_return co_await answer_with(call, pin->name, make);
 }
 
-io::Task<absl::Status> Service::take_over(Call& call, const v1::TakeOverRequest& /*request*/,
+io::Task<absl::Status> Service::take_over(GrpcCall& call, const v1::TakeOverRequest& /*request*/,
                                           const TablePin& pin) {
   const auto make = [&]() -> absl::StatusOr<v1::TakeOverReply> {
     ASSIGN_OR_RETURN(const std::uint64_t epoch, pin->table.take_over());
@@ -183,7 +183,7 @@ io::Task<absl::Status> Service::take_over(Call& call, const v1::TakeOverRequest&
   co_return co_await answer_with(call, pin->name, make);
 }
 
-io::Task<absl::Status> Service::run_upkeep(Call& call, const v1::UpkeepRequest& /*request*/,
+io::Task<absl::Status> Service::run_upkeep(GrpcCall& call, const v1::UpkeepRequest& /*request*/,
                                            const TablePin& pin) {
   const auto make = [&]() -> absl::StatusOr<v1::UpkeepReport> {
     ASSIGN_OR_RETURN(const UpkeepReport report, pin->table.upkeep());
@@ -194,7 +194,7 @@ io::Task<absl::Status> Service::run_upkeep(Call& call, const v1::UpkeepRequest& 
   co_return co_await answer_with(call, lane, make);
 }
 
-io::Task<absl::Status> Service::take_lease(Call& call, const v1::TakeLeaseRequest& request,
+io::Task<absl::Status> Service::take_lease(GrpcCall& call, const v1::TakeLeaseRequest& request,
                                            const TablePin& pin) {
   const auto make = [&]() -> absl::StatusOr<v1::Lease> {
     ASSIGN_OR_RETURN(const Lease lease, pin->table.lease(from_message(request)));
@@ -207,7 +207,7 @@ io::Task<absl::Status> Service::take_lease(Call& call, const v1::TakeLeaseReques
   co_return co_await answer_with(call, pin->name, make);
 }
 
-io::Task<absl::Status> Service::renew_lease(Call& call, const v1::RenewLeaseRequest& request,
+io::Task<absl::Status> Service::renew_lease(GrpcCall& call, const v1::RenewLeaseRequest& request,
                                             const TablePin& pin) {
   const auto make = [&]() -> absl::StatusOr<v1::RenewLeaseReply> {
     RETURN_IF_ERROR(
@@ -217,7 +217,7 @@ io::Task<absl::Status> Service::renew_lease(Call& call, const v1::RenewLeaseRequ
   co_return co_await answer_with(call, pin->name, make);
 }
 
-io::Task<absl::Status> Service::release_lease(Call& call, const v1::ReleaseLeaseRequest& request,
+io::Task<absl::Status> Service::release_lease(GrpcCall& call, const v1::ReleaseLeaseRequest& request,
                                               const TablePin& pin) {
   const auto make = [&]() -> absl::StatusOr<v1::ReleaseLeaseReply> {
     RETURN_IF_ERROR(pin->table.release_lease(request.id()));
@@ -226,7 +226,7 @@ io::Task<absl::Status> Service::release_lease(Call& call, const v1::ReleaseLease
   co_return co_await answer_with(call, pin->name, make);
 }
 
-io::Task<absl::Status> Service::list_tables(Call& call) {
+io::Task<absl::Status> Service::list_tables(GrpcCall& call) {
   // Its request has no fields, and it has a lane whose name no table can have.
   co_await call.read();
   const std::string lane = "/list";
@@ -240,7 +240,7 @@ io::Task<absl::Status> Service::list_tables(Call& call) {
   co_return co_await answer_with(call, lane, make);
 }
 
-io::Task<absl::Status> Service::drop_table(Call& call) {
+io::Task<absl::Status> Service::drop_table(GrpcCall& call) {
   v1::DropTableRequest request;
   CO_ASSIGN_OR_RETURN(const Held memory, co_await receive(call, request));
   CO_ASSIGN_OR_RETURN(const Held place, take_call_place(request.table()));
@@ -249,7 +249,7 @@ io::Task<absl::Status> Service::drop_table(Call& call) {
   co_return absl::OkStatus();
 }
 
-io::Task<absl::StatusOr<TablePin>> Service::open_feed(Call& call, FeedSender::Request& wanted) {
+io::Task<absl::StatusOr<TablePin>> Service::open_feed(GrpcCall& call, FeedSender::Request& wanted) {
   v1::FeedRequest request;
   CO_ASSIGN_OR_RETURN(const Held memory, co_await receive(call, request));
   wanted = {request.from_offset(), request.follow(), request.bitmaps()};
@@ -258,7 +258,7 @@ io::Task<absl::StatusOr<TablePin>> Service::open_feed(Call& call, FeedSender::Re
   co_return pin;
 }
 
-io::Task<absl::Status> Service::read_feed(Call& call) {
+io::Task<absl::Status> Service::read_feed(GrpcCall& call) {
   FeedSender::Request request;
   CO_ASSIGN_OR_RETURN(const TablePin pin, co_await open_feed(call, request));
   CO_ASSIGN_OR_RETURN(const auto place, take_place(feeds_, "feeds"));

@@ -1,8 +1,6 @@
 // The calls of proto/service/tiltyard/service.proto, as coroutines on event loops.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -10,7 +8,7 @@
 #include <grpcpp/generic/async_generic_service.h>
 
 #include "tools/server/access.h"
-#include "tools/server/call.h"
+#include "tools/server/grpc_call.h"
 #include "tools/server/codec.h"
 #include "tools/server/committer.h"
 #include "tools/server/feed_sender.h"
@@ -28,13 +26,13 @@ namespace tiltyard::server {
 class Service {
  public:
   Service(const Options& options, const Limits& limits, const Access& access, Tables& tables,
-          Codec& codec, Health& health, Metrics& metrics)
+          Codec& codec, Committer& committer, Health& health, Metrics& metrics)
       : access_(access),
         tables_(tables),
         codec_(codec),
         health_(health),
         metrics_(metrics),
-        committer_(tables, codec, health, metrics),
+        committer_(committer),
         calls_(options.max_calls),
         feeds_(options.max_feeds),
         health_watches_(options.max_feeds),
@@ -48,7 +46,7 @@ class Service {
 
  private:
   template <class Request>
-  using Handler = io::Task<absl::Status> (Service::*)(Call&, const Request&, const TablePin&);
+  using Handler = io::Task<absl::Status> (Service::*)(GrpcCall&, const Request&, const TablePin&);
 
   /// A part of a quota, which also counts against a table.
   struct Held {
@@ -57,48 +55,48 @@ class Service {
   };
 
   io::Task<io::Nothing> serve_next(EventLoop& loop);
-  io::Task<absl::Status> dispatch(Call& call);
-  io::Task<absl::Status> dispatch_to_coordinator(Call& call, std::string_view method);
+  io::Task<absl::Status> dispatch(GrpcCall& call);
+  io::Task<absl::Status> dispatch_to_coordinator(GrpcCall& call, std::string_view method);
 
   /// Reads a call's only request, and decodes it. Keep the memory for as long as the request.
   template <class Request>
-  io::Task<absl::StatusOr<Held>> receive(Call& call, Request& request);
+  io::Task<absl::StatusOr<Held>> receive(GrpcCall& call, Request& request);
   absl::StatusOr<Held> take_call_place(const std::string& table);
   /// Receives a feed's request and opens its table. A feed lasts, so it keeps none of the budget.
-  io::Task<absl::StatusOr<TablePin>> open_feed(Call& call, FeedSender::Request& wanted);
+  io::Task<absl::StatusOr<TablePin>> open_feed(GrpcCall& call, FeedSender::Request& wanted);
   /// Receives a request, and runs `handler` on its table, within the limit on calls.
   template <class Request>
-  io::Task<absl::Status> on_table(Call& call, Handler<Request> handler);
+  io::Task<absl::Status> on_table(GrpcCall& call, Handler<Request> handler);
   /// What to report of a call on a table that ended with `status`. If it failed because the table
   /// was dropped or replaced, the table is closed, so that the next call opens it afresh.
-  io::Task<absl::Status> explain(Call& call, const TablePin& pin, absl::Status status);
+  io::Task<absl::Status> explain(GrpcCall& call, const TablePin& pin, absl::Status status);
   /// Answers with the message that `make` returns, which may block.
   template <class Make>
-  io::Task<absl::Status> answer_with(Call& call, const std::string& lane, const Make& make);
+  io::Task<absl::Status> answer_with(GrpcCall& call, const std::string& lane, const Make& make);
 
-  io::Task<absl::Status> get_snapshot(Call& call, const v1::SnapshotRequest& request,
+  io::Task<absl::Status> get_snapshot(GrpcCall& call, const v1::SnapshotRequest& request,
                                       const TablePin& pin);
-  io::Task<absl::Status> find(Call& call, const v1::FindRequest& request, const TablePin& pin);
-  io::Task<absl::Status> take_over(Call& call, const v1::TakeOverRequest& request,
+  io::Task<absl::Status> find(GrpcCall& call, const v1::FindRequest& request, const TablePin& pin);
+  io::Task<absl::Status> take_over(GrpcCall& call, const v1::TakeOverRequest& request,
                                    const TablePin& pin);
-  io::Task<absl::Status> run_upkeep(Call& call, const v1::UpkeepRequest& request,
+  io::Task<absl::Status> run_upkeep(GrpcCall& call, const v1::UpkeepRequest& request,
                                     const TablePin& pin);
-  io::Task<absl::Status> take_lease(Call& call, const v1::TakeLeaseRequest& request,
+  io::Task<absl::Status> take_lease(GrpcCall& call, const v1::TakeLeaseRequest& request,
                                     const TablePin& pin);
-  io::Task<absl::Status> renew_lease(Call& call, const v1::RenewLeaseRequest& request,
+  io::Task<absl::Status> renew_lease(GrpcCall& call, const v1::RenewLeaseRequest& request,
                                      const TablePin& pin);
-  io::Task<absl::Status> release_lease(Call& call, const v1::ReleaseLeaseRequest& request,
+  io::Task<absl::Status> release_lease(GrpcCall& call, const v1::ReleaseLeaseRequest& request,
                                        const TablePin& pin);
-  io::Task<absl::Status> list_tables(Call& call);
-  io::Task<absl::Status> drop_table(Call& call);
-  io::Task<absl::Status> read_feed(Call& call);
+  io::Task<absl::Status> list_tables(GrpcCall& call);
+  io::Task<absl::Status> drop_table(GrpcCall& call);
+  io::Task<absl::Status> read_feed(GrpcCall& call);
 
   const Access& access_;
   Tables& tables_;
   Codec& codec_;
   Health& health_;
   Metrics& metrics_;
-  Committer committer_;
+  Committer& committer_;
   Quota calls_;
   TableShares call_shares_;
   Quota feeds_;
@@ -107,7 +105,6 @@ class Service {
   SilentCalls silent_calls_;
   UnsentReplies unsent_replies_;
   TroubleLog trouble_;
-  std::atomic<std::uint64_t> calls_taken_ = 0;
   grpc::AsyncGenericService grpc_service_;
 };
 

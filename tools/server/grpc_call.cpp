@@ -1,4 +1,4 @@
-#include "tools/server/call.h"
+#include "tools/server/grpc_call.h"
 
 #include <utility>
 
@@ -10,16 +10,18 @@ constexpr std::size_t kReplyOverheadBytes = 1024;
 
 }  // namespace
 
-io::Task<bool> Call::arrive(grpc::AsyncGenericService& service) {
+io::Task<bool> GrpcCall::arrive(grpc::AsyncGenericService& service) {
   Signal arrived;
   context_.AsyncNotifyWhenDone(&ended_);
   service.RequestCall(&context_, &stream_, &loop_.queue(), &loop_.queue(), &arrived);
   const bool started = co_await arrived.wait();
-  if (started) watch_ = watch_for_end();
-  co_return started;
+  if (!started) co_return false;
+  if (const auto end = context_.deadline(); end != decltype(end)::max()) set_deadline(end);
+  watch_ = watch_for_end();
+  co_return true;
 }
 
-io::Task<io::Nothing> Call::finish(grpc::Status status) {
+io::Task<io::Nothing> GrpcCall::finish(grpc::Status status) {
   const SilentCalls::Wait wait(silent_calls_, context_);
   Signal finished;
   if (answer_ && status.ok()) {
@@ -31,7 +33,7 @@ io::Task<io::Nothing> Call::finish(grpc::Status status) {
   co_return co_await watch_;
 }
 
-io::Task<std::optional<grpc::ByteBuffer>> Call::read() {
+io::Task<std::optional<grpc::ByteBuffer>> GrpcCall::read() {
   const SilentCalls::Wait wait(silent_calls_, context_);
   Signal done;
   std::optional<grpc::ByteBuffer> bytes(std::in_place);
@@ -41,13 +43,13 @@ io::Task<std::optional<grpc::ByteBuffer>> Call::read() {
   co_return bytes;
 }
 
-Reply Call::encode(const google::protobuf::Message& message) {
+Reply GrpcCall::encode(const google::protobuf::Message& message) {
   const grpc::Slice slice(message.SerializeAsString());
   return {grpc::ByteBuffer(&slice, 1),
           UnsentReplies::Charge(unsent_, kReplyOverheadBytes + slice.size())};
 }
 
-io::Task<io::Nothing> Call::write(Reply reply, bool more_follow) {
+io::Task<io::Nothing> GrpcCall::write(Reply reply, bool more_follow) {
   const SilentCalls::Wait wait(silent_calls_, context_);
   Signal done;
   grpc::WriteOptions options;
@@ -58,14 +60,13 @@ io::Task<io::Nothing> Call::write(Reply reply, bool more_follow) {
   co_return io::Nothing{};
 }
 
-std::function<void()> Call::waker() const {
+std::function<void()> GrpcCall::waker() const {
   return [post = post(), woken = woken_] { post([woken] { woken->set(); }); };
 }
 
-io::Task<io::Nothing> Call::watch_for_end() {
+io::Task<io::Nothing> GrpcCall::watch_for_end() {
   co_await ended_.wait();
-  cancelled_ = context_.IsCancelled();
-  if (is_abandoned() && give_up_) std::exchange(give_up_, nullptr)();
+  if (context_.IsCancelled()) cancel();
   woken_->set();
   co_return io::Nothing{};
 }
