@@ -17,38 +17,40 @@ struct PackedGroup {
   static constexpr std::size_t kWordBits = 8 * sizeof(Word);
   static constexpr std::size_t kLanes = kPackedGroupValues / kWordBits;
 
-  /// Calls `visit(value, word, shift)` with where each value begins. If it does not end in that
-  /// word, it goes on in the one `kLanes` further.
+  /// Calls `visit(value, word, shift)` with where each field of the first lane begins. If it does
+  /// not end in that word, it goes on in the one `kLanes` further. The other lanes' values and
+  /// words follow those.
   template <class Visit>
   static void for_each_field(std::size_t bits, const Visit& visit) {
     constexpr std::array<std::size_t, 8> kOrder = {0, 4, 2, 6, 1, 5, 3, 7};
     for (std::size_t field = 0; field < kWordBits; ++field) {
-      const std::size_t word = field * bits / kWordBits * kLanes;
-      const std::size_t first = (128 * (field % 8)) + (16 * kOrder[field / 8]);
-      for (std::size_t lane = 0; lane < kLanes; ++lane)
-        visit(first + lane, word + lane, field * bits % kWordBits);
+      visit((128 * (field % 8)) + (16 * kOrder[field / 8]), field * bits / kWordBits * kLanes,
+            field * bits % kWordBits);
     }
   }
 
   void pack(std::string_view plain, std::size_t bits, std::string& out) {
     plain.copy(reinterpret_cast<char*>(values.data()), plain.size());
     for_each_field(bits, [&](std::size_t at, std::size_t word, std::size_t shift) {
-      const std::uint64_t value = values[at];
-      words[word] |= static_cast<Word>(value << shift);
-      if (shift + bits > kWordBits)
-        words[word + kLanes] |= static_cast<Word>(value >> (kWordBits - shift));
+      for (std::size_t lane = 0; lane < kLanes; ++lane)
+        words[word + lane] |= static_cast<Word>(values[at + lane] << shift);
+      if (shift + bits <= kWordBits) return;
+      for (std::size_t lane = 0; lane < kLanes; ++lane)
+        words[word + kLanes + lane] |= static_cast<Word>(values[at + lane] >> (kWordBits - shift));
     });
     out.append(reinterpret_cast<const char*>(words.data()), packed_group_bytes(bits));
   }
 
   void unpack(std::string_view packed, std::size_t bits, std::size_t count, std::string& out) {
     packed.copy(reinterpret_cast<char*>(words.data()), packed_group_bytes(bits));
-    const std::uint64_t mask = bits == 0 ? 0 : ~std::uint64_t{0} >> (64 - bits);
+    const auto mask = static_cast<Word>(bits == 0 ? 0 : ~std::uint64_t{0} >> (64 - bits));
     for_each_field(bits, [&](std::size_t at, std::size_t word, std::size_t shift) {
-      std::uint64_t value = std::uint64_t{words[word]} >> shift;
-      if (shift + bits > kWordBits)
-        value |= std::uint64_t{words[word + kLanes]} << (kWordBits - shift);
-      values[at] = static_cast<Word>(value & mask);
+      for (std::size_t lane = 0; lane < kLanes; ++lane)
+        values[at + lane] = static_cast<Word>(words[word + lane] >> shift) & mask;
+      if (shift + bits <= kWordBits) return;
+      for (std::size_t lane = 0; lane < kLanes; ++lane)
+        values[at + lane] |=
+            static_cast<Word>(words[word + kLanes + lane] << (kWordBits - shift)) & mask;
     });
     out.append(reinterpret_cast<const char*>(values.data()), count * sizeof(Word));
   }

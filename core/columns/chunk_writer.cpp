@@ -1,6 +1,7 @@
 #include "core/columns/chunk_writer.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/columns/bit_packing.h"
 #include "core/columns/compression.h"
@@ -19,9 +20,17 @@ constexpr std::uint32_t kZstdScheme = 2;
 void append_variable_values(const ColumnType& type, const Column& values, std::size_t first,
                             std::size_t count, std::size_t base, std::string& bytes) {
   const std::size_t start = values.start(first);
-  for (std::size_t i = first; i <= first + count; ++i)
-    append_unsigned(bytes, values.start(i) - start + base, offset_bytes(type));
-  bytes.append(values.data, start, values.start(first + count) - start);
+  const std::size_t size = values.start(first + count) - start;
+  const std::size_t width = offset_bytes(type);
+  const std::size_t offsets = bytes.size();
+  bytes.reserve(offsets + ((count + 2) * width) + size);
+  bytes.resize(offsets + ((count + 1) * width));
+  for (std::size_t i = 0; i <= count; ++i) {
+    const std::uint64_t offset = values.start(first + i) - start + base;
+    char* const place = &bytes[offsets + (i * width)];
+    width == 4 ? std::memcpy(place, &offset, 4) : std::memcpy(place, &offset, 8);
+  }
+  bytes.append(values.data, start, size);
 }
 
 }  // namespace

@@ -69,12 +69,6 @@ Column Column::nulls(const ColumnType& type, std::size_t count) {
   return column;
 }
 
-std::string_view Column::bytes_of(const ColumnType& type, std::size_t i) const {
-  const std::string_view all = data;
-  return type.shape == Shape::kBytes ? all.substr(start(i), ends[i] - start(i))
-                                     : all.substr(i * type.width, type.width);
-}
-
 void Column::append(const ColumnType& type, const Column& from, std::size_t first,
                     std::size_t count) {
   INVARIANT(first <= from.length && count <= from.length - first);
@@ -90,8 +84,9 @@ void Column::append(const ColumnType& type, const Column& from, std::size_t firs
     const std::uint32_t source = from.start(first);
     const std::uint32_t size = from.start(first + count) - source;
     const std::uint32_t target = checked_end(std::size_t{start(length)} + size) - size;
-    for (std::size_t i = first; i < first + count; ++i)
-      ends.push_back(from.ends[i] - source + target);
+    ends.resize(length + count);
+    for (std::size_t i = 0; i < count; ++i)
+      ends[length + i] = from.ends[first + i] - source + target;
     if (type.shape == Shape::kBytes) {
       data.append(from.data, source, size);
     } else {

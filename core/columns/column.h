@@ -23,7 +23,11 @@ struct Column {
   /// Where value `i` starts, in `data` or among a list's items. `i` may be the length.
   std::uint32_t start(std::size_t i) const { return i == 0 ? 0 : ends[i - 1]; }
   /// The bytes of one value of a leaf.
-  std::string_view bytes_of(const ColumnType& type, std::size_t i) const;
+  std::string_view bytes_of(const ColumnType& type, std::size_t i) const {
+    const std::string_view all = data;
+    return type.width > 0 ? all.substr(i * type.width, type.width)
+                          : all.substr(start(i), ends[i] - start(i));
+  }
 
   /// Adds `count` of `from`'s values, from `first` on.
   void append(const ColumnType& type, const Column& from, std::size_t first, std::size_t count);

@@ -102,6 +102,12 @@ class PageReader {
     return absl::OkStatus();
   }
 
+  /// For so many chunks like the one that has been read. Growing by doubling would copy them again.
+  void make_room(std::size_t chunks) {
+    constexpr std::size_t kMostBytes = std::size_t{32} << 20;
+    slots_.data.reserve(std::min(kMostBytes, slots_.data.size() * (chunks + (chunks / 8))));
+  }
+
   absl::Status mini_block(const pb::PageLayout::MiniBlock& layout) {
     RETURN_IF_ERROR(set_scheme(layout.layers()));
     if (page_.buffers.size() < (layout.has_dictionary() ? 3 : 2) || layout.value_buffers() < 1 ||
@@ -118,7 +124,9 @@ class PageReader {
       const std::uint64_t slots =
           words.is_at_end() ? left : std::uint64_t{1} << (word % (1U << kChunkLogBits));
       if (words.overran() || chunks.overran() || slots > left) return short_page();
+      const bool is_first = slots_.length == 0;
       RETURN_IF_ERROR(read_chunk(layout, layout.has_dictionary() ? index : type_, bytes, slots));
+      if (is_first) make_room(page_.buffers[1].size() / bytes.size());
     }
     return layout.has_dictionary() ? look_up_slots(layout, index) : absl::OkStatus();
   }

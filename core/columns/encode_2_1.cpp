@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -100,46 +101,81 @@ class PageWriter {
                        level_bytes(entries_.definition, 0, entries_.count)});
     }
     std::optional<NewPage> page;
-    if (!has_wide_value() || has_null_struct_above_a_list())
+    if (compresses_ && !is_bool && type_.dimension == 0) page = compressed();
+    if (!page && (!has_wide_value() || has_null_struct_above_a_list()))
       page = mini_block({type_, leaf_.values});
     if (!page && !is_bool) page = full_zip(Method::kPlain);
-    if (page && compresses_ && !is_bool && type_.dimension == 0) compress(*page);
     return page;
   }
 
  private:
   using Method = ChunkValues::Method;
 
-  /// Replaces the plain `page` with the smallest that is worth its cost. Bit packing and
+  /// The smallest page that is worth its cost, or nothing if that is a plain one. Bit packing and
   /// dictionaries are scanned as fast as plain values. zstd is not, so it is kept for where Lance
   /// has an encoding that we lack: FSST for text, run lengths, and dictionaries of numbers.
-  void compress(NewPage& page) const {
-    const auto consider = [&page](std::optional<NewPage> other, double worth = 1) {
-      if (other && static_cast<double>(stored_bytes(*other)) * worth <
-                       static_cast<double>(stored_bytes(page)))
-        page = *std::move(other);
+  std::optional<NewPage> compressed() const {
+    std::optional<NewPage> best;
+    const std::size_t bits_per_entry =
+        level_bits(leaf_.scheme.lists) + level_bits(leaf_.scheme.last_definition);
+    auto best_bytes =
+        static_cast<double>(value_bytes() + bitmap_bytes(entries_.count * bits_per_entry));
+    const auto consider = [&](std::optional<NewPage> other, double worth = 1) {
+      if (!other || static_cast<double>(stored_bytes(*other)) * worth >= best_bytes) return;
+      best_bytes = static_cast<double>(stored_bytes(*other));
+      best = std::move(other);
     };
     if (std::has_single_bit(type_.width) && type_.width <= 8)
       consider(mini_block({type_, leaf_.values, Method::kBitPacking}));
 
-    const std::size_t slots = end_slot_ - first_slot_;
-    std::optional<Dictionary> dictionary;
-    if (slots >= kLeastDictionarySlots && (type_.width == 0 || type_.width >= 8)) {
-      dictionary = Dictionary::of(type_, leaf_.values, first_slot_, slots,
-                                  std::min(slots / 2, kMaxDictionaryItems));
-    }
-    if (dictionary && lance_reads_a_dictionary()) {
+    const bool may_have_dictionary = lance_reads_a_dictionary();
+    std::optional<Dictionary> dictionary = may_have_dictionary ? find_dictionary() : std::nullopt;
+    if (dictionary) {
       const ColumnType indices = ColumnType::of_width(4);
       consider(mini_block({indices, dictionary->indices, Method::kBitPacking, first_slot_},
                           &dictionary->items));
     }
-
-    if (type_.width > 0 && !dictionary && !has_runs()) return;
     constexpr double kWorthOfZstd = 1.2;
+    if (estimate_with_zstd() * kWorthOfZstd >= best_bytes) return best;
+    if (!may_have_dictionary) dictionary = find_dictionary();
+    if (type_.width > 0 && !dictionary && !has_runs()) return best;
     std::optional<NewPage> zstd = mini_block({type_, leaf_.values, Method::kZstd});
     if (!zstd && type_.width == 0 && !has_null_struct_above_a_list())
       zstd = full_zip(Method::kZstd);
     consider(std::move(zstd), kWorthOfZstd);
+    return best;
+  }
+
+  std::size_t value_bytes() const {
+    return leaf_.values.size_of(type_, first_slot_, end_slot_ - first_slot_);
+  }
+
+  std::optional<Dictionary> find_dictionary() const {
+    const std::size_t slots = end_slot_ - first_slot_;
+    if (slots < kLeastDictionarySlots || (type_.width > 0 && type_.width < 8)) return std::nullopt;
+    return Dictionary::of(type_, leaf_.values, first_slot_, slots,
+                          std::min(slots / 2, kMaxDictionaryItems));
+  }
+
+  /// The bytes of the values after zstd, going by a few samples. 0 if the page is so small that
+  /// trying all of it costs little more.
+  double estimate_with_zstd() const {
+    constexpr std::size_t kSamples = 3;
+    constexpr std::size_t kLeastChunksPerSample = 8;
+    const ChunkValues values{type_, leaf_.values, Method::kZstd};
+    const std::size_t slots = end_slot_ - first_slot_;
+    const std::size_t count = values.slots_from(first_slot_, end_slot_);
+    if (slots < kSamples * kLeastChunksPerSample * count) return 0;
+    double plain = 0;
+    double compressed = 0;
+    for (std::size_t sample = 0; sample < kSamples; ++sample) {
+      const std::size_t first = first_slot_ + ((slots - count) * sample / (kSamples - 1));
+      std::vector<std::string> buffers;
+      values.add_buffers(first, count, buffers);
+      plain += static_cast<double>(leaf_.values.size_of(type_, first, count));
+      compressed += static_cast<double>(buffers.back().size());
+    }
+    return compressed / plain * static_cast<double>(value_bytes());
   }
 
   /// These are the types for which the Lances of that format write dictionaries like ours.
@@ -192,8 +228,10 @@ class PageWriter {
     Chunk chunk{previous.end_slot, std::min(previous.end_slot + slots, end_slot_),
                 previous.end_entry, entries_.count};
     if (chunk.end_slot == end_slot_) return chunk;
+    chunk.end_entry = chunk.first_entry + slots;
+    if (leaf_.scheme.lists == 0) return chunk;
     for (chunk.end_entry = chunk.first_entry; slots > 0; ++chunk.end_entry) {
-      if (leaf_.scheme.has_slot(entries_.definition_at(chunk.end_entry))) --slots;
+      slots -= leaf_.scheme.has_slot(entries_.definition[chunk.end_entry]) ? 1 : 0;
     }
     return chunk;
   }
@@ -229,14 +267,16 @@ class PageWriter {
 
   /// How many rows end in the chunk, and how many entries it has of a row that goes on.
   void add_to_repetition_index(const Chunk& chunk, std::string& index) const {
-    std::uint64_t ended = 0;
-    std::uint64_t trailing = 0;
-    for (std::size_t next = chunk.first_entry + 1; next <= chunk.end_entry; ++next) {
-      const bool ends_row =
-          next == entries_.count || entries_.repetition[next] == leaf_.scheme.lists;
-      ended += ends_row ? 1 : 0;
-      trailing = ends_row ? 0 : trailing + 1;
-    }
+    // A row ends where the next begins, or with the page.
+    const std::span next =
+        std::span(entries_.repetition)
+            .subspan(chunk.first_entry + 1,
+                     std::min(chunk.end_entry, entries_.count - 1) - chunk.first_entry);
+    const bool is_last = chunk.end_entry == entries_.count;
+    const std::uint64_t ended = std::ranges::count(next, leaf_.scheme.lists) + (is_last ? 1 : 0);
+    const std::uint64_t trailing =
+        is_last ? 0
+                : std::ranges::find(next.rbegin(), next.rend(), leaf_.scheme.lists) - next.rbegin();
     append_integer(index, ended);
     append_integer(index, trailing);
   }
@@ -319,7 +359,7 @@ class PageWriter {
     zip.mutable_layers()->Add(leaf_.codes.begin(), leaf_.codes.end());
 
     std::string bytes;
-    bytes.reserve(leaf_.values.size_of(type_, first_slot_, end_slot_ - first_slot_));
+    bytes.reserve(value_bytes());
     std::vector<std::uint64_t> row_starts;
     const std::size_t control_bytes =
         control_word_bytes(zip.repetition_bits() + zip.definition_bits());

@@ -34,15 +34,21 @@ FileExtent append_aligned(std::string& file, const std::string& buffer) {
   return {file.size() - buffer.size(), buffer.size()};
 }
 
+/// Enough for a file of these columns, unless its names are very long.
+std::size_t room_for(const NewColumns& columns) {
+  constexpr std::size_t kMetadataBytesPerPage = 512;
+  std::size_t size = kFooterRoomBytes;
+  for (const std::vector<NewPage>& pages : columns) {
+    for (const NewPage& page : pages) {
+      size += kMetadataBytesPerPage;
+      for (const std::string& buffer : page.buffers) size += kBufferAlignment + buffer.size();
+    }
+  }
+  return size;
+}
+
 /// Appends the pages' buffers to `file`, and returns the column's metadata.
 std::string append_column(std::string& file, std::vector<NewPage> pages, DataFileVersion version) {
-  // Growing by doubling would copy a large column several times. The rest is room for the footer.
-  std::size_t size = file.size() + kFooterRoomBytes;
-  for (const NewPage& page : pages) {
-    for (const std::string& buffer : page.buffers) size += kBufferAlignment + buffer.size();
-  }
-  file.reserve(size);
-
   pb::ColumnMetadata column;
   set_encoding(*column.mutable_encoding(), kColumnEncodingType, std::string(kPlainColumnEncoding));
   std::uint64_t first_row = 0;
@@ -88,22 +94,24 @@ absl::Status check_encodable(const Batch& rows, DataFileVersion version) {
 EncodedFile encode_data_file(const Batch& rows, DataFileVersion version, std::string name,
                              Pages pages) {
   INVARIANT(rows.size() > 0 && version.major == 2 && version.minor <= 2);
-  EncodedFile file;
-  std::vector<std::string> metadata;
+  NewColumns columns;
   for (std::size_t i = 0; i < rows.type.children.size(); ++i) {
     const ColumnType& type = rows.type.children[i];
     const Column& values = rows.values.children[i];
     INVARIANT(values.length == rows.size());
-    NewColumns columns;
     if (version.minor == 0) {
       encode_2_0(type, values, pages, columns);
     } else {
       encode_2_1(type, values, version.minor == 2 ? ChunkSizes::kWide : ChunkSizes::kNarrow, pages,
                  columns);
     }
-    for (auto& column : columns)
-      metadata.push_back(append_column(file.bytes, std::move(column), version));
   }
+  EncodedFile file;
+  // Growing by doubling would copy a large file several times.
+  file.bytes.reserve(room_for(columns));
+  std::vector<std::string> metadata;
+  for (auto& column : columns)
+    metadata.push_back(append_column(file.bytes, std::move(column), version));
   pb::DataFileDescriptor descriptor;
   *descriptor.mutable_schema()->mutable_fields() = fields_under(rows.type);
   descriptor.set_length(rows.size());

@@ -1,6 +1,7 @@
 #include "core/columns/levels.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace tiltyard::core {
@@ -31,6 +32,10 @@ class Shredder {
       add(depth + 1, i, repetition);
     } else if (column.start(i) == column.ends[i]) {
       add_entry(repetition, layer.empty);
+    } else if (depth + 2 == values_.size() && values_.back()->valid.empty()) {
+      add_entry(repetition, 0);
+      for (std::size_t item = column.start(i) + 1; item < column.ends[i]; ++item)
+        add_entry(layer.inner_lists, 0);
     } else {
       for (std::size_t item = column.start(i); item < column.ends[i]; ++item)
         add(depth + 1, item, std::exchange(repetition, layer.inner_lists));
@@ -58,6 +63,62 @@ class Assembler {
     }
   }
 
+  /// False if no sound page could have these entries.
+  bool add_all(const Entries& entries) {
+    // The two commonest shapes get loops without branches, which take a third of the time.
+    if (columns.size() == 1) return add_leaves(entries);
+    if (columns.size() == 2 && scheme_->lists == 1) return add_lists_of_leaves(entries);
+    for (std::size_t i = 0; i < entries.count; ++i) {
+      if (!add(entries.repetition_at(i), entries.definition_at(i))) return false;
+    }
+    return true;
+  }
+
+  std::vector<Column> columns;
+
+ private:
+  bool add_leaves(const Entries& entries) {
+    Column& leaf = columns.front() = {.length = entries.count, .valid = Validity(entries.count)};
+    std::ranges::transform(entries.definition, leaf.valid.begin(), std::logical_not());
+    return std::ranges::all_of(entries.repetition, std::logical_not()) &&
+           are_known(entries.definition);
+  }
+
+  bool add_lists_of_leaves(const Entries& entries) {
+    // Rows count from 1 here, so that an item before any row has a place to be written to.
+    Column list{.valid = Validity(entries.count + 1),
+                .ends = std::vector<std::uint32_t>(entries.count + 1)};
+    Validity valid_items(entries.count);
+    const LevelScheme scheme = *scheme_;
+    const std::uint16_t null_list = scheme.layers.front().null;
+    std::size_t rows = 0;
+    std::size_t items = 0;
+    std::size_t had_item = 0;
+    std::size_t faults = 0;
+    for (std::size_t i = 0; i < entries.count; ++i) {
+      const std::uint16_t repetition = entries.repetition_at(i);
+      const std::uint16_t definition = entries.definition_at(i);
+      const std::size_t has_item = scheme.has_slot(definition) ? 1 : 0;
+      // An entry begins a row, or else is an item that follows an item.
+      faults += (repetition | (had_item & has_item)) == 1 ? 0 : 1;
+      rows += repetition & 1;
+      valid_items[items] = definition == 0 ? 1 : 0;
+      items += had_item = has_item;
+      list.ends[rows] = items;
+      list.valid[rows] = has_item | (definition != null_list ? 1 : 0);
+    }
+    columns.front() = {.length = rows,
+                       .valid = Validity(list.valid.data() + 1, list.valid.data() + 1 + rows),
+                       .ends = std::vector(list.ends.data() + 1, list.ends.data() + 1 + rows)};
+    valid_items.resize(items);
+    columns.back() = {.length = items, .valid = std::move(valid_items)};
+    return faults == 0 && are_known(entries.definition);
+  }
+
+  bool are_known(const Levels& definitions) const {
+    return definitions.empty() || std::ranges::max(definitions) <= scheme_->last_definition;
+  }
+
   /// False if no sound page could have this entry next.
   bool add(std::uint16_t repetition, std::uint16_t definition) {
     if (repetition > scheme_->lists || scheme_->lists - repetition > open_lists_) return false;
@@ -83,9 +144,6 @@ class Assembler {
     return is_null || definition == 0;
   }
 
-  std::vector<Column> columns;
-
- private:
   const LevelScheme* scheme_;
   std::vector<std::size_t> list_depths_;
   /// The lists, from the top, in which the last entry was an item.
@@ -133,6 +191,12 @@ std::vector<std::uint32_t> LevelScheme::codes_for(TypePath path, ColumnPath valu
 Entries shred_rows(const LevelScheme& scheme, ColumnPath values, std::size_t first,
                    std::size_t count) {
   if (scheme.last_definition == 0 && scheme.lists == 0) return {.count = count};
+  if (values.size() == 1) {
+    Entries entries{.count = count, .definition = Levels(count)};
+    std::ranges::transform(std::span(values.front()->valid).subspan(first, count),
+                           entries.definition.begin(), std::logical_not());
+    return entries;
+  }
   Shredder shredder(scheme, values);
   for (std::size_t row = first; row < first + count; ++row) shredder.add(0, row, scheme.lists);
   return std::move(shredder.entries);
@@ -152,10 +216,7 @@ absl::StatusOr<std::vector<Column>> assemble_layers(const LevelScheme& scheme,
   } else {
     RETURN_IF_ERROR(
         budget.take(entries.count, columns.size() + (scheme.lists * sizeof(std::uint32_t))));
-    for (std::size_t i = 0; i < entries.count; ++i) {
-      if (!assembler.add(entries.repetition_at(i), entries.definition_at(i)))
-        return contradiction();
-    }
+    if (!assembler.add_all(entries)) return contradiction();
   }
   if (columns.back().length != slots.length) return contradiction();
   slots.valid = std::move(columns.back().valid);

@@ -49,7 +49,7 @@ absl::StatusOr<Column> variable_values(std::string_view offsets, std::size_t wid
                                        ByteBudget& budget) {
   if (count >= offsets.size() / width) return short_page();
   const auto offset_at = [&](std::size_t i) {
-    return unsigned_from(offsets.substr(i * width, width));
+    return width == 4 ? load<std::uint32_t>(offsets, 4 * i) : load<std::uint64_t>(offsets, 8 * i);
   };
   const std::uint64_t first = offset_at(0);
   const auto data = slice(bytes, first, offset_at(count) - first);
@@ -166,39 +166,38 @@ absl::StatusOr<Column> expand_symbols(std::string_view table, const ColumnType& 
   const std::size_t count = load<std::uint8_t>(table, 0);
   const auto lengths = slice(table, kHeaderBytes + (count * kSymbolBytes), count);
   if (!lengths) return short_page();
-  // By code. An escape stands for the byte after it.
   std::array<std::uint8_t, 256> sizes{};
   for (std::size_t i = 0; i < count; ++i)
     sizes[i] = std::min<std::size_t>(load<std::uint8_t>(*lengths, i), kSymbolBytes);
-  sizes[kEscape] = 1;
 
-  // The first pass checks and measures, so that the second can copy eight bytes for any symbol.
-  const std::string& codes = coded.data;
+  // The text's size is not known ahead, so it passes through a buffer. That has room at its end
+  // for eight bytes, which are copied for a symbol of any size.
+  constexpr std::size_t kBufferBytes = 16 << 10;
+  std::array<char, kBufferBytes + kSymbolBytes> buffer{};
   Column column{.length = coded.length, .ends = std::vector<std::uint32_t>(coded.length)};
-  std::size_t size = 0;
+  const auto keep = [&](std::size_t size) -> absl::Status {
+    RETURN_IF_ERROR(budget.take(size));
+    column.data.append(buffer.data(), size);
+    return absl::OkStatus();
+  };
+  const char* const symbols = table.data() + kHeaderBytes;
+  const char* const codes = coded.data.data();
+  std::size_t used = 0;
   for (std::size_t i = 0, at = 0; i < coded.length; ++i) {
     for (const std::size_t end = coded.ends[i]; at < end; ++at) {
-      const auto code = static_cast<std::uint8_t>(codes[at]);
-      if (code >= count && (code != kEscape || ++at == end))
+      if (const auto code = static_cast<std::uint8_t>(codes[at]); code < count) {
+        std::memcpy(&buffer[used], symbols + (code * kSymbolBytes), kSymbolBytes);
+        used += sizes[code];
+      } else if (code == kEscape && at + 1 < end) {
+        buffer[used++] = codes[++at];
+      } else {
         return corrupt("a page has a code without a symbol");
-      size += sizes[code];
+      }
+      if (used > kBufferBytes) RETURN_IF_ERROR(keep(std::exchange(used, 0)));
     }
-    column.ends[i] = size;
+    column.ends[i] = column.data.size() + used;
   }
-  RETURN_IF_ERROR(budget.take(size));
-  column.data.resize(size + kSymbolBytes);
-  char* out = column.data.data();
-  const char* const symbols = table.data() + kHeaderBytes;
-  for (const char* in = codes.data(), *end = in + coded.start(coded.length); in < end; ++in) {
-    const auto code = static_cast<std::uint8_t>(*in);
-    if (code == kEscape) {
-      *out = *++in;
-    } else {
-      std::memcpy(out, symbols + (code * kSymbolBytes), kSymbolBytes);
-    }
-    out += sizes[code];
-  }
-  column.data.resize(size);
+  RETURN_IF_ERROR(keep(used));
   return column;
 }
 
@@ -373,6 +372,7 @@ absl::StatusOr<Column> look_up_values(const ColumnType& type, const Column& dict
                                       const ColumnType& index_type, const Column& indices,
                                       ByteBudget& budget) {
   const Column null = Column::nulls(type, 1);
+  const bool is_plain_text = type.width == 0 && indices.valid.empty() && dictionary.valid.empty();
   Column column;
   for (std::size_t i = 0; i < indices.length; ++i) {
     const Column& source = indices.is_valid(i) ? dictionary : null;
@@ -380,14 +380,22 @@ absl::StatusOr<Column> look_up_values(const ColumnType& type, const Column& dict
         indices.is_valid(i) ? unsigned_from(indices.bytes_of(index_type, i)) : 0;
     if (index >= source.length)
       return corrupt("a page has an index past the end of its dictionary");
-    RETURN_IF_ERROR(budget.take(source.size_of(type, index, 1)));
-    column.append(type, source, index, 1);
+    if (is_plain_text) {
+      const std::string_view value = source.bytes_of(type, index);
+      RETURN_IF_ERROR(budget.take(value.size() + sizeof(std::uint32_t)));
+      column.append_bytes(value);
+    } else {
+      RETURN_IF_ERROR(budget.take(source.size_of(type, index, 1)));
+      column.append(type, source, index, 1);
+    }
   }
   return column;
 }
 
 std::uint64_t unsigned_from(std::string_view bytes) {
   INVARIANT(bytes.size() <= sizeof(std::uint64_t));
+  // The usual width is spared a call to copy it.
+  if (bytes.size() == sizeof(std::uint32_t)) return load<std::uint32_t>(bytes, 0);
   std::uint64_t value = 0;
   if (!bytes.empty()) std::memcpy(&value, bytes.data(), bytes.size());
   return value;
