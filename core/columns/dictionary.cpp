@@ -1,6 +1,7 @@
 #include "core/columns/dictionary.h"
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include <absl/container/flat_hash_map.h>
@@ -33,14 +34,14 @@ std::optional<Dictionary> Dictionary::of(const ColumnType& type, const Column& v
                                          std::size_t first, std::size_t count, std::size_t most) {
   if (count >= 4 * kSampleSize && !sample_has_repeats(type, values, first, count))
     return std::nullopt;
-  Dictionary dictionary{.indices = {.length = count}};
+  Dictionary dictionary{.indices = {.length = count, .data = std::string(4 * count, '\0')}};
   absl::flat_hash_map<absl::string_view, std::uint32_t> places;
   for (std::size_t i = first; i < first + count; ++i) {
     const auto [place, is_new] =
         places.try_emplace(to_absl(values.bytes_of(type, i)), places.size());
     if (places.size() > most) return std::nullopt;
     if (is_new) dictionary.items.append(type, values, i, 1);
-    append_integer(dictionary.indices.data, place->second);
+    std::memcpy(&dictionary.indices.data[4 * (i - first)], &place->second, 4);
   }
   dictionary.items.valid.clear();
   return dictionary;
