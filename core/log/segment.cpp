@@ -68,7 +68,7 @@ absl::Status take_record_key(std::string_view& records, pb::LogRecordKey& key) {
   return decode(encoded, key) ? absl::OkStatus() : corrupt("a log record does not decode");
 }
 
-absl::StatusOr<Segment> encode_segment(std::span<const FrameView> frames) {
+absl::StatusOr<SegmentName> name_segment(std::span<const FrameView> frames) {
   INVARIANT(!frames.empty());
   std::size_t size = kSegmentHeader.size();
   std::uint64_t next = frames.front().first_offset;
@@ -81,10 +81,14 @@ absl::StatusOr<Segment> encode_segment(std::span<const FrameView> frames) {
   pb::LogRecordKey last;
   std::string_view records = frames.back().records();
   RETURN_IF_ERROR(take_record_key(records, last));
+  return SegmentName{frames.front().first_offset, frames.back().end_offset(), last.version(), size,
+                     frames.back().checksum};
+}
 
-  Segment segment{{frames.front().first_offset, frames.back().end_offset(), last.version(), size,
-                   frames.back().checksum}};
-  segment.bytes.reserve(size);
+absl::StatusOr<Segment> encode_segment(std::span<const FrameView> frames) {
+  Segment segment;
+  ASSIGN_OR_RETURN(segment.name, name_segment(frames));
+  segment.bytes.reserve(segment.name.size);
   segment.bytes += kSegmentHeader;
   for (const FrameView& frame : frames) segment.bytes += frame.bytes;
   return segment;

@@ -23,7 +23,7 @@ inline constexpr const char* kLogFolder = "_tiltyard/log";
 /// Sizes that change speed but never results. Coordinators on one table need not agree on them.
 struct ArchiveTuning {
   /// A segment exceeds this size only if it is one large frame. A segment of more than half this
-  /// size counts as full, and is not merged further.
+  /// size counts as full, and is not merged further. A merge holds its segment in memory.
   std::size_t max_segment_bytes = 64 * kMiB;
   /// Segments below this size are of the lowest size class, and are read whole, with no index file.
   std::size_t small_segment_bytes = std::size_t{64} << 10;
@@ -70,7 +70,8 @@ struct Segment {
 /// Takes a record off the front of a frame's records, and decodes only its key.
 absl::Status take_record_key(std::string_view& records, pb::LogRecordKey& key);
 
-/// `frames` are not empty, and each follows on from the one before.
+/// For both, `frames` are not empty, and each follows on from the one before.
+absl::StatusOr<SegmentName> name_segment(std::span<const FrameView> frames);
 absl::StatusOr<Segment> encode_segment(std::span<const FrameView> frames);
 
 /// The frames that fill `bytes`, which lie at `position` in a segment and should hold `offsets`.

@@ -33,6 +33,29 @@ std::size_t frames_in_run(std::span<const core::FrameView> frames, std::uint64_t
   return count;
 }
 
+/// The contents of one segment with all the frames of `segments`, which are whole, in order, and
+/// without a gap. It takes their memory, since a copy would double what a merge needs, and so it
+/// sets `frames` to views of the result.
+absl::StatusOr<core::Pieces> join_segments(std::vector<FrameBlock> segments,
+                                           std::vector<core::FrameView>& frames) {
+  core::Pieces contents = one_piece(std::string(core::kSegmentHeader));
+  std::uint64_t next = segments.front().frames.front().first_offset;
+  frames.clear();
+  for (FrameBlock& segment : segments) {
+    const auto first_new =
+        std::ranges::lower_bound(segment.frames, next, {}, &core::FrameView::first_offset);
+    if (first_new == segment.frames.end()) continue;
+    const OffsetRange offsets{next, segment.frames.back().end_offset()};
+    const auto position = static_cast<std::size_t>(first_new->bytes.data() - segment.bytes->data());
+    segment.bytes->erase(0, position);
+    ASSIGN_OR_RETURN(const auto moved, core::split_frames(*segment.bytes, position, offsets));
+    frames.insert(frames.end(), moved.begin(), moved.end());
+    contents.push_back(std::move(segment.bytes));
+    next = offsets.end;
+  }
+  return contents;
+}
+
 }  // namespace
 
 Task<absl::Status> ArchiveWriter::store(const std::vector<core::FramePtr>& frames) {
@@ -132,7 +155,8 @@ Task<absl::Status> ArchiveWriter::merge_into_one(std::vector<core::SegmentName> 
   if (merged.end == frames.back().end_offset()) {
     CO_RETURN_IF_ERROR(co_await make_durable(merged));
   } else {
-    CO_ASSIGN_OR_RETURN(merged, co_await write_segment(frames));
+    CO_ASSIGN_OR_RETURN(core::Pieces contents, join_segments(std::move(blocks), frames));
+    CO_ASSIGN_OR_RETURN(merged, co_await write_segment(frames, std::move(contents)));
   }
   // The inputs may be removed only because one durable segment now holds all of their frames.
   INVARIANT(merged.first == frames.front().first_offset);
@@ -150,7 +174,14 @@ Task<absl::Status> ArchiveWriter::merge_into_one(std::vector<core::SegmentName> 
 Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
     std::span<const core::FrameView> frames) {
   CO_ASSIGN_OR_RETURN(core::Segment segment, core::encode_segment(frames));
-  const core::SegmentName name = segment.name;
+  core::Pieces contents = one_piece(std::move(segment.bytes));
+  co_return co_await write_segment(frames, std::move(contents));
+}
+
+Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
+    std::span<const core::FrameView> frames, core::Pieces contents) {
+  CO_ASSIGN_OR_RETURN(const core::SegmentName name, core::name_segment(frames));
+  INVARIANT(core::size_of(contents) == name.size);
   CO_ASSIGN_OR_RETURN(std::string index,
                       core::SegmentIndex(name).build(frames, tuning_.seek_bytes));
   if (name.size >= tuning_.small_segment_bytes) {
@@ -161,7 +192,7 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
     indexed.IgnoreError();
   }
 
-  const File file{name.path(), one_piece(std::move(segment.bytes))};
+  const File file{name.path(), std::move(contents)};
   const absl::Status created = co_await files_->create(file);
   if (absl::IsAlreadyExists(created)) {
     const SegmentFile existing(*files_, name, tuning_);

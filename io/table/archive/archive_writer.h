@@ -44,6 +44,9 @@ class ArchiveWriter {
                                     std::vector<core::SegmentName>& damaged);
   /// Makes the frames durable as one segment, and enters it in the catalog.
   Task<absl::StatusOr<core::SegmentName>> write_segment(std::span<const core::FrameView> frames);
+  /// The same, given the segment's `contents`.
+  Task<absl::StatusOr<core::SegmentName>> write_segment(std::span<const core::FrameView> frames,
+                                                        core::Pieces contents);
   Task<absl::Status> make_durable(core::SegmentName name) const;
 
   const Files* files_;

@@ -50,7 +50,7 @@ void SegmentFile::forget_index() {
 Task<absl::StatusOr<FrameBlock>> SegmentFile::read_whole() const {
   const auto range = Range::from(0, name_.size);
   CO_ASSIGN_OR_RETURN(auto contents, co_await files_.read(path_, range));
-  auto bytes = std::make_unique<const std::string>(std::move(contents.bytes));
+  auto bytes = std::make_unique<std::string>(std::move(contents.bytes));
   auto frames = core::split_segment(name_, *bytes);
   if (!frames.ok()) co_return core::about(path_, frames.status());
   co_return FrameBlock{std::move(bytes), *std::move(frames)};
@@ -80,7 +80,7 @@ Task<absl::StatusOr<FrameBlock>> SegmentFile::read_between(int first, int end) c
   const auto& to = directory_.seek_points(end);
   const auto range = Range::from(from.position(), to.position() - from.position());
   CO_ASSIGN_OR_RETURN(auto contents, co_await files_.read(path_, range));
-  auto bytes = std::make_unique<const std::string>(std::move(contents.bytes));
+  auto bytes = std::make_unique<std::string>(std::move(contents.bytes));
   auto frames = core::split_frames(*bytes, from.position(), {from.offset(), to.offset()});
   if (!frames.ok()) co_return core::about(path_, frames.status());
   co_return FrameBlock{std::move(bytes), *std::move(frames)};

@@ -23,7 +23,7 @@ namespace tiltyard::io {
 
 /// Frames that passed their checksums, and the bytes that they view.
 struct FrameBlock {
-  std::unique_ptr<const std::string> bytes;
+  std::unique_ptr<std::string> bytes;
   std::vector<core::FrameView> frames;
 };
 
