@@ -1,4 +1,6 @@
 // Pages byte by byte. Whole files are tested against both Lances, in python/tests/.
+#include <random>
+
 #include <absl/strings/escaping.h>
 #include <gtest/gtest.h>
 
@@ -136,6 +138,42 @@ TEST(Pages, ExpandSymbolsAndEscapesWithinEachValue) {
   EXPECT_THAT(expand("02", {1}).status(), damaged);
   EXPECT_THAT(expand("00ff01", {2, 3}).status(), damaged);
   EXPECT_THAT(expand("0000", {2}, 15).status(), Fails(StatusCode::kUnimplemented, "15 bytes"));
+
+  // Symbols and escapes straddle the end of the buffer, at each of their places.
+  for (std::uint32_t lead = 0; lead < 9; ++lead) {
+    std::string codes;
+    Column text;
+    for (std::uint32_t i = 0; i < lead; ++i) codes += "ff21";
+    for (int i = 0; i < 5000; ++i) codes += "00ff21";
+    std::string value(lead, '!');
+    for (int i = 0; i < 5000; ++i) value += "tiltyard!";
+    text.append_bytes(value);
+    text.append_bytes("ab");
+    const std::vector<std::uint32_t> ends = {(2 * lead) + 15'000, (2 * lead) + 15'001};
+    EXPECT_EQ(expand(codes + "01", ends, text.data.size()).value(), text);
+    EXPECT_FALSE(expand(codes + "01", ends, text.data.size() - 1).ok());
+  }
+}
+
+TEST(Pages, ThatAreSampledGetZstdOnlyIfItPays) {
+  const ColumnType type = type_named("binary");
+  for (const std::size_t letters : {4, 256}) {
+    std::mt19937 random(letters);
+    Column column;
+    for (std::string value(100, '\0'); column.length < 20'000; column.append_bytes(value))
+      std::ranges::generate(value, [&] { return static_cast<char>(random() % letters); });
+    NewColumns columns;
+    encode_2_1(type, column, ChunkSizes::kNarrow, Pages::kCompressed, columns);
+    const NewPage& page = columns.at(0).at(0);
+    EXPECT_EQ(page.buffers.at(1).size() < column.data.size() / 2, letters == 4);
+
+    pb::PageEncoding encoding;
+    encoding.mutable_direct()->mutable_encoding()->set_type_url(std::string(kPageLayoutType));
+    encoding.mutable_direct()->mutable_encoding()->set_value(page.encoding);
+    const StoredPage stored{page.length, &encoding, {page.buffers.begin(), page.buffers.end()}};
+    ByteBudget budget(8 << 20);
+    EXPECT_THAT(decode_page_2_1(std::array{&type}, stored, budget).value(), ElementsAre(column));
+  }
 }
 
 TEST(Pages, FindADictionaryForValuesThatComeInLongCycles) {
@@ -180,6 +218,48 @@ TEST(Pages, WhoseLevelsContradictEachOtherAreDamaged) {
   EXPECT_THAT(with_levels("0100", "0400"), damaged);
   EXPECT_THAT(with_levels("0200", "0100"), damaged);
   EXPECT_THAT(with_levels("01000100", "01000100"), Fails(StatusCode::kDataLoss, "has 2 rows"));
+}
+
+/// Leaves and lists of leaves have loops of their own, which a struct around them goes without.
+void expect_the_same_within_a_struct(std::vector<std::uint32_t> codes,
+                                     std::vector<const ColumnType*> path) {
+  const LevelScheme bare = LevelScheme::parse(codes, path).value();
+  const ColumnType outer;
+  codes.push_back(1);
+  path.insert(path.begin(), &outer);
+  const LevelScheme nested = LevelScheme::parse(codes, path).value();
+  const auto expect_the_same = [&](const Entries& entries) {
+    Column slots;
+    for (std::size_t i = 0; i < entries.count; ++i)
+      slots.length += bare.has_slot(entries.definition_at(i)) ? 1 : 0;
+    ByteBudget budget(1000);
+    const auto quick = assemble_layers(bare, entries, slots, budget);
+    const auto general = assemble_layers(nested, entries, slots, budget);
+    ASSERT_EQ(quick.status(), general.status());
+    if (!quick.ok()) return;
+    ASSERT_EQ(*quick, std::vector(general->begin() + 1, general->end()));
+  };
+  // Any three entries, with repetition levels below 4 and definition levels below 5.
+  for (int number = 0; number < 20 * 20 * 20; ++number) {
+    Levels repetition;
+    Levels definition;
+    for (const int digit : {number % 20, number / 20 % 20, number / 400}) {
+      repetition.push_back(digit % 4);
+      definition.push_back(digit / 4);
+    }
+    ASSERT_NO_FATAL_FAILURE(expect_the_same({3, repetition, definition})) << number;
+    ASSERT_NO_FATAL_FAILURE(expect_the_same({3, repetition, {}})) << number;
+    ASSERT_NO_FATAL_FAILURE(expect_the_same({3, {}, definition})) << number;
+  }
+}
+
+TEST(Pages, OfCommonShapesAreAssembledAsAnyOther) {
+  const ColumnType* const text = &kListOfText.children.front();
+  for (const std::uint32_t item : {1, 3}) {
+    expect_the_same_within_a_struct({item}, {text});
+    for (const std::uint32_t list : {2, 4, 5, 6})
+      expect_the_same_within_a_struct({item, list}, {&kListOfText, text});
+  }
 }
 
 TEST(Pages, CannotHoldThousandsOfEmptyListsAmongBools) {

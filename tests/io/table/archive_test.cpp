@@ -73,6 +73,20 @@ TEST_F(ArchiveTest, MergesOverlappingSegmentsOfSeveralCoordinators) {
   expect_frames(6);
 }
 
+TEST_F(ArchiveTest, AMergeOfOverlapsFindsItsSegmentWrittenAlready) {
+  for (const auto& [first, end] : {std::pair(0, 4), {1, 5}, {2, 8}}) {
+    plant(frames_between(first, end));
+  }
+  store->set_script([&](const StoreCall& call) -> std::optional<ScriptedFault> {
+    if (call.kind == Kind::kCreate) plant(frames_between(0, 8));
+    return std::nullopt;
+  });
+  ASSERT_THAT(open({.merge_width = 3}).add({}), IsOk());
+  EXPECT_THAT(paths_ending(""), SizeIs(1));
+  EXPECT_EQ(store->calls(Kind::kCreate), 1);
+  expect_frames(8);
+}
+
 TEST_F(ArchiveTest, AReaderFollowsSegmentsThatWereMergedAway) {
   BlockingArchive writer = open();
   ASSERT_THAT(writer.add(frames_between(0, 1)), IsOk());
