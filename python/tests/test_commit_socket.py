@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-import multiprocessing
+import ctypes
+import errno
+import os
 import socket
 import struct
 import subprocess
@@ -21,7 +23,7 @@ import tiltyard
 from harness import METRICS, PATIENCE_S, PROGRAM, Server, ids_in, one_attempt, rows, with_property
 from tiltyard import _commit_sockets
 from tiltyard._connection import Connection
-from tiltyard.service_pb2 import Outcome
+from tiltyard.service_pb2 import CommitRequest, Outcome
 
 
 class Served(NamedTuple):
@@ -90,7 +92,7 @@ def test_a_commit_whose_reply_is_lost_is_applied_once(start: Start) -> None:
 
     def lose(connection: socket.socket) -> None:
         real(connection)
-        raise ConnectionError
+        raise ConnectionResetError(errno.ECONNRESET, "lost")
 
     with mock.patch.object(_commit_sockets, "_receive", lose):
         assert table.append(rows([1])).duplicate
@@ -99,11 +101,25 @@ def test_a_commit_whose_reply_is_lost_is_applied_once(start: Start) -> None:
     assert ids_in(table) == [0, 1, 2]
 
 
-def test_an_interrupted_call_leaves_its_outcome_to_no_other(start: Start) -> None:
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, TimeoutError])
+def test_what_a_signal_handler_raises_ends_its_call_and_no_other(
+    start: Start, interruption: type[BaseException]
+) -> None:
     table = start().table()
-    with mock.patch.object(_commit_sockets, "_receive", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+    with mock.patch.object(_commit_sockets, "_receive", side_effect=interruption), pytest.raises(interruption):
         table.append(rows([1]))
     assert table.append(rows([2, 3])).inserted == 2
+
+
+def test_an_error_at_the_end_of_sending_leaves_the_outcome_unknown(start: Start) -> None:
+    table, real = start().table(), socket.socket.sendall
+
+    def send(*arguments: Any) -> None:
+        real(*arguments)
+        raise InterruptedError(errno.EINTR, "a signal")
+
+    with mock.patch.object(socket.socket, "sendall", send), one_attempt(), pytest.raises(tiltyard.UnknownOutcome):
+        table.append(rows([1]))
 
 
 def append_batches(table: tiltyard.Table, size: int) -> None:
@@ -113,16 +129,21 @@ def append_batches(table: tiltyard.Table, size: int) -> None:
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_forked_children_get_their_own_outcomes(start: Start) -> None:
-    table = start().table()
+@pytest.mark.parametrize("fork", [os.fork, ctypes.PyDLL(None).fork], ids=["python", "without hooks"])
+def test_forked_children_get_their_own_outcomes(start: Start, fork: Callable[[], int]) -> None:
+    table, children = start().table(), []
     table.append(rows([0]))
-    children = [multiprocessing.get_context("fork").Process(target=append_batches, args=(table, n)) for n in (2, 3)]
-    for child in children:
-        child.start()
+    for size in (2, 3):
+        if child := fork():
+            children.append(child)
+            continue
+        try:
+            append_batches(table, size)
+            os._exit(0)
+        finally:
+            os._exit(1)
     append_batches(table, 1)
-    for child in children:
-        child.join(PATIENCE_S)
-    assert [child.exitcode for child in children] == [0, 0]
+    assert [os.waitpid(child, 0)[1] for child in children] == [0, 0]
     assert len(ids_in(table)) == 2 + 20 * (1 + 2 + 3)
 
 
@@ -151,6 +172,15 @@ def test_a_commit_ends_before_its_timeout(start: Start) -> None:
         request = with_property(1)
         connection.sendall(struct.pack("<II", len(request), 50) + request)
         assert _commit_sockets._receive(connection).status == Outcome.FAILED
+
+
+def test_a_server_that_never_answers_leaves_the_outcome_unknown() -> None:
+    name = f"tiltyard-test-{uuid.uuid4()}"
+    with socket.socket(socket.AF_UNIX) as silent, one_attempt():
+        silent.bind(f"\0{name}")
+        silent.listen()
+        with pytest.raises(tiltyard.UnknownOutcome, match="DEADLINE_EXCEEDED"):
+            Connection(f"unix-abstract:{name}", None, False, 0.05, commit_socket=name).submit("Commit", CommitRequest())
 
 
 def test_bad_bytes_harm_nothing(start: Start) -> None:

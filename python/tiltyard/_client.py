@@ -110,7 +110,9 @@ def connect(target: str | os.PathLike[str] = "127.0.0.1:7447", **options: Any) -
         raise ValueError(f"a token and TLS are for a server's HOST:PORT, and {target!r} is none")
     client = Client(**options)
     server = server_of(_root_of(target), client._settings.storage_options)
-    client._connection = replace(client._connection, address=server.address, owner=server.owner, commit_socket=server.commit_socket)
+    client._connection = replace(
+        client._connection, address=server.address, owner=server.owner, commit_socket=server.commit_socket
+    )
     return client
 
 

@@ -5,9 +5,11 @@ tools/server/commit_socket.h describes the bytes.
 
 from __future__ import annotations
 
+import errno
 import os
 import socket
 import struct
+import time
 from collections import defaultdict
 
 import grpc
@@ -23,8 +25,9 @@ _LONGEST_WAIT_S = 3600
 _REQUEST_HEADER = struct.Struct("<II")
 _REPLY_HEADER = struct.Struct("<I")
 
-#: By the name of each server's socket, a stack of the connections that are not in use. None is room for one.
-_idle = defaultdict[str, list[socket.socket | None]](lambda: [None] * _MOST_SOCKETS)
+#: By process and name of a server's socket, a stack of the connections that are not in use. None is room for one.
+#: A child must not share its parent's, or it would take its outcomes, and a fork from C runs none of Python's hooks.
+_idle = defaultdict[tuple[int, str], list[socket.socket | None]](lambda: [None] * _MOST_SOCKETS)
 
 
 def commit(name: str, request: CommitRequest, timeout: float) -> Outcome | None:
@@ -32,23 +35,27 @@ def commit(name: str, request: CommitRequest, timeout: float) -> Outcome | None:
     body = request.SerializeToString()
     if len(body) > _MOST_REQUEST_BYTES:
         return None
-    idle = _idle[name]
+    idle = _idle[os.getpid(), name]
     try:
         connection = idle.pop()
     except IndexError:
         return None
-    outcome, is_sent, timeout = None, False, min(timeout, _LONGEST_WAIT_S)
+    outcome, may_be_sent, began, timeout = None, False, time.monotonic(), min(timeout, _LONGEST_WAIT_S)
     try:
         is_new, connection = connection is None, connection or socket.socket(socket.AF_UNIX)
         connection.settimeout(timeout)
         if is_new:
             connection.connect(f"\0{name}")
+        may_be_sent = True
         connection.sendall(_REQUEST_HEADER.pack(len(body), int(1000 * timeout)) + body, socket.MSG_NOSIGNAL)
-        is_sent = True
         outcome = _receive(connection)
     except OSError as failure:
-        if is_sent:
-            code = grpc.StatusCode.DEADLINE_EXCEEDED if isinstance(failure, TimeoutError) else grpc.StatusCode.UNAVAILABLE
+        is_late = time.monotonic() - began >= timeout
+        if failure.errno is None and not is_late:
+            raise  # The caller's own, from a signal handler.
+        # A broken pipe refuses the request, as on a connection that has outlived its server.
+        if may_be_sent and not isinstance(failure, BrokenPipeError):
+            code = grpc.StatusCode.DEADLINE_EXCEEDED if is_late else grpc.StatusCode.UNAVAILABLE
             raise CallError(code, str(failure)) from None
     finally:
         # Otherwise the next call would take this one's outcome for its own, as after Ctrl-C.
@@ -62,13 +69,12 @@ def _receive(connection: socket.socket) -> Outcome:
     reply = b""
     while len(reply) < _REPLY_HEADER.size or len(reply) < _REPLY_HEADER.size + _REPLY_HEADER.unpack_from(reply)[0]:
         if not (part := connection.recv(4096)):
-            raise ConnectionError("the server hung up")
+            raise ConnectionResetError(errno.ECONNRESET, "the server hung up")
         reply += part
     return Outcome.FromString(reply[_REPLY_HEADER.size :])
 
 
 def _close_inherited() -> None:
-    """A forked child that shared its parent's connections could take its parent's outcomes."""
     for idle in _idle.values():
         for connection in filter(None, idle):
             connection.close()
