@@ -134,7 +134,11 @@ def test_large_requests_share_the_memory_until_their_outcomes_and_leave_some(ser
     }
 
 
-def test_requests_that_arrive_together_are_bounded_and_give_all_back(serve: Serve) -> None:
+def test_requests_that_arrive_together_are_bounded_and_give_all_back(
+    serve: Serve, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    # jemalloc keeps freed pages for each thread, so the peak would depend on which threads happen to read.
+    monkeypatch.setenv("MALLOC_CONF", "dirty_decay_ms:0")
     server = serve("--max-request-memory=64", METRICS)
     server.table().append(rows([0]))
     request = TABLE + empty(2) * 8
