@@ -126,7 +126,8 @@ class PageReader {
       if (words.overran() || chunks.overran() || slots > left) return short_page();
       const bool is_first = slots_.length == 0;
       RETURN_IF_ERROR(read_chunk(layout, layout.has_dictionary() ? index : type_, bytes, slots));
-      if (is_first) make_room(page_.buffers[1].size() / bytes.size());
+      if (is_first && slots > 0)
+        make_room(std::min(page_.buffers[1].size() / bytes.size(), layout.slots() / slots));
     }
     return layout.has_dictionary() ? look_up_slots(layout, index) : absl::OkStatus();
   }

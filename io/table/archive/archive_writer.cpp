@@ -151,16 +151,16 @@ Task<absl::Status> ArchiveWriter::merge_into_one(std::vector<core::SegmentName> 
   }
 
   damaged = inputs;
+  const OffsetRange offsets{frames.front().first_offset, frames.back().end_offset()};
   core::SegmentName merged = inputs.front();
-  if (merged.end == frames.back().end_offset()) {
+  if (merged.end == offsets.end) {
     CO_RETURN_IF_ERROR(co_await make_durable(merged));
   } else {
     CO_ASSIGN_OR_RETURN(core::Pieces contents, join_segments(std::move(blocks), frames));
     CO_ASSIGN_OR_RETURN(merged, co_await write_segment(frames, std::move(contents)));
   }
   // The inputs may be removed only because one durable segment now holds all of their frames.
-  INVARIANT(merged.first == frames.front().first_offset);
-  INVARIANT(merged.end == frames.back().end_offset());
+  INVARIANT(merged.first == offsets.first && merged.end == offsets.end);
   std::vector<std::string> paths;
   for (const core::SegmentName& name : inputs) {
     if (!merged.supersedes(name)) continue;
