@@ -17,8 +17,8 @@ from compare.minio import distant_bucket
 
 import tiltyard
 from harness import METRICS, PEERS, PROGRAM, PROJECT, Server, assert_sound, ids_in, one_attempt, rows, staged_append
+from tiltyard._channels import CallError
 from tiltyard._connection import Connection
-from tiltyard._relays import _RelayedError
 
 Tables = tuple[tiltyard.Client, Callable[[str], None]]
 CREATE = lance.LanceOperation.Overwrite(rows([]).schema, [])
@@ -131,7 +131,7 @@ def test_a_drop_whose_reply_is_lost_spares_the_next_table(server: Server, table:
     def lose_the_reply(*arguments: Any, **options: Any) -> None:
         real(*arguments, **options)
         lance.write_dataset(rows([42]), root / "t.lance")
-        raise _RelayedError(grpc.StatusCode.UNAVAILABLE, "the connection was reset")
+        raise CallError(grpc.StatusCode.UNAVAILABLE, "the connection was reset")
 
     with mock.patch.object(Connection, "_call", lose_the_reply), pytest.raises(tiltyard.UnknownOutcome):
         server.client().drop_table("t.lance")
