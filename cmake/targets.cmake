@@ -20,6 +20,10 @@ function(tiltyard_configure target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 14)
     target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized)
   endif()
+  # GCC spends a seventh of its time collecting its own garbage, to save about 100 MiB.
+  if(PROJECT_IS_TOP_LEVEL)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
+  endif()
   # With the checkout's path in __FILE__, no other checkout could use the objects in ccache.
   target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
   set_property(GLOBAL APPEND PROPERTY TILTYARD_TARGETS ${target})
