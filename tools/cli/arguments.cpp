@@ -222,10 +222,13 @@ void declare(CLI::App& app, ServeCommand& command) {
   auto* key = add_text(app, "--tls-key", command.tls_key, "Its private key, as PEM");
   certificate->type_name("FILE")->needs(key);
   key->type_name("FILE")->needs(certificate);
-  auto* token = add_text(app, "--token-file", command.token_file, "Holds the token that each call must bring")
-      ->type_name("FILE");
-  add_text(app, "--commit-socket", command.commit_socket, "For Python's private servers: also take small commits on this local socket")
-      ->type_name("NAME")->excludes(token);
+  auto* token =
+      add_text(app, "--token-file", command.token_file, "Holds the token that each call must bring")
+          ->type_name("FILE");
+  add_text(app, "--commit-socket", command.commit_socket,
+           "For Python's private servers: also take small commits on this local socket")
+      ->type_name("NAME")
+      ->excludes(token);
   app.add_flag("--insecure", command.insecure, "Listen beyond loopback without TLS and a token");
   add_count(app, "--max-message", command.max_message_mib, 1, 2047, "MiB in one request (256)");
   add_count(app, "--max-tables", command.max_tables, 1, 1'000'000, "Tables held open (256)");

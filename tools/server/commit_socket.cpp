@@ -41,7 +41,8 @@ io::Task<bool> fill(LocalSocket& socket, asio::mutable_buffer buffer) {
   co_return co_await done.wait();
 }
 
-/// It does not wait. An outcome fits the socket's buffer, unless the client leaves earlier ones there.
+/// It does not wait. An outcome fits the socket's buffer, unless the client leaves earlier ones
+/// there.
 bool send_outcome(LocalSocket& socket, const v1::Outcome& outcome) {
   std::string bytes;
   core::append_integer<std::uint32_t>(bytes, outcome.ByteSizeLong());
@@ -64,7 +65,8 @@ class CommitSocket::Loop {
   ~Loop() {
     post_([this] {
       // This ends those that wait for a request. The others still send their outcomes.
-      for (Connection& connection : connections_) shutdown(connection.socket.native_handle(), SHUT_RD);
+      for (Connection& connection : connections_)
+        shutdown(connection.socket.native_handle(), SHUT_RD);
       work_.reset();
     });
     thread_.join();
@@ -112,7 +114,8 @@ class CommitSocket::Loop {
     if (!has_request || !health_.check_not_draining().ok()) co_return false;
 
     Call call(post_);
-    call.set_deadline(std::chrono::system_clock::now() + std::chrono::milliseconds(header.timeout_ms));
+    call.set_deadline(std::chrono::system_clock::now() +
+                      std::chrono::milliseconds(header.timeout_ms));
     const grpc::Slice slice(request.data(), request.size(), grpc::Slice::STATIC_SLICE);
     grpc::ByteBuffer bytes(&slice, 1);
     const v1::Outcome outcome = co_await committer_.commit(call, bytes);
@@ -127,12 +130,14 @@ class CommitSocket::Loop {
     asio::post(*context, std::move(step));
   };
   /// The thread runs until this and each connection's like it are gone.
-  asio::executor_work_guard<asio::io_context::executor_type> work_ = asio::make_work_guard(*context_);
+  asio::executor_work_guard<asio::io_context::executor_type> work_ =
+      asio::make_work_guard(*context_);
   std::list<Connection> connections_;
   std::thread thread_{[this] { context_->run(); }};
 };
 
-CommitSocket::CommitSocket(std::unique_ptr<Listener> listener, Committer& committer, const Health& health)
+CommitSocket::CommitSocket(std::unique_ptr<Listener> listener, Committer& committer,
+                           const Health& health)
     : loop_(std::make_unique<Loop>(committer, health)), listener_(std::move(listener)) {
   // A client that is turned away here goes on by gRPC, so that is no matter of health.
   listener_->start({std::bind_front(&Loop::adopt, loop_.get()), [](bool /*has_room*/) {}});

@@ -127,7 +127,8 @@ io::Task<absl::Status> Committer::answer_one(GrpcCall& call, Submit submit_reque
   co_return absl::OkStatus();
 }
 
-io::Task<v1::Outcome> Committer::outcome_of(Call& call, grpc::ByteBuffer& bytes, Submit submit_request) {
+io::Task<v1::Outcome> Committer::outcome_of(Call& call, grpc::ByteBuffer& bytes,
+                                            Submit submit_request) {
   auto commit = std::make_unique<Commit>(codec_);
   const auto submitting = (this->*submit_request)(call, bytes, Codec::Turn::kFirst, *commit);
   const absl::Status submitted = co_await submitting;
@@ -227,7 +228,7 @@ io::Task<absl::Status> Committer::open_for_commit(Call& call, const std::string&
 }
 
 io::Task<v1::Outcome> Committer::conclude(Call& call, std::unique_ptr<Commit> commit,
-                                    absl::Status submitted) {
+                                          absl::Status submitted) {
   Outcome outcome;
   if (submitted.ok()) {
     outcome = co_await commit->outcome;

@@ -7,8 +7,8 @@
 #include <absl/status/status.h>
 
 #include "tiltyard/service.pb.h"
-#include "tools/server/grpc_call.h"
 #include "tools/server/codec.h"
+#include "tools/server/grpc_call.h"
 #include "tools/server/health.h"
 #include "tools/server/logging.h"
 #include "tools/server/metrics.h"
@@ -48,7 +48,8 @@ class Committer {
                                 Request& request, Commit& commit);
   io::Task<absl::Status> open_for_commit(Call& call, const std::string& name, Commit& commit);
   /// Waits for the outcome, or makes one of the error of `submitted`.
-  io::Task<v1::Outcome> conclude(Call& call, std::unique_ptr<Commit> commit, absl::Status submitted);
+  io::Task<v1::Outcome> conclude(Call& call, std::unique_ptr<Commit> commit,
+                                 absl::Status submitted);
 
   Tables& tables_;
   Codec& codec_;

@@ -9,8 +9,8 @@
 
 #include <absl/status/status.h>
 
-#include "tools/server/grpc_call.h"
 #include "tools/server/codec.h"
+#include "tools/server/grpc_call.h"
 
 namespace tiltyard::server {
 

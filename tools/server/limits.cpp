@@ -67,7 +67,8 @@ absl::StatusOr<Limits> Limits::for_this_process(const Options& options) {
   const std::size_t share = files / 8 * 3;
   limits.tables = std::min<std::size_t>(options.max_tables, share / kFilesPerTable);
   const std::size_t reserved = std::min(kWorkingFiles, share) + limits.tables * kFilesPerTable;
-  limits.connections = std::min(kMaxConnections, files - reserved) / (options.commit_socket ? 2 : 1);
+  limits.connections =
+      std::min(kMaxConnections, files - reserved) / (options.commit_socket ? 2 : 1);
 
   limits.message_bytes = options.max_message_mib * core::kMiB;
   limits.request_bytes = options.max_request_memory_mib

@@ -122,7 +122,8 @@ io::Task<absl::Status> Service::explain(GrpcCall& call, const TablePin& pin, abs
 }
 
 template <class Make>
-io::Task<absl::Status> Service::answer_with(GrpcCall& call, const std::string& lane, const Make& make) {
+io::Task<absl::Status> Service::answer_with(GrpcCall& call, const std::string& lane,
+                                            const Make& make) {
   const auto work = [&]() -> absl::Status {
     if (call.is_cancelled()) return caller_has_gone();
     ASSIGN_OR_RETURN(const auto message, make());
@@ -217,7 +218,8 @@ io::Task<absl::Status> Service::renew_lease(GrpcCall& call, const v1::RenewLease
   co_return co_await answer_with(call, pin->name, make);
 }
 
-io::Task<absl::Status> Service::release_lease(GrpcCall& call, const v1::ReleaseLeaseRequest& request,
+io::Task<absl::Status> Service::release_lease(GrpcCall& call,
+                                              const v1::ReleaseLeaseRequest& request,
                                               const TablePin& pin) {
   const auto make = [&]() -> absl::StatusOr<v1::ReleaseLeaseReply> {
     RETURN_IF_ERROR(pin->table.release_lease(request.id()));

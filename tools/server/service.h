@@ -8,10 +8,10 @@
 #include <grpcpp/generic/async_generic_service.h>
 
 #include "tools/server/access.h"
-#include "tools/server/grpc_call.h"
 #include "tools/server/codec.h"
 #include "tools/server/committer.h"
 #include "tools/server/feed_sender.h"
+#include "tools/server/grpc_call.h"
 #include "tools/server/health.h"
 #include "tools/server/limits.h"
 #include "tools/server/logging.h"
