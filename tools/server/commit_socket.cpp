@@ -44,9 +44,10 @@ io::Task<bool> fill(LocalSocket& socket, asio::mutable_buffer buffer) {
 /// It does not wait. An outcome fits the socket's buffer, unless the client leaves earlier ones
 /// there.
 bool send_outcome(LocalSocket& socket, const v1::Outcome& outcome) {
+  const std::string body = outcome.SerializeAsString();
   std::string bytes;
-  core::append_integer<std::uint32_t>(bytes, outcome.ByteSizeLong());
-  outcome.AppendToString(&bytes);
+  core::append_integer<std::uint32_t>(bytes, body.size());
+  bytes += body;
   std::error_code error;
   return asio::write(socket, asio::buffer(bytes), error) == bytes.size();
 }
