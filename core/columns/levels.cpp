@@ -65,7 +65,7 @@ class Assembler {
 
   /// False if no sound page could have these entries.
   bool add_all(const Entries& entries) {
-    // The two commonest shapes get loops without branches, which take a third of the time.
+    // The two commonest shapes get loops of their own, without branches to mispredict.
     if (columns.size() == 1) return add_leaves(entries);
     if (columns.size() == 2 && scheme_->lists == 1) return add_lists_of_leaves(entries);
     for (std::size_t i = 0; i < entries.count; ++i) {
