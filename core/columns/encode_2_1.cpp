@@ -137,7 +137,7 @@ class PageWriter {
     }
     constexpr double kWorthOfZstd = 1.2;
     if (estimate_with_zstd() * kWorthOfZstd >= best_bytes) return best;
-    if (!may_have_dictionary) dictionary = find_dictionary();
+    if (type_.width > 0 && !may_have_dictionary) dictionary = find_dictionary();
     if (type_.width > 0 && !dictionary && !has_runs()) return best;
     std::optional<NewPage> zstd = mini_block({type_, leaf_.values, Method::kZstd});
     if (!zstd && type_.width == 0 && !has_null_struct_above_a_list())

@@ -49,7 +49,7 @@ absl::StatusOr<Column> variable_values(std::string_view offsets, std::size_t wid
                                        ByteBudget& budget) {
   if (count >= offsets.size() / width) return short_page();
   const auto offset_at = [&](std::size_t i) {
-    return width == 4 ? load<std::uint32_t>(offsets, 4 * i) : load<std::uint64_t>(offsets, 8 * i);
+    return unsigned_from(offsets.substr(i * width, width));
   };
   const std::uint64_t first = offset_at(0);
   const auto data = slice(bytes, first, offset_at(count) - first);
