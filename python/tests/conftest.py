@@ -20,6 +20,15 @@ def root(tmp_path: Path) -> Path:
 
 
 @pytest.fixture
+def exact_memory(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Makes servers give freed pages back at once.
+
+    jemalloc otherwise keeps them for each thread, so a peak would depend on which threads happen to do the work.
+    """
+    monkeypatch.setenv("MALLOC_CONF", "dirty_decay_ms:0")
+
+
+@pytest.fixture
 def serve(tmp_path: Path, root: Path) -> Iterator[Callable[..., Server]]:
     """Starts servers. One that the test leaves running must stop cleanly."""
     servers: list[Server] = []

@@ -104,6 +104,8 @@ class Server:
         return int(found[1])
 
     def peak_mib(self) -> int:
+        """Needs the fixture `exact_memory`."""
+        assert b"dirty_decay_ms:0" in Path(f"/proc/{self.process.pid}/environ").read_bytes()
         return self.counter("status", "VmHWM") // 1024
 
     def await_in_flight(self, count: int) -> None:

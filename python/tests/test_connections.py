@@ -7,6 +7,7 @@ import resource
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from typing import Any
 
 import grpc
@@ -107,6 +108,7 @@ def test_silent_calls_cost_no_thread_and_no_place(server: Server, method: str) -
 
 def test_the_calls_that_were_silent_longest_make_room(serve: Serve) -> None:
     server = serve("--max-request-memory=64")
+    limit = 2048  # What that much memory allows.
 
     async def commit_after_them() -> None:
         async with grpc.aio.insecure_channel(server.address) as channel:
@@ -116,11 +118,14 @@ def test_the_calls_that_were_silent_longest_make_room(serve: Serve) -> None:
             oldest: Any = start_call()
             await oldest.write(b"")
             await oldest.read()
-            calls: list[Any] = [start_call() for _ in range(2200)]
+            calls: list[Any] = [start_call() for _ in range(2 * limit)]
             assert await asyncio.wait_for(oldest.code(), PATIENCE_S) == grpc.StatusCode.CANCELLED
+            for code in islice(asyncio.as_completed([call.code() for call in calls], timeout=PATIENCE_S), limit):
+                assert await code == grpc.StatusCode.CANCELLED
             with one_attempt():
                 assert [type(result) for result in server.table().commit_all([CREATE], 0)] == [tiltyard.Receipt]
-            # The limit is 2,048 at this budget, and that commit has displaced a few more.
-            assert sum(not call.done() for call in calls) >= 2000
+            assert await channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == SERVING
+            # Only those two calls have displaced any more, with a read and a write each.
+            assert sum(not call.done() for call in calls) >= limit - 4
 
     asyncio.run(commit_after_them())

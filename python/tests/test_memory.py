@@ -28,6 +28,7 @@ from tiltyard.service_pb2 import Outcome
 Serve = Callable[..., Server]
 TABLE = b"\x0a\x07t.lance"
 MEMORY = "tiltyard_request_memory_bytes"
+pytestmark = pytest.mark.usefixtures("exact_memory")
 
 
 def varint(number: int) -> bytes:
@@ -134,11 +135,7 @@ def test_large_requests_share_the_memory_until_their_outcomes_and_leave_some(ser
     }
 
 
-def test_requests_that_arrive_together_are_bounded_and_give_all_back(
-    serve: Serve, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    # jemalloc keeps freed pages for each thread, so the peak would depend on which threads happen to read.
-    monkeypatch.setenv("MALLOC_CONF", "dirty_decay_ms:0")
+def test_requests_that_arrive_together_are_bounded_and_give_all_back(serve: Serve) -> None:
     server = serve("--max-request-memory=64", METRICS)
     server.table().append(rows([0]))
     request = TABLE + empty(2) * 8

@@ -146,6 +146,7 @@ def test_a_stream_waits_for_its_own_requests_and_keeps_their_order(serve: Serve)
     assert [(outcome.status, outcome.offset) for outcome in outcomes] == [(Outcome.COMMITTED, n) for n in range(1, 61)]
 
 
+@pytest.mark.usefixtures("exact_memory")
 def test_feeds_that_nobody_reads_hold_one_copy_of_the_log(server: Server) -> None:
     feeds, commits = 100, 6000
     create(server)
@@ -155,7 +156,10 @@ def test_feeds_that_nobody_reads_hold_one_copy_of_the_log(server: Server) -> Non
     before = server.peak_mib()
     with grpc.insecure_channel(server.address, SMALL_WINDOW) as channel:
         request = FeedRequest(table="t.lance").SerializeToString()
-        calls = [raw_method(channel, "ReadFeed", "unary_stream")(request, PATIENCE_S) for _ in range(feeds)]
-        assert {FeedEvent.FromString(next(call)).next_offset for call in calls} == {1}
+        calls = []
+        # One at a time, since a feed that is starting has its own copy of what is not yet archived.
+        for _ in range(feeds):
+            calls.append(raw_method(channel, "ReadFeed", "unary_stream")(request, PATIENCE_S))
+            assert FeedEvent.FromString(next(calls[-1])).next_offset == 1
         assert server.peak_mib() - before < feeds
         assert [FeedEvent.FromString(event).entry.offset for event in calls[0]] == list(range(1, commits + 1))

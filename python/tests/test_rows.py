@@ -289,6 +289,7 @@ def test_a_stream_applies_rows_in_order_and_a_bad_request_fails_alone(server: Se
         assert "uuid must be" in commit_method(channel)(request("", RowWrite.INSERT, rows([1]))).message
 
 
+@pytest.mark.usefixtures("exact_memory")
 def test_rows_that_inflate_count_against_the_servers_memory(serve: Any) -> None:
     server = serve("--max-request-memory=64")
     zeros = pa.table({"blank": pa.array([bytes(MIB)] * 4)})

@@ -22,7 +22,7 @@ io::Task<bool> GrpcCall::arrive(grpc::AsyncGenericService& service) {
 }
 
 io::Task<io::Nothing> GrpcCall::finish(grpc::Status status) {
-  const SilentCalls::Wait wait(silent_calls_, context_);
+  const SilentCalls::Wait wait(silence_);
   Signal finished;
   if (answer_ && status.ok()) {
     stream_.WriteAndFinish(answer_->bytes, {}, status, &finished);
@@ -34,7 +34,7 @@ io::Task<io::Nothing> GrpcCall::finish(grpc::Status status) {
 }
 
 io::Task<std::optional<grpc::ByteBuffer>> GrpcCall::read() {
-  const SilentCalls::Wait wait(silent_calls_, context_);
+  const SilentCalls::Wait wait(silence_);
   Signal done;
   std::optional<grpc::ByteBuffer> bytes(std::in_place);
   stream_.Read(&*bytes, &done);
@@ -50,7 +50,7 @@ Reply GrpcCall::encode(const google::protobuf::Message& message) {
 }
 
 io::Task<io::Nothing> GrpcCall::write(Reply reply, bool more_follow) {
-  const SilentCalls::Wait wait(silent_calls_, context_);
+  const SilentCalls::Wait wait(silence_);
   Signal done;
   grpc::WriteOptions options;
   // The first write carries the headers, and would not end while they lay in a buffer.

@@ -26,7 +26,10 @@ struct Reply {
 class GrpcCall : public Call {
  public:
   GrpcCall(const EventLoop& loop, SilentCalls& silent_calls, UnsentReplies& unsent)
-      : Call(loop.post()), loop_(loop), silent_calls_(silent_calls), unsent_(unsent, context_) {}
+      : Call(loop.post()),
+        loop_(loop),
+        silence_(silent_calls, context_),
+        unsent_(unsent, context_) {}
 
   /// Waits for a client's call, and becomes that. False if the server has shut down instead.
   /// Otherwise `finish` must be awaited before this is destroyed.
@@ -55,9 +58,9 @@ class GrpcCall : public Call {
   io::Task<io::Nothing> watch_for_end();
 
   const EventLoop& loop_;
-  SilentCalls& silent_calls_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
+  SilentCalls::Account silence_;
   UnsentReplies::Account unsent_;
   std::optional<Reply> answer_;
   const std::shared_ptr<Signal> woken_ = std::make_shared<Signal>();

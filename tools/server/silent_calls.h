@@ -13,10 +13,23 @@ namespace tiltyard::server {
 /// let silent calls shut commits out. Safe on any thread.
 class SilentCalls {
  public:
-  /// One call's wait, which lasts while this exists.
+  /// One call, which must outlive its waits.
+  class Account {
+   public:
+    Account(SilentCalls& calls, grpc::ServerContext& call) : calls_(calls), call_(call) {}
+
+   private:
+    friend class SilentCalls;
+    SilentCalls& calls_;
+    grpc::ServerContext& call_;
+    bool was_displaced_ = false;
+  };
+
+  /// One wait of a call, which lasts while this exists. A call that was displaced ends at once, so
+  /// its further waits take no place. Otherwise each would displace another call in turn.
   class Wait {
    public:
-    Wait(SilentCalls& calls, grpc::ServerContext& call);
+    explicit Wait(Account& account);
     Wait(const Wait&) = delete;
     Wait(Wait&&) = delete;
     Wait& operator=(const Wait&) = delete;
@@ -24,9 +37,8 @@ class SilentCalls {
     ~Wait();
 
    private:
-    SilentCalls& calls_;
-    grpc::ServerContext& call_;
-    /// The list's end once the call has been cancelled.
+    Account& account_;
+    /// The list's end if it has no place.
     std::list<Wait*>::iterator place_;
   };
 
