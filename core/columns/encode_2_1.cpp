@@ -118,8 +118,8 @@ class PageWriter {
     std::optional<NewPage> best;
     const std::size_t bits_per_entry =
         level_bits(leaf_.scheme.lists) + level_bits(leaf_.scheme.last_definition);
-    auto best_bytes =
-        static_cast<double>(value_bytes() + bitmap_bytes(entries_.count * bits_per_entry));
+    const auto levels = static_cast<double>(bitmap_bytes(entries_.count * bits_per_entry));
+    double best_bytes = static_cast<double>(value_bytes()) + levels;
     const auto consider = [&](std::optional<NewPage> other, double worth = 1) {
       if (!other || static_cast<double>(stored_bytes(*other)) * worth >= best_bytes) return;
       best_bytes = static_cast<double>(stored_bytes(*other));
@@ -136,7 +136,7 @@ class PageWriter {
                           &dictionary->items));
     }
     constexpr double kWorthOfZstd = 1.2;
-    if (estimate_with_zstd() * kWorthOfZstd >= best_bytes) return best;
+    if ((estimate_with_zstd() + levels) * kWorthOfZstd >= best_bytes) return best;
     if (type_.width > 0 && !may_have_dictionary) dictionary = find_dictionary();
     if (type_.width > 0 && !dictionary && !has_runs()) return best;
     std::optional<NewPage> zstd = mini_block({type_, leaf_.values, Method::kZstd});

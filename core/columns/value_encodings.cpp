@@ -170,34 +170,41 @@ absl::StatusOr<Column> expand_symbols(std::string_view table, const ColumnType& 
   for (std::size_t i = 0; i < count; ++i)
     sizes[i] = std::min<std::size_t>(load<std::uint8_t>(*lengths, i), kSymbolBytes);
 
-  // The text's size is not known ahead, so it passes through a buffer. That has room at its end
-  // for eight bytes, which are copied for a symbol of any size.
-  constexpr std::size_t kBufferBytes = 16 << 10;
-  std::array<char, kBufferBytes + kSymbolBytes> buffer{};
-  Column column{.length = coded.length, .ends = std::vector<std::uint32_t>(coded.length)};
-  const auto keep = [&](std::size_t size) -> absl::Status {
-    RETURN_IF_ERROR(budget.take(size));
-    column.data.append(buffer.data(), size);
-    return absl::OkStatus();
-  };
+  // The codes are expanded a block at a time, without regard to where values end, since a loop for
+  // each value would mispredict its end. Eight bytes are copied for a symbol of any size.
+  constexpr std::size_t kBlockCodes = 2048;
+  constexpr std::uint16_t kInsideEscape = 0xffff;
+  std::array<char, kBlockCodes * kSymbolBytes> text{};
+  std::array<std::uint16_t, kBlockCodes + 2> text_before_code{};
   const char* const symbols = table.data() + kHeaderBytes;
-  const char* const codes = coded.data.data();
-  std::size_t used = 0;
-  for (std::size_t i = 0, at = 0; i < coded.length; ++i) {
-    for (const std::size_t end = coded.ends[i]; at < end; ++at) {
+  const auto no_symbol = [] { return corrupt("a page has a code without a symbol"); };
+  Column column{.length = coded.length, .ends = std::vector<std::uint32_t>(coded.length)};
+  for (std::size_t first = 0, value = 0; first < coded.data.size();) {
+    const std::string_view codes = std::string_view(coded.data).substr(first);
+    std::size_t at = 0;
+    std::size_t used = 0;
+    for (const std::size_t end = std::min(codes.size(), kBlockCodes); at < end; ++at) {
+      text_before_code[at] = used;
       if (const auto code = static_cast<std::uint8_t>(codes[at]); code < count) {
-        std::memcpy(&buffer[used], symbols + (code * kSymbolBytes), kSymbolBytes);
+        std::memcpy(&text[used], symbols + (code * kSymbolBytes), kSymbolBytes);
         used += sizes[code];
-      } else if (code == kEscape && at + 1 < end) {
-        buffer[used++] = codes[++at];
+      } else if (code == kEscape && at + 1 < codes.size()) {
+        text[used++] = codes[++at];
+        text_before_code[at] = kInsideEscape;
       } else {
-        return corrupt("a page has a code without a symbol");
+        return no_symbol();
       }
-      if (used > kBufferBytes) RETURN_IF_ERROR(keep(std::exchange(used, 0)));
     }
-    column.ends[i] = column.data.size() + used;
+    text_before_code[at] = used;
+    RETURN_IF_ERROR(budget.take(used));
+    for (; value < coded.length && coded.ends[value] <= first + at; ++value) {
+      const std::uint16_t end = text_before_code[coded.ends[value] - first];
+      if (end == kInsideEscape) return no_symbol();
+      column.ends[value] = column.data.size() + end;
+    }
+    column.data.append(text.data(), used);
+    first += at;
   }
-  RETURN_IF_ERROR(keep(used));
   return column;
 }
 
@@ -235,6 +242,34 @@ absl::StatusOr<Column> zipped_vectors(const Encoding::Vector& encoding, const Co
     column.data += rest.substr(bitmap, type.width);
     const Validity items = unpack_bitmap(rest, 0, type.dimension);
     column.valid_items.insert(column.valid_items.end(), items.begin(), items.end());
+  }
+  return column;
+}
+
+absl::Status index_out_of_range() {
+  return corrupt("a page has an index past the end of its dictionary");
+}
+
+/// `look_up_values` for bytes without nulls, which is the common case.
+absl::StatusOr<Column> look_up_bytes(const Column& dictionary, const ColumnType& index_type,
+                                     const Column& indices, ByteBudget& budget) {
+  RETURN_IF_ERROR(budget.take(indices.length, sizeof(std::uint32_t)));
+  Column column{.length = indices.length, .ends = std::vector<std::uint32_t>(indices.length)};
+  // Until the bytes are copied, `ends` holds the indices.
+  std::uint64_t size = 0;
+  for (std::size_t i = 0; i < indices.length; ++i) {
+    const std::uint64_t index = unsigned_from(indices.bytes_of(index_type, i));
+    if (index >= dictionary.length) return index_out_of_range();
+    column.ends[i] = index;
+    size += dictionary.ends[index] - dictionary.start(index);
+  }
+  RETURN_IF_ERROR(budget.take(size));
+  column.data.resize(size);
+  std::size_t filled = 0;
+  for (std::uint32_t& end : column.ends) {
+    const std::uint32_t start = dictionary.start(end);
+    filled += dictionary.data.copy(&column.data[filled], dictionary.ends[end] - start, start);
+    end = filled;
   }
   return column;
 }
@@ -371,23 +406,17 @@ absl::StatusOr<Column> null_values(const ColumnType& type, std::uint64_t count,
 absl::StatusOr<Column> look_up_values(const ColumnType& type, const Column& dictionary,
                                       const ColumnType& index_type, const Column& indices,
                                       ByteBudget& budget) {
+  if (type.width == 0 && indices.valid.empty() && dictionary.valid.empty())
+    return look_up_bytes(dictionary, index_type, indices, budget);
   const Column null = Column::nulls(type, 1);
-  const bool is_plain_text = type.width == 0 && indices.valid.empty() && dictionary.valid.empty();
   Column column;
   for (std::size_t i = 0; i < indices.length; ++i) {
     const Column& source = indices.is_valid(i) ? dictionary : null;
     const std::uint64_t index =
         indices.is_valid(i) ? unsigned_from(indices.bytes_of(index_type, i)) : 0;
-    if (index >= source.length)
-      return corrupt("a page has an index past the end of its dictionary");
-    if (is_plain_text) {
-      const std::string_view value = source.bytes_of(type, index);
-      RETURN_IF_ERROR(budget.take(value.size() + sizeof(std::uint32_t)));
-      column.append_bytes(value);
-    } else {
-      RETURN_IF_ERROR(budget.take(source.size_of(type, index, 1)));
-      column.append(type, source, index, 1);
-    }
+    if (index >= source.length) return index_out_of_range();
+    RETURN_IF_ERROR(budget.take(source.size_of(type, index, 1)));
+    column.append(type, source, index, 1);
   }
   return column;
 }
