@@ -26,5 +26,7 @@ int main(int count, char** arguments) {
 
   const tiltyard::RowAddress row{.fragment = 0, .offset = 3};
   auto pending = table.commit_async(Transaction::delete_rows(table.version(), {row}));
-  return pending.get().committed() ? 0 : 1;
+  const auto deleted = pending.get();
+  if (!deleted.committed()) std::cerr << deleted << '\n';
+  return deleted.committed() ? 0 : 1;
 }

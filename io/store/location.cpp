@@ -73,7 +73,7 @@ absl::StatusOr<std::string> canonical_location(std::string_view location) {
   if (scheme == "s3+ddb") {
     return core::unsupported("s3+ddb:// tables, whose commits are ordered by DynamoDB");
   }
-  return core::unsupported("%s:// locations; use a path, file://, s3:// or memory://", scheme);
+  return core::unsupported("%s:// locations; use a path, file:// or s3://", scheme);
 }
 
 std::string scheme_of(std::string_view location) {
