@@ -25,7 +25,7 @@ struct Tuning {
   /// A change above this size goes into a file of its own rather than into the frame.
   std::size_t max_inline_change_bytes = std::size_t{1} << 20;
   /// What is kept in memory. Anything older is read again when needed.
-  std::size_t snapshots_kept = 4096;
+  std::size_t snapshots_kept = 1024;
   std::size_t history_versions_kept = 16'384;
   /// The memory for each of those two, and for each actor's deletion files.
   std::size_t file_cache_bytes = std::size_t{32} << 20;

@@ -41,6 +41,7 @@ class CountedStore final : public io::Store {
     metrics_->count(Request::kCreate, 1);
     store_->create(std::move(file), std::move(done));
   }
+  bool copies_excerpts() const override { return store_->copies_excerpts(); }
   void hint(io::File file, Done<absl::Status> done) override {
     store_->hint(std::move(file), std::move(done));
   }

@@ -94,6 +94,17 @@ absl::StatusOr<Segment> encode_segment(std::span<const FrameView> frames) {
   return segment;
 }
 
+std::optional<SegmentName> name_concatenation(std::span<const SegmentName> parts) {
+  INVARIANT(!parts.empty());
+  SegmentName whole = parts.front();
+  for (const SegmentName& part : parts.subspan(1)) {
+    if (part.first != whole.end) return std::nullopt;
+    whole = {whole.first, part.end, part.last_version,
+             whole.size + part.size - kSegmentHeader.size(), part.checksum};
+  }
+  return whole;
+}
+
 absl::StatusOr<std::vector<FrameView>> split_frames(std::string_view bytes, std::size_t position,
                                                     OffsetRange offsets) {
   std::vector<FrameView> frames;

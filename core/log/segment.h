@@ -23,12 +23,15 @@ inline constexpr const char* kLogFolder = "_tiltyard/log";
 /// Sizes that change speed but never results. Coordinators on one table need not agree on them.
 struct ArchiveTuning {
   /// A segment exceeds this size only if it is one large frame. A segment of more than half this
-  /// size counts as full, and is not merged further. A merge holds its segment in memory.
+  /// size counts as full, and is not merged further.
   std::size_t max_segment_bytes = 64 * kMiB;
   /// Segments below this size are of the lowest size class, and are read whole, with no index file.
   std::size_t small_segment_bytes = std::size_t{64} << 10;
   /// How many segments of a size class are merged, and the ratio between classes. At least 2.
   std::size_t merge_width = 8;
+  /// A merge that is larger than this reads about so much at a time, if the store can copy excerpts
+  /// and the segments do not overlap. Any other merge holds its whole segment in memory.
+  std::size_t merge_buffer_bytes = kMiB;
   /// The distance in bytes between the frames that an index lists as places to start reading.
   std::size_t seek_bytes = std::size_t{32} << 10;
   /// The memory for the newest segments' Bloom filters, which take four bytes a record. Older
@@ -73,6 +76,10 @@ absl::Status take_record_key(std::string_view& records, pb::LogRecordKey& key);
 /// For both, `frames` are not empty, and each follows on from the one before.
 absl::StatusOr<SegmentName> name_segment(std::span<const FrameView> frames);
 absl::StatusOr<Segment> encode_segment(std::span<const FrameView> frames);
+
+/// The name of the segment that holds all of `parts`. Nothing unless each starts where the one
+/// before it ends.
+std::optional<SegmentName> name_concatenation(std::span<const SegmentName> parts);
 
 /// The frames that fill `bytes`, which lie at `position` in a segment and should hold `offsets`.
 /// Errors give the position of the damage.

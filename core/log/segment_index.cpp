@@ -104,40 +104,53 @@ std::size_t SegmentIndex::buckets_of(const SegmentName& name) {
 
 absl::StatusOr<std::string> SegmentIndex::build(std::span<const FrameView> frames,
                                                 std::size_t seek_bytes) const {
-  // An index that left out a frame would let its uuids commit a second time.
-  INVARIANT(!frames.empty() && frames.front().first_offset == name_.first);
-  INVARIANT(frames.back().end_offset() == name_.end);
-  std::vector<std::string> filters(buckets_, std::string(filter_size_ - kIndexChecksumSize, '\0'));
-  std::vector<std::string> entries(buckets_);
-  pb::SegmentDirectory directory;
-  pb::LogRecordKey record;
-  std::uint64_t position = kSegmentHeader.size();
-  std::uint64_t next_seek_point = 0;
-  for (const FrameView& frame : frames) {
-    std::string_view records = frame.records();
-    for (std::uint64_t offset = frame.first_offset; offset < frame.end_offset(); ++offset) {
-      RETURN_IF_ERROR(take_record_key(records, record));
-      const UuidKey key(record.uuid());
-      const std::size_t bucket = bucket_of(key);
-      add_to_filter(filters[bucket], key);
-      append_integer(entries[bucket], key.tag | ((offset - name_.first) << 32));
-    }
-    if (position >= next_seek_point) {
-      add_seek_point(directory, position, frame.first_offset, record.version());
-      next_seek_point = position + seek_bytes;
-    }
-    position += frame.bytes.size();
-  }
+  Builder builder(name_, seek_bytes);
+  for (const FrameView& frame : frames) RETURN_IF_ERROR(builder.add(frame));
+  return std::move(builder).finish();
+}
 
-  std::string file;
-  for (const std::string& filter : filters) append_section(file, filter);
-  std::size_t count = 0;
-  for (const std::string& bucket : entries) {
-    append_section(file, bucket);
-    count += bucket.size() / kIndexEntrySize;
-    directory.add_bucket_ends(static_cast<std::uint32_t>(count));
+SegmentIndex::Builder::Builder(const SegmentName& name, std::size_t seek_bytes)
+    : layout_(name),
+      seek_bytes_(seek_bytes),
+      filters_(layout_.buckets_, std::string(layout_.filter_size_ - kIndexChecksumSize, '\0')),
+      entries_(layout_.buckets_),
+      next_offset_(name.first) {}
+
+absl::Status SegmentIndex::Builder::add(const FrameView& frame) {
+  // An index that left out a frame would let its uuids commit a second time.
+  INVARIANT(frame.first_offset == next_offset_);
+  pb::LogRecordKey record;
+  for (std::string_view records = frame.records(); next_offset_ < frame.end_offset();
+       ++next_offset_) {
+    RETURN_IF_ERROR(take_record_key(records, record));
+    const UuidKey key(record.uuid());
+    const std::size_t bucket = layout_.bucket_of(key);
+    add_to_filter(filters_[bucket], key);
+    append_integer(entries_[bucket], key.tag | ((next_offset_ - layout_.name_.first) << 32));
   }
-  append_section(file, encode(directory));
+  if (position_ >= next_seek_point_) {
+    add_seek_point(directory_, position_, frame.first_offset, record.version());
+    next_seek_point_ = position_ + seek_bytes_;
+  }
+  position_ += frame.bytes.size();
+  return absl::OkStatus();
+}
+
+std::string SegmentIndex::Builder::finish() && {
+  INVARIANT(next_offset_ == layout_.name_.end);
+  std::size_t count = 0;
+  for (const std::string& bucket : entries_) {
+    count += bucket.size() / kIndexEntrySize;
+    directory_.add_bucket_ends(static_cast<std::uint32_t>(count));
+  }
+  const std::string directory = encode(directory_);
+  std::string file;
+  file.reserve(layout_.directory().position + directory.size() + kIndexChecksumSize);
+  for (const std::string& filter : std::exchange(filters_, {}))
+    layout_.append_section(file, filter);
+  for (const std::string& bucket : std::exchange(entries_, {}))
+    layout_.append_section(file, bucket);
+  layout_.append_section(file, directory);
   return file;
 }
 

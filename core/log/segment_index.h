@@ -57,6 +57,8 @@ struct UuidTrace {
 /// The layout of an index, which follows from the segment's name.
 class SegmentIndex {
  public:
+  class Builder;
+
   explicit SegmentIndex(const SegmentName& name);
 
   static std::size_t buckets_of(const SegmentName& name);
@@ -109,6 +111,27 @@ class SegmentIndex {
   /// The size of one bucket's filter, including its checksum.
   std::size_t filter_size_;
   std::uint32_t name_checksum_;
+};
+
+/// Does what `SegmentIndex::build` does, from a few frames at a time.
+class SegmentIndex::Builder {
+ public:
+  Builder(const SegmentName& name, std::size_t seek_bytes);
+
+  /// Each frame of the segment must be added once, in order. After an error it is of no more use.
+  absl::Status add(const FrameView& frame);
+  std::string finish() &&;
+
+ private:
+  SegmentIndex layout_;
+  std::size_t seek_bytes_;
+  /// Both by bucket.
+  std::vector<std::string> filters_;
+  std::vector<std::string> entries_;
+  pb::SegmentDirectory directory_;
+  std::uint64_t next_offset_;
+  std::uint64_t position_ = kSegmentHeader.size();
+  std::uint64_t next_seek_point_ = 0;
 };
 
 }  // namespace tiltyard::core

@@ -1,5 +1,6 @@
 #include "io/async/files.h"
 
+#include "core/base/invariant.h"
 #include "core/base/table_replaced.h"
 
 namespace tiltyard::io {
@@ -60,6 +61,8 @@ Pending<absl::Status> Files::write(std::vector<File> files) const {
 }
 
 Pending<absl::Status> Files::create(File file) const {
+  // Any other store would create the file without them.
+  INVARIANT(file.excerpts.empty() || copies_excerpts());
   return call<absl::Status>(&Store::create, std::move(file));
 }
 

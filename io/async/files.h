@@ -39,6 +39,7 @@ class Files {
   Pending<absl::Status> write(std::vector<File> files) const;
   void prepare(const File& file) const { store_->prepare(file); }
   Pending<absl::Status> create(File file) const;
+  bool copies_excerpts() const { return store_->copies_excerpts(); }
   Pending<absl::Status> hint(File file) const;
   Pending<absl::Status> remove(std::vector<std::string> paths) const;
   Pending<absl::Status> remove_folder(std::string folder) const;

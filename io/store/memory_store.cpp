@@ -164,7 +164,15 @@ void MemoryStore::write(std::vector<File> files, Done<absl::Status> done) {
 }
 
 void MemoryStore::create(File file, Done<absl::Status> done) {
-  done(objects_->put(root_, std::move(file), Objects::IfPresent::kRefuse));
+  const auto read = [this](const std::string& path, Range range) -> absl::StatusOr<Contents> {
+    ASSIGN_OR_RETURN(const Pieces pieces, objects_->get(root_, path));
+    return cut_pieces(pieces, range, path);
+  };
+  const absl::Status copied = copy_excerpts(file.excerpts, read, [&file](auto piece) {
+    file.contents.push_back(std::move(piece));
+    return absl::OkStatus();
+  });
+  done(copied.ok() ? objects_->put(root_, std::move(file), Objects::IfPresent::kRefuse) : copied);
 }
 
 void MemoryStore::hint(File file, Done<absl::Status> done) {

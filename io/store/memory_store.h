@@ -28,6 +28,7 @@ class MemoryStore final : public Store {
   void sync(std::vector<std::string> paths, Done<std::vector<absl::Status>> done) override;
   void write(std::vector<File> files, Done<absl::Status> done) override;
   void create(File file, Done<absl::Status> done) override;
+  bool copies_excerpts() const override { return true; }
   void hint(File file, Done<absl::Status> done) override;
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override;
   void remove_folder(std::string folder, Done<absl::Status> done) override;

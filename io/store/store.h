@@ -8,9 +8,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
@@ -26,9 +28,23 @@ inline Pieces one_piece(std::string bytes) {
   return {std::make_shared<const std::string>(std::move(bytes))};
 }
 
+/// Bytes of a stored file that were read and checked, and are not kept in memory.
+struct Excerpt {
+  Excerpt(std::string path, std::uint64_t offset, std::string_view bytes);
+  friend bool operator==(const Excerpt&, const Excerpt&) = default;
+
+  std::string path;
+  std::uint64_t offset;
+  std::uint64_t length;
+  /// Of the bytes as they were read. It means nothing to another process.
+  std::size_t hash;
+};
+
 struct File {
   std::string path;
   Pieces contents;
+  /// They follow `contents`. Only `create` takes any, and only if `Store::copies_excerpts`.
+  std::vector<Excerpt> excerpts;
 };
 
 /// Which bytes to read. A range that passes the end of the file is cut there.
@@ -54,6 +70,13 @@ struct Contents {
   std::string bytes;
   std::uint64_t file_size = 0;
 };
+
+/// For stores that copy excerpts: reads each again, and passes it to `append`. It stops with
+/// DataLoss at one whose bytes have changed.
+absl::Status copy_excerpts(
+    const std::vector<Excerpt>& excerpts,
+    absl::FunctionRef<absl::StatusOr<Contents>(const std::string& path, Range)> read,
+    absl::FunctionRef<absl::Status(Pieces::value_type)> append);
 
 struct Listing {
   std::string folder;
@@ -131,6 +154,10 @@ class Store {
   /// Put-if-absent: the file appears whole or not at all, and success means that it is durable.
   /// AlreadyExists means that the name is taken, perhaps by an earlier try of this very call.
   virtual void create(File file, Done<absl::Status> done) = 0;
+
+  /// Whether `create` takes excerpts, with which a large file need never be in memory. If one
+  /// cannot be read, or has changed, nothing is created.
+  virtual bool copies_excerpts() const { return false; }
 
   /// Replaces a small advisory file, such as Lance's version hint, without making it durable. No
   /// reader sees it half written, though two calls at once may leave one byte of each. Object

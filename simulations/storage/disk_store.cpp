@@ -112,6 +112,13 @@ void DiskStore::create(io::File file, Done<absl::Status> done) {
   absl::Status status = check_can_write(file.path);
   if (status.ok() && disk_.find(file.path) != nullptr)
     status = absl::AlreadyExistsError(file.path + ": exists");
+  if (status.ok() && trace_.probe("archive.copied_excerpts", !file.excerpts.empty())) {
+    status = io::copy_excerpts(file.excerpts, std::bind_front(&DiskStore::read_one, this),
+                               [&file](auto piece) {
+                                 file.contents.push_back(std::move(piece));
+                                 return absl::OkStatus();
+                               });
+  }
   if (status.ok()) {
     put(file);
     if (disk_.on_create) disk_.on_create(file.path, process_);

@@ -38,6 +38,7 @@ class DiskStore final : public io::Store {
   void sync(std::vector<std::string> paths, Done<std::vector<absl::Status>> done) override;
   void write(std::vector<io::File> files, Done<absl::Status> done) override;
   void create(io::File file, Done<absl::Status> done) override;
+  bool copies_excerpts() const override { return !disk_.object_store(); }
   void hint(io::File file, Done<absl::Status> done) override;
   void remove(std::vector<std::string> paths, Done<absl::Status> done) override;
   void remove_folder(std::string folder, Done<absl::Status> done) override;

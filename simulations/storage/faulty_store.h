@@ -17,6 +17,7 @@ namespace tiltyard::sim {
 class FaultyStore : public InterceptedStore, public std::enable_shared_from_this<FaultyStore> {
  public:
   void prepare(const io::File& file) override { store_->prepare(file); }
+  bool copies_excerpts() const override { return store_->copies_excerpts(); }
 
  protected:
   /// A call from when it is sent until it has both arrived and been answered.

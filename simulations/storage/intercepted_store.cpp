@@ -123,11 +123,10 @@ void InterceptedStore::write(std::vector<io::File> files, Done<absl::Status> don
 }
 
 void InterceptedStore::create(io::File file, Done<absl::Status> done) {
-  send(request_for(
-      "create", one_path(std::move(file.path)), std::move(done),
-      [contents = std::move(file.contents)](Store& store, const Paths& paths, auto landed) {
-        store.create({paths[0], contents}, std::move(landed));
-      }));
+  send(request_for("create", one_path(file.path), std::move(done),
+                   [file](Store& store, const Paths& /*paths*/, auto landed) {
+                     store.create(file, std::move(landed));
+                   }));
 }
 
 void InterceptedStore::hint(io::File file, Done<absl::Status> done) {

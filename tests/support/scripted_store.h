@@ -65,6 +65,8 @@ class ScriptedStore final : public sim::InterceptedStore {
 
   explicit ScriptedStore(std::shared_ptr<io::Store> store) : store_(std::move(store)) {}
 
+  bool copies_excerpts() const override { return store_->copies_excerpts(); }
+
   void set_script(Script script) {
     const std::scoped_lock lock(mutex_);
     script_ = std::make_shared<Script>(std::move(script));

@@ -63,6 +63,8 @@ class LocalStore final : public Store {
   void create(File file, Done<absl::Status> done) override {
     run(std::move(done), &Disk::create, std::move(file));
   }
+  bool copies_excerpts() const override { return true; }
+
   void hint(File file, Done<absl::Status> done) override {
     run(std::move(done), &Disk::hint, std::move(file));
   }

@@ -29,6 +29,12 @@ absl::StatusOr<Place> TemporaryFile::write_once() const {
       absl::StrFormat("%s-tiltyard-%016x", kTemporaryPrefix, system_entropy().next()));
   ASSIGN_OR_RETURN(Descriptor file, make_file(place, O_EXCL));
   absl::Status status = write_pieces(file, file_.contents, target);
+  const auto read = [this](const std::string& path, Range range) -> absl::StatusOr<Contents> {
+    ASSIGN_OR_RETURN(const Place source, root_->resolve_inside(path));
+    return read_file(source, range);
+  };
+  const auto append = [&](auto piece) { return write_pieces(file, {std::move(piece)}, target); };
+  if (status.ok()) status = copy_excerpts(file_.excerpts, read, append);
   if (status.ok() && durable_ && TEMP_FAILURE_RETRY(fsync(file.get())) != 0)
     status = last_error("sync", target);
   status.Update(close_written(std::move(file), target));

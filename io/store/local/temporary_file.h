@@ -26,7 +26,8 @@ class TemporaryFile {
   const std::string& path() const { return file_.path; }
   /// Whether this was made for the same path and the very same pieces, compared by pointer.
   bool matches(const File& file) const {
-    return file.path == file_.path && file.contents == file_.contents;
+    return file.path == file_.path && file.contents == file_.contents &&
+           file.excerpts == file_.excerpts;
   }
 
   /// Writes the temporary file in the folder of the final one, and returns where it is. Only the

@@ -137,7 +137,26 @@ Task<absl::Status> ArchiveWriter::merge(const std::set<core::SegmentName>& skipp
 
 Task<absl::Status> ArchiveWriter::merge_into_one(std::vector<core::SegmentName> inputs,
                                                  std::vector<core::SegmentName>& damaged) {
-  INVARIANT(!inputs.empty());
+  const std::optional<core::SegmentName> whole = core::name_concatenation(inputs);
+  const bool streams =
+      whole && whole->size > tuning_.merge_buffer_bytes && files_->copies_excerpts();
+  auto merging = streams ? concatenate(inputs, *whole, damaged) : join_in_memory(inputs, damaged);
+  CO_ASSIGN_OR_RETURN(const core::SegmentName merged, co_await merging);
+
+  std::vector<std::string> paths;
+  for (const core::SegmentName& name : inputs) {
+    // An input may be removed only because one durable segment now holds all of its frames.
+    INVARIANT(merged.first <= name.first && name.end <= merged.end);
+    if (!merged.supersedes(name)) continue;
+    paths.push_back(name.path());
+    if (name.size >= tuning_.small_segment_bytes) paths.push_back(name.index_path());
+  }
+  CO_RETURN_IF_ERROR(co_await files_->remove(paths));
+  co_return catalog_->replace(inputs, merged);
+}
+
+Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::join_in_memory(
+    const std::vector<core::SegmentName>& inputs, std::vector<core::SegmentName>& damaged) {
   std::vector<Task<absl::StatusOr<FrameBlock>>> reads;
   reads.reserve(inputs.size());
   for (const core::SegmentName& name : inputs) reads.push_back(catalog_->file(name).read_whole());
@@ -149,26 +168,59 @@ Task<absl::Status> ArchiveWriter::merge_into_one(std::vector<core::SegmentName> 
     CO_RETURN_IF_ERROR(core::about(inputs[i].path(), core::extend_frames(frames, block.frames)));
     blocks.push_back(std::move(block));
   }
-
   damaged = inputs;
-  const OffsetRange offsets{frames.front().first_offset, frames.back().end_offset()};
-  core::SegmentName merged = inputs.front();
-  if (merged.end == offsets.end) {
-    CO_RETURN_IF_ERROR(co_await make_durable(merged));
-  } else {
-    CO_ASSIGN_OR_RETURN(core::Pieces contents, join_segments(std::move(blocks), frames));
-    CO_ASSIGN_OR_RETURN(merged, co_await write_segment(frames, std::move(contents)));
+  if (inputs.front().end == frames.back().end_offset()) {
+    CO_RETURN_IF_ERROR(co_await make_durable(inputs.front()));
+    co_return inputs.front();
   }
-  // The inputs may be removed only because one durable segment now holds all of their frames.
-  INVARIANT(merged.first == offsets.first && merged.end == offsets.end);
-  std::vector<std::string> paths;
-  for (const core::SegmentName& name : inputs) {
-    if (!merged.supersedes(name)) continue;
-    paths.push_back(name.path());
-    if (name.size >= tuning_.small_segment_bytes) paths.push_back(name.index_path());
+  CO_ASSIGN_OR_RETURN(core::Pieces contents, join_segments(std::move(blocks), frames));
+  co_return co_await write_segment(frames, std::move(contents));
+}
+
+Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::concatenate(
+    const std::vector<core::SegmentName>& inputs, core::SegmentName name,
+    std::vector<core::SegmentName>& damaged) {
+  core::SegmentIndex::Builder builder(name, tuning_.seek_bytes);
+  File file{name.path(), one_piece(std::string(core::kSegmentHeader))};
+  for (const core::SegmentName& input : inputs) {
+    damaged = {input};
+    CO_RETURN_IF_ERROR(co_await scan(input, builder, file.excerpts));
   }
-  CO_RETURN_IF_ERROR(co_await files_->remove(paths));
-  co_return catalog_->replace(inputs, merged);
+  damaged = inputs;
+  std::string index = std::move(builder).finish();
+  co_await write_index(name, index);
+  const absl::Status created = co_await files_->create(file);
+  // With a new listing, the next merge compares the inputs with that segment before it removes
+  // them.
+  if (absl::IsAlreadyExists(created)) co_return absl::NotFoundError(created.message());
+  CO_RETURN_IF_ERROR(created);
+  CO_RETURN_IF_ERROR(enter_in_catalog(name, std::move(index)));
+  co_return name;
+}
+
+Task<absl::Status> ArchiveWriter::scan(core::SegmentName input, core::SegmentIndex::Builder& index,
+                                       std::vector<Excerpt>& excerpts) {
+  SegmentFile& file = catalog_->file(input);
+  std::uint64_t position = core::kSegmentHeader.size();
+  for (std::uint64_t offset = input.first; offset < input.end;) {
+    CO_ASSIGN_OR_RETURN(const FrameBlock block,
+                        co_await file.read(offset, offset, tuning_.merge_buffer_bytes));
+    // Each read ends at a seek point, so the next one starts there.
+    INVARIANT(block.frames.front().first_offset == offset);
+    std::size_t size = 0;
+    for (const core::FrameView& frame : block.frames) {
+      CO_RETURN_IF_ERROR(catalog_->segments().check_agrees(frame));
+      CO_RETURN_IF_ERROR(core::about(file.path(), index.add(frame)));
+      size += frame.bytes.size();
+    }
+    excerpts.emplace_back(file.path(), position,
+                          std::string_view(block.frames.front().bytes.data(), size));
+    position += size;
+    offset = block.frames.back().end_offset();
+  }
+  if (position == input.size) co_return absl::OkStatus();
+  co_return core::corrupt("%s: the segment's frames are not those that its name gives",
+                          file.path());
 }
 
 Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
@@ -184,14 +236,7 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
   INVARIANT(core::size_of(contents) == name.size);
   CO_ASSIGN_OR_RETURN(std::string index,
                       core::SegmentIndex(name).build(frames, tuning_.seek_bytes));
-  if (name.size >= tuning_.small_segment_bytes) {
-    // Write the index before the segment, so that readers normally find both. A failure is
-    // harmless, since a reader that finds no index builds its own.
-    const File file{name.index_path(), one_piece(index)};
-    const absl::Status indexed = co_await files_->create(file);
-    indexed.IgnoreError();
-  }
-
+  co_await write_index(name, index);
   const File file{name.path(), std::move(contents)};
   const absl::Status created = co_await files_->create(file);
   if (absl::IsAlreadyExists(created)) {
@@ -202,10 +247,25 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
   } else if (!created.ok()) {
     co_return created;
   }
-  CO_RETURN_IF_ERROR(catalog_->replace({}, name));
+  CO_RETURN_IF_ERROR(enter_in_catalog(name, std::move(index)));
+  co_return name;
+}
+
+/// It comes before the segment, so that readers normally find both. A failure is harmless, since a
+/// reader that finds no index builds its own.
+Task<Nothing> ArchiveWriter::write_index(core::SegmentName name, const std::string& index) const {
+  if (name.size < tuning_.small_segment_bytes) co_return Nothing();
+  const File file{name.index_path(), one_piece(index)};
+  const absl::Status written = co_await files_->create(file);
+  written.IgnoreError();
+  co_return Nothing();
+}
+
+absl::Status ArchiveWriter::enter_in_catalog(const core::SegmentName& name, std::string index) {
+  RETURN_IF_ERROR(catalog_->replace({}, name));
   INVARIANT(catalog_->segments().reaching(name.end - 1) != nullptr);
   catalog_->file(name).adopt_index(std::move(index), keep_filters_);
-  co_return name;
+  return absl::OkStatus();
 }
 
 /// Syncs a segment that already exists. The process that wrote it may still be syncing it, or may

@@ -42,11 +42,23 @@ class ArchiveWriter {
                                       std::span<const core::FrameView> frames);
   Task<absl::Status> merge_into_one(std::vector<core::SegmentName> inputs,
                                     std::vector<core::SegmentName>& damaged);
+  /// These two make one durable segment of all the frames of `inputs`, and enter it in the catalog.
+  /// The first also compares the frames that several inputs have.
+  Task<absl::StatusOr<core::SegmentName>> join_in_memory(
+      const std::vector<core::SegmentName>& inputs, std::vector<core::SegmentName>& damaged);
+  Task<absl::StatusOr<core::SegmentName>> concatenate(const std::vector<core::SegmentName>& inputs,
+                                                      core::SegmentName name,
+                                                      std::vector<core::SegmentName>& damaged);
+  /// Checks the frames of `input`, a buffer at a time, and adds them to `index` and `excerpts`.
+  Task<absl::Status> scan(core::SegmentName input, core::SegmentIndex::Builder& index,
+                          std::vector<Excerpt>& excerpts);
   /// Makes the frames durable as one segment, and enters it in the catalog.
   Task<absl::StatusOr<core::SegmentName>> write_segment(std::span<const core::FrameView> frames);
   /// The same, given the segment's `contents`.
   Task<absl::StatusOr<core::SegmentName>> write_segment(std::span<const core::FrameView> frames,
                                                         core::Pieces contents);
+  Task<Nothing> write_index(core::SegmentName name, const std::string& index) const;
+  absl::Status enter_in_catalog(const core::SegmentName& name, std::string index);
   Task<absl::Status> make_durable(core::SegmentName name) const;
 
   const Files* files_;

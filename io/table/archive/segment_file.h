@@ -39,6 +39,7 @@ class SegmentFile {
   /// Makes this segment read its frames from the front of a torn file, out of which it was
   /// salvaged.
   void set_torn_file(std::string path) { path_ = std::move(path); }
+  const std::string& path() const { return path_; }
   bool is_salvaged() const { return path_ != name_.path(); }
   /// Caches what later lookups need from an index that was just written.
   void adopt_index(std::string index, bool keep_filters);

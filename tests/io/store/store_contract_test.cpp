@@ -59,6 +59,22 @@ class StoreContract : public ::testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(, StoreContract, ::testing::ValuesIn(kinds_of_store()),
                          [](const auto& kind) { return kind.param; });
 
+TEST_P(StoreContract, CreatesAFileFromExcerptsUnlessOneHasChanged) {
+  ASSERT_EQ(store_.get()->copies_excerpts(), GetParam() != "s3");
+  if (GetParam() == "s3") return;
+  ASSERT_THAT(store_.write("log/ten", "0123456789"), IsOk());
+  const auto create = [&](const std::string& path, const io::Excerpt& last) {
+    return store_.create({path, io::one_piece("ab"), {{"log/ten", 7, "789"}, last}});
+  };
+  EXPECT_THAT(create("log/whole", {"log/ten", 1, "12"}), IsOk());
+  EXPECT_EQ(store_.read("log/whole").value(), "ab78912");
+  EXPECT_EQ(create("log/whole", {"log/ten", 0, "0"}).code(), StatusCode::kAlreadyExists);
+  EXPECT_EQ(create("log/changed", {"log/ten", 1, "13"}).code(), StatusCode::kDataLoss);
+  EXPECT_EQ(create("log/cut", {"log/ten", 9, "90"}).code(), StatusCode::kDataLoss);
+  EXPECT_EQ(create("log/gone", {"log/none", 0, "0"}).code(), StatusCode::kNotFound);
+  EXPECT_THAT(store_.names({"log"}), ElementsAre("ten", "whole"));
+}
+
 TEST_P(StoreContract, ReadsRangesAndCutsThemAtTheEnd) {
   ASSERT_THAT(
       store_.write(

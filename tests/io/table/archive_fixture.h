@@ -22,8 +22,11 @@ namespace tiltyard::testing {
 using Frames = std::vector<core::FramePtr>;
 
 /// A few frames make a merge, an index file or a full segment.
-inline constexpr core::ArchiveTuning kTinyArchive{
-    .max_segment_bytes = 4000, .small_segment_bytes = 300, .merge_width = 3, .seek_bytes = 200};
+inline constexpr core::ArchiveTuning kTinyArchive{.max_segment_bytes = 4000,
+                                                  .small_segment_bytes = 300,
+                                                  .merge_width = 3,
+                                                  .merge_buffer_bytes = 400,
+                                                  .seek_bytes = 200};
 
 /// Frames `first` up to `end` of a log whose frame `i` has two records and is of version 3i + 1.
 inline Frames frames_between(std::uint64_t first, std::uint64_t end) {

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <random>
 
 #include "tests/io/table/archive_fixture.h"
@@ -85,6 +87,77 @@ TEST_F(ArchiveTest, AMergeOfOverlapsFindsItsSegmentWrittenAlready) {
   EXPECT_THAT(paths_ending(""), SizeIs(1));
   EXPECT_EQ(store->calls(Kind::kCreate), 1);
   expect_frames(8);
+}
+
+/// Three segments that are merged by copying them, a few frames at a time.
+class LargeMerge : public ArchiveTest {
+ protected:
+  void SetUp() override {
+    for (const int first : {0, 5, 10}) plant(frames_between(first, first + 5));
+    inputs = paths_ending(".log");
+  }
+
+  std::map<std::string, std::string> files() const {
+    std::map<std::string, std::string> all;
+    for (const std::string& path : paths_ending("")) all[path] = disk.read(path).value();
+    return all;
+  }
+
+  void before_the_segment_is_created(std::function<void(const std::string& path)> action) {
+    store->set_script([action = std::move(action)](const StoreCall& call) {
+      if (call.kind == Kind::kCreate && call.touches(".log")) action(call.paths[0]);
+      return std::nullopt;
+    });
+  }
+
+  void flip_a_bit(const std::string& path) {
+    std::string bytes = disk.read(path).value();
+    bytes[bytes.size() / 2] ^= 1;
+    replace_file(path, bytes);
+  }
+
+  std::vector<std::string> inputs;
+};
+
+TEST_F(LargeMerge, WritesTheSameFilesAsOneInMemory) {
+  ASSERT_THAT(open().add({}), IsOk());
+  const int reads = store->calls(Kind::kRead);
+  const auto copied = files();
+  ASSERT_THAT(paths_ending(".log"), SizeIs(1));
+
+  remove_all();
+  SetUp();
+  core::ArchiveTuning in_memory = kTinyArchive;
+  in_memory.merge_buffer_bytes = in_memory.max_segment_bytes;
+  ASSERT_THAT(open(in_memory).add({}), IsOk());
+  EXPECT_EQ(files(), copied);
+  EXPECT_LT(store->calls(Kind::kRead) - reads, reads);
+}
+
+TEST_F(LargeMerge, KeepsItsInputsIfOneChangesAfterItWasChecked) {
+  bool has_flipped = false;
+  before_the_segment_is_created([&](const std::string&) {
+    if (!std::exchange(has_flipped, true)) flip_a_bit(inputs[1]);
+  });
+  EXPECT_THAT(open().add({}), Fails(absl::StatusCode::kDataLoss, inputs[1]));
+  EXPECT_EQ(paths_ending(".log"), inputs);
+}
+
+TEST_F(LargeMerge, RemovesItsInputsIfAnotherWriterMadeItsSegment) {
+  before_the_segment_is_created([&](const std::string&) { plant(frames_between(0, 15)); });
+  ASSERT_THAT(open().add({}), IsOk());
+  EXPECT_THAT(paths_ending(".log"), SizeIs(1));
+  expect_frames(15);
+}
+
+TEST_F(LargeMerge, KeepsItsInputsIfThatSegmentIsDamaged) {
+  before_the_segment_is_created([&](const std::string& path) {
+    if (disk.read(path).ok()) return;
+    plant(frames_between(0, 15));
+    flip_a_bit(path);
+  });
+  EXPECT_THAT(open().add({}), Fails(absl::StatusCode::kDataLoss, "a merge failed"));
+  EXPECT_THAT(paths_ending(".log"), ::testing::IsSupersetOf(inputs));
 }
 
 TEST_F(ArchiveTest, AReaderFollowsSegmentsThatWereMergedAway) {
