@@ -14,9 +14,6 @@
 namespace tiltyard::api {
 namespace {
 
-/// After this long without a waiter, the tail gives up its thread and its frames.
-constexpr std::chrono::seconds kTailIdleTime(2);
-
 bool wakes(const LogTail::Look& look, const LogTail::Waiter& waiter) {
   return look.number > waiter.after_look && (!look.log || look.log->version() != waiter.head);
 }
@@ -149,7 +146,7 @@ void LogTail::run() {
 
 std::optional<std::uint64_t> LogTail::begin_look(Clock::time_point last_end, Duration pause) {
   std::unique_lock lock(mutex_);
-  while (changed_.wait_for(lock, kTailIdleTime, [this] { return ending_ || !waiters_.empty(); }) &&
+  while (changed_.wait_for(lock, pace_.idle, [this] { return ending_ || !waiters_.empty(); }) &&
          !ending_) {
     const Clock::time_point due = last_end + (hurried_ ? pace_.shortest : pause);
     if (Clock::now() >= due) {

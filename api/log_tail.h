@@ -35,6 +35,8 @@ class LogTail : public std::enable_shared_from_this<LogTail> {
   struct Pace {
     Duration shortest = std::chrono::milliseconds(5);
     Duration longest = std::chrono::milliseconds(100);
+    /// After this long without a waiter, the tail gives up its thread and its frames.
+    Duration idle = std::chrono::seconds(2);
   };
 
   struct Look {

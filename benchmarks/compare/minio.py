@@ -21,10 +21,13 @@ class Bucket:
     settings: dict[str, str]
 
 
-def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """The system gives it to nobody else meanwhile, but a server that asks for it by number may listen on it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @contextmanager
@@ -54,12 +57,14 @@ def await_health(endpoint: str) -> None:
 def distant_bucket(folder: Path, peers: Path, proxy: Path) -> Iterator[Bucket]:
     # To MinIO on one drive, a folder is a bucket.
     (folder / "bench").mkdir(parents=True)
-    port, console_port, proxy_port = free_ports(3)
     user, password = "benchmark", secrets.token_hex(16)
-    server: list[str | Path] = [peers / "minio/bin/minio", "server", folder]
-    server += ["--address", f"127.0.0.1:{port}", "--console-address", f"127.0.0.1:{console_port}"]
     settings = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": password}
-    with background(server, settings), background([proxy, str(proxy_port), str(port), str(ROUND_TRIP_MS)], {}):
+    with ExitStack() as stack:
+        port, console_port, proxy_port = (stack.enter_context(reserved_port()) for _ in range(3))
+        server: list[str | Path] = [peers / "minio/bin/minio", "server", folder]
+        server += ["--address", f"127.0.0.1:{port}", "--console-address", f"127.0.0.1:{console_port}"]
+        stack.enter_context(background(server, settings))
+        stack.enter_context(background([proxy, str(proxy_port), str(port), str(ROUND_TRIP_MS)], {}))
         endpoint = f"http://127.0.0.1:{proxy_port}"
         await_health(endpoint)
         yield Bucket(

@@ -68,7 +68,8 @@ def test_connections_leave_files_for_tables_and_the_server_recovers(serve: Serve
                 # More tables than there are files for, if all stayed open.
                 assert {server.table(f"t{number}").commit(CREATE, 0).version for number in range(130)} == {1}
         eventually(lambda: health(channel) == SERVING)
-    assert health_of_a_new_connection(server) == SERVING
+    # The server may not yet have closed them all, and then this one would take the last place.
+    eventually(lambda: health_of_a_new_connection(server) == SERVING)
 
 
 def test_the_server_recovers_from_having_no_files_at_all(server: Server) -> None:

@@ -59,6 +59,8 @@ def test_only_the_head_and_its_files_are_left(table: tiltyard.Table, path: Path)
     counts = [len(list((path / name).iterdir())) for name in ("data", "_deletions", "_transactions", "_indices")]
     assert counts == [3, 1, 1, 1]
     assert table.dataset().to_table(filter="id < 4")["id"].to_pylist() == [0, 3]
+    # These readers take no lease, so their versions must not expire under them.
+    table.update_config({"tiltyard.keep_all_for": "1h"})
     table.commit(staged.operation, table.snapshot())
     assert ids_in(table) == [0, *range(3, 13)]
     assert_sound(table)

@@ -77,8 +77,9 @@ def test_callers_that_leave_a_stalled_disk_give_their_places_back(
     serve: Serve, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     stall = tmp_path / "stall"
-    shim = {"LD_PRELOAD": PROGRAM.with_name("libfault_shim.so"), "FAULT_KINDS": "link", "STALL_WHILE": stall}
-    for name, value in shim.items():
+    shim = {"LD_PRELOAD": PROGRAM.with_name("libfault_shim.so"), "STALL_WHILE": stall}
+    # Only manifests, or the stall might be the archive's.
+    for name, value in (shim | {"FAULT_KINDS": "link", "FAULT_PATH": "_versions"}).items():
         monkeypatch.setenv(name, str(value))
     server = serve("--max-calls=100")
     create(server)

@@ -18,10 +18,19 @@ from harness import PROGRAM, Server, assert_sound, eventually, ids_in, one_attem
 
 def put_back(backup: Path, location: Path) -> None:
     """Works in place, as `rsync --delete` does, so that `_versions/` stays the same folder."""
-    for path in location.rglob("*"):
-        if not path.is_dir() and not (backup / path.relative_to(location)).exists():
-            path.unlink(missing_ok=True)
+    # The manifests go first, so that the server does not archive their frames after the log has been cleared.
+    for folder in (location / "_versions", location):
+        for path in folder.rglob("*"):
+            if not path.is_dir() and not (backup / path.relative_to(location)).exists():
+                path.unlink(missing_ok=True)
     shutil.copytree(backup, location, dirs_exist_ok=True)
+
+
+def append_and_archive(table: tiltyard.Table, location: Path) -> None:
+    """Makes versions 2 to 6, and waits until the server has nothing more to write."""
+    for row in range(10, 15):
+        table.append(rows([row]), key=f"job {row}")
+    eventually(lambda: list(location.glob(f"_tiltyard/log/*-{6:020}-*.log")))
 
 
 def empty(folder: Path) -> None:
@@ -46,8 +55,7 @@ def backup(server: Server, table: tiltyard.Table, location: Path, tmp_path: Path
 def test_nothing_is_built_on_a_head_that_a_backup_took_away(
     table: tiltyard.Table, location: Path, backup: Path
 ) -> None:
-    for row in range(10, 15):
-        table.append(rows([row]), key=f"job {row}")
+    append_and_archive(table, location)
     put_back(backup, location)
 
     # Staging with pylance alone gives the server no cause to look at the table first.
@@ -65,8 +73,7 @@ def test_nothing_is_built_on_a_head_that_a_backup_took_away(
 def test_a_backup_is_noticed_though_others_have_gone_on_from_it(
     table: tiltyard.Table, location: Path, backup: Path, others: int
 ) -> None:
-    for row in range(10, 15):
-        table.append(rows([row]), key=f"job {row}")
+    append_and_archive(table, location)
     put_back(backup, location)
     for row in range(100, 100 + others):
         lance.write_dataset(rows([row]), location, mode="append")

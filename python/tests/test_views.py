@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+import time
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -229,7 +230,13 @@ def test_after_two_conflicts_other_writes_wait(serve: Callable[..., Server], mon
 def test_a_job_that_outlasts_its_pause_gives_up(server: Server, monkeypatch: pytest.MonkeyPatch) -> None:
     table = server.table(send_rows=True, max_pause=0.05)
     table.append(rows(range(3)))
-    stagings = after_each_staging(monkeypatch, lambda staging: table.upsert(rows([0], staging), "id"))
+
+    def upsert(staging: int) -> None:
+        # The client's clock starts later than the server's, and the pause must be over on both.
+        time.sleep(0.05)
+        table.upsert(rows([0], staging), "id")
+
+    stagings = after_each_staging(monkeypatch, upsert)
     with pytest.raises(tiltyard.RetryableConflict, match="outlasted"):
         table.add_columns({"twice": "id * 2"})
     assert (len(stagings), table.dataset().schema.names) == (3, ["id", "value"])

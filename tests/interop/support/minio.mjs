@@ -67,6 +67,17 @@ function ready(server) {
 export class Minio {
   /** It has one empty bucket. With `tls`, it answers as localhost and as the bucket's own host. */
   static async start(test, { tls = false } = {}) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await Minio.#startOnce(test, tls);
+      } catch (error) {
+        // Another test may take the port before MinIO does.
+        if (tries === 3 || !error.message.includes('already in use')) throw error;
+      }
+    }
+  }
+
+  static async #startOnce(test, tls) {
     const minio = new Minio();
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'tiltyard-minio-'));
     fs.mkdirSync(path.join(folder, 'drive', BUCKET), { recursive: true });
