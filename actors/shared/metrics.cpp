@@ -1,5 +1,7 @@
 #include "actors/shared/metrics.h"
 
+#include "core/upkeep/report_counts.h"
+
 namespace tiltyard::actors {
 
 void Metrics::count_version(std::size_t transactions, std::size_t manifest_bytes) {
@@ -18,10 +20,7 @@ void Metrics::count_batch(StageTimes Statistics::* actor, Duration queued, Durat
 }
 
 void add_counts(const UpkeepReport& done, UpkeepReport& total) {
-  for (const auto count : {&UpkeepReport::merges, &UpkeepReport::fragments_merged,
-                           &UpkeepReport::barriers, &UpkeepReport::versions_expired,
-                           &UpkeepReport::files_removed, &UpkeepReport::log_segments_removed})
-    total.*count += done.*count;
+  for (const auto& [name, count] : core::kUpkeepCounts) total.*count += done.*count;
 }
 
 void Metrics::count_upkeep(const UpkeepReport& done) {

@@ -6,7 +6,7 @@
 
 #include "tiltyard/release.h"
 #include "tools/common/terminal.h"
-#include "tools/common/upkeep_counts.h"
+#include "tools/common/upkeep_json.h"
 
 namespace tiltyard::tools {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/index/system_entries.h"
 #include "core/table/old_manifests.h"
 #include "io/store/storage.h"
-#include "tools/common/input_file.h"
+#include "tools/common/stored_file.h"
 
 namespace tiltyard::tools {
 namespace {

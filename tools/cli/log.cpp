@@ -7,7 +7,7 @@
 #include "tiltyard/commit_log.h"
 #include "tools/cli/commands.h"
 #include "tools/common/connection.h"
-#include "tools/common/input_file.h"
+#include "tools/common/stored_file.h"
 #include "tools/common/terminal.h"
 
 namespace tiltyard::tools {

@@ -4,7 +4,7 @@
 #include "core/table/upkeep_settings.h"
 #include "tools/cli/commands.h"
 #include "tools/common/terminal.h"
-#include "tools/common/upkeep_counts.h"
+#include "tools/common/upkeep_json.h"
 
 namespace tiltyard::tools {
 

@@ -8,7 +8,7 @@
 
 #include <prometheus/gauge.h>
 
-#include "tools/common/upkeep_counts.h"
+#include "core/upkeep/report_counts.h"
 
 namespace tiltyard::server {
 namespace {
@@ -61,7 +61,7 @@ void report_table(Registry& registry, const std::string& table, const TableFigur
   gauge("tiltyard_fragments", "Fragments of the newest version seen", statistics.fragments);
   gauge("tiltyard_upkeep_problems", "Things that upkeep has had to leave undone",
         statistics.upkeep.problems.size());
-  for (const auto& [kind, member] : tools::kUpkeepCounts)
+  for (const auto& [kind, member] : core::kUpkeepCounts)
     count("tiltyard_upkeep_total", "What upkeep has done", statistics.upkeep.*member,
           {{"kind", kind}});
   for (const auto& [status, times] : figures.outcomes) {

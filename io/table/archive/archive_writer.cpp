@@ -187,14 +187,14 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::concatenate(
     CO_RETURN_IF_ERROR(co_await scan(input, builder, file.excerpts));
   }
   damaged = inputs;
-  std::string index = std::move(builder).finish();
+  const core::Pieces index = one_piece(std::move(builder).finish());
   co_await write_index(name, index);
   const absl::Status created = co_await files_->create(file);
   // With a new listing, the next merge compares the inputs with that segment before it removes
   // them.
   if (absl::IsAlreadyExists(created)) co_return absl::NotFoundError(created.message());
   CO_RETURN_IF_ERROR(created);
-  CO_RETURN_IF_ERROR(enter_in_catalog(name, std::move(index)));
+  CO_RETURN_IF_ERROR(enter_in_catalog(name, *index.front()));
   co_return name;
 }
 
@@ -234,8 +234,9 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
     std::span<const core::FrameView> frames, core::Pieces contents) {
   CO_ASSIGN_OR_RETURN(const core::SegmentName name, core::name_segment(frames));
   INVARIANT(core::size_of(contents) == name.size);
-  CO_ASSIGN_OR_RETURN(std::string index,
+  CO_ASSIGN_OR_RETURN(std::string built,
                       core::SegmentIndex(name).build(frames, tuning_.seek_bytes));
+  const core::Pieces index = one_piece(std::move(built));
   co_await write_index(name, index);
   const File file{name.path(), std::move(contents)};
   const absl::Status created = co_await files_->create(file);
@@ -247,24 +248,24 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::write_segment(
   } else if (!created.ok()) {
     co_return created;
   }
-  CO_RETURN_IF_ERROR(enter_in_catalog(name, std::move(index)));
+  CO_RETURN_IF_ERROR(enter_in_catalog(name, *index.front()));
   co_return name;
 }
 
 /// It comes before the segment, so that readers normally find both. A failure is harmless, since a
 /// reader that finds no index builds its own.
-Task<Nothing> ArchiveWriter::write_index(core::SegmentName name, const std::string& index) const {
+Task<Nothing> ArchiveWriter::write_index(core::SegmentName name, core::Pieces index) const {
   if (name.size < tuning_.small_segment_bytes) co_return Nothing();
-  const File file{name.index_path(), one_piece(index)};
+  const File file{name.index_path(), std::move(index)};
   const absl::Status written = co_await files_->create(file);
   written.IgnoreError();
   co_return Nothing();
 }
 
-absl::Status ArchiveWriter::enter_in_catalog(const core::SegmentName& name, std::string index) {
+absl::Status ArchiveWriter::enter_in_catalog(const core::SegmentName& name, std::string_view index) {
   RETURN_IF_ERROR(catalog_->replace({}, name));
   INVARIANT(catalog_->segments().reaching(name.end - 1) != nullptr);
-  catalog_->file(name).adopt_index(std::move(index), keep_filters_);
+  catalog_->file(name).adopt_index(index, keep_filters_);
   return absl::OkStatus();
 }
 

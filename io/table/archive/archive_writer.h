@@ -57,8 +57,8 @@ class ArchiveWriter {
   /// The same, given the segment's `contents`.
   Task<absl::StatusOr<core::SegmentName>> write_segment(std::span<const core::FrameView> frames,
                                                         core::Pieces contents);
-  Task<Nothing> write_index(core::SegmentName name, const std::string& index) const;
-  absl::Status enter_in_catalog(const core::SegmentName& name, std::string index);
+  Task<Nothing> write_index(core::SegmentName name, core::Pieces index) const;
+  absl::Status enter_in_catalog(const core::SegmentName& name, std::string_view index);
   Task<absl::Status> make_durable(core::SegmentName name) const;
 
   const Files* files_;

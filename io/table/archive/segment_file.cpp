@@ -26,11 +26,9 @@ SegmentFile::SegmentFile(Files files, const core::SegmentName& name,
                          const core::ArchiveTuning& tuning)
     : files_(std::move(files)), name_(name), path_(name.path()), tuning_(tuning), index_(name) {}
 
-void SegmentFile::adopt_index(std::string index, bool keep_filters) {
-  cached_index_ = std::move(index);
-  if (is_small()) return;
-  cached_index_.resize(keep_filters ? index_.all_filters().size : 0);
-  cached_index_.shrink_to_fit();
+void SegmentFile::adopt_index(std::string_view index, bool keep_filters) {
+  if (!is_small()) index = index.substr(0, keep_filters ? index_.all_filters().size : 0);
+  std::string(index).swap(cached_index_);
 }
 
 const std::string* SegmentFile::index_to_save() const {

@@ -42,7 +42,7 @@ class SegmentFile {
   const std::string& path() const { return path_; }
   bool is_salvaged() const { return path_ != name_.path(); }
   /// Caches what later lookups need from an index that was just written.
-  void adopt_index(std::string index, bool keep_filters);
+  void adopt_index(std::string_view index, bool keep_filters);
   /// Returns the index if it had to be rebuilt because its file is missing or unsound, or else
   /// null. A small segment has no index file, so for one it is always null.
   const std::string* index_to_save() const;

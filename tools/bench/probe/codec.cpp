@@ -11,7 +11,7 @@
 #include "core/columns/file_reader.h"
 #include "core/columns/file_writer.h"
 #include "tools/bench/probe/probes.h"
-#include "tools/common/input_file.h"
+#include "tools/common/stored_file.h"
 
 namespace tiltyard::tools {
 namespace {

@@ -6,9 +6,8 @@
 #include <utility>
 
 #include "tiltyard/upkeep.h"
-#include "tools/common/json.h"
 
-namespace tiltyard::tools {
+namespace tiltyard::core {
 
 inline constexpr std::array<std::pair<const char*, std::uint64_t UpkeepReport::*>, 6>
     kUpkeepCounts = {{
@@ -20,11 +19,4 @@ inline constexpr std::array<std::pair<const char*, std::uint64_t UpkeepReport::*
         {"log_segments_removed", &UpkeepReport::log_segments_removed},
     }};
 
-inline Json::Members upkeep_members(const UpkeepReport& report) {
-  Json::Members members;
-  for (const auto& [name, count] : kUpkeepCounts) members.emplace_back(name, report.*count);
-  members.emplace_back("problems", Json::array_of(report.problems));
-  return members;
-}
-
-}  // namespace tiltyard::tools
+}  // namespace tiltyard::core
