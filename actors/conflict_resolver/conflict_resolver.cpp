@@ -7,6 +7,7 @@
 
 #include "core/base/invariant.h"
 #include "core/base/outcomes.h"
+#include "core/base/status.h"
 #include "core/resolve/history_wait.h"
 #include "core/resolve/holdback.h"
 
@@ -102,7 +103,7 @@ Task<Nothing> ConflictResolver::look_up_uuids() {
   for (const core::Waiting& waiting : resolver_.queue()) {
     if (waiting.looked_up) continue;
     outcomes_.answer(waiting.member->id,
-                     core::failure("the log cannot be read: " + std::string(status.message())));
+                     core::store_failure(core::about("the log cannot be read", status)));
   }
   drop_answered();
   co_return Nothing{};
@@ -129,9 +130,9 @@ Task<Nothing> ConflictResolver::read_near_history() {
   if (extended.ok()) co_return Nothing{};
   for (const core::Waiting& waiting : queue) {
     if (history.find(needed_now(waiting)) != nullptr) continue;
-    outcomes_.answer(waiting.member->id,
-                     core::failure("the versions that it missed cannot be read: " +
-                                   std::string(extended.message())));
+    outcomes_.answer(
+        waiting.member->id,
+        core::store_failure(core::about("the versions that it missed cannot be read", extended)));
   }
   co_return Nothing{};
 }

@@ -57,10 +57,10 @@ Task<Nothing> StagedFileChecker::check_and_sync(Prepared batch) {
     if (checked[i].ok() && synced[i].ok()) continue;
     core::Reply refusal{.id = batch.commits[i]->id};
     if (checked[i].ok()) {
-      refusal.outcome = core::failure(std::string(synced[i].message()));
+      refusal.outcome = core::store_failure(synced[i]);
       // If files are checked, a resubmission is told that this one is missing. If not, it would
       // only fail in the same way. So would one whose file the disk failed to take.
-      refusal.outcome.retryable =
+      refusal.outcome.retryable &=
           !absl::IsDataLoss(synced[i]) && (options_.check_files || !absl::IsNotFound(synced[i]));
     } else {
       refusal.outcome = core::refusal(checked[i]);

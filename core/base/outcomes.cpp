@@ -34,6 +34,10 @@ Outcome failure(std::string message) {
   return {.status = Outcome::Status::kFailed, .message = std::move(message), .retryable = true};
 }
 
+Outcome store_failure(const absl::Status& cause) {
+  return is_table_replaced(cause) ? refusal(cause) : failure(std::string(cause.message()));
+}
+
 Outcome doubt(std::string message) {
   return {.status = Outcome::Status::kUnknown, .message = std::move(message), .retryable = true};
 }

@@ -17,6 +17,8 @@ Outcome refusal(const absl::Status& status);
 
 /// `failed`, and worth submitting again.
 Outcome failure(std::string message);
+/// The same for a failed call to the store, except that a replaced table is not worth it.
+Outcome store_failure(const absl::Status& cause);
 /// `unknown`, and worth submitting again.
 Outcome doubt(std::string message);
 

@@ -81,6 +81,33 @@ TEST_F(ReplacedTable, ACommitThatMovedWithItsTableStaysUnknown) {
   EXPECT_THAT(added_ids(), ElementsAre(20));
 }
 
+// A caller that retried would do so for ever, since the handle stays with the table that has gone.
+TEST_F(ReplacedTable, IsNeverRetryableWhicheverCallFindsItGone) {
+  const Transaction stale = append(30);
+  const Table table = open(coordinator_);
+  for (const int id : {20, 21}) ASSERT_THAT(table.commit(append(id)), Ends(kCommitted));
+  coordinator_.close_table(table);
+  back_up();
+  int calls = 0;
+  for (bool is_too_late = false; !is_too_late; ++calls) {
+    SCOPED_TRACE(calls);
+    const auto pipeline = start(2);
+    const auto left = std::make_shared<std::atomic<int>>(calls);
+    struck_ = false;
+    before(
+        pipeline->store(), [left](const StoreCall& /*call*/) { return (*left)-- == 0; },
+        [this] { fs::rename(location_, folder_ / "gone"); });
+    const Outcome outcome = pipeline->submit(stale).get();
+    EXPECT_FALSE(outcome.retryable) << outcome;
+    is_too_late = outcome.committed();
+    struck_ = true;
+    pipeline->close(Coordinator::kDefaultGrace);
+    for (const std::string& folder : {location_, folder_ / "gone"}) fs::remove_all(folder);
+    fs::copy(backup_, location_, fs::copy_options::recursive);
+  }
+  EXPECT_GT(calls, 5);
+}
+
 TEST_F(ReplacedTable, AnotherTableCannotShowThatAPutWithNoReplyWasLost) {
   const auto pipeline = start(2, {}, /*pinned_folder=*/"");
   back_up();
