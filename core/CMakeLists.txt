@@ -1,4 +1,6 @@
 tiltyard_library(tiltyard_core .)
+# It has no coroutines for the vectorizer to miscompile, and the codec's loops gain much from it.
+target_compile_options(tiltyard_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize>)
 target_include_directories(tiltyard_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_source_files_properties(base/release.cpp PROPERTIES
   COMPILE_DEFINITIONS TILTYARD_RELEASE="${PROJECT_VERSION}"

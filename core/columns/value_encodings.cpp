@@ -251,26 +251,27 @@ absl::Status index_out_of_range() {
 }
 
 /// `look_up_values` for bytes without nulls, which is the common case.
-absl::StatusOr<Column> look_up_bytes(const Column& dictionary, const ColumnType& index_type,
-                                     const Column& indices, ByteBudget& budget) {
+absl::StatusOr<Column> look_up_bytes(const ColumnType& type, const Column& dictionary,
+                                     const ColumnType& index_type, const Column& indices,
+                                     ByteBudget& budget) {
+  RETURN_IF_ERROR(budget.take(dictionary.length, sizeof(std::string_view)));
   RETURN_IF_ERROR(budget.take(indices.length, sizeof(std::uint32_t)));
+  std::vector<std::string_view> items(dictionary.length);
+  for (std::size_t i = 0; i < items.size(); ++i) items[i] = dictionary.bytes_of(type, i);
   Column column{.length = indices.length, .ends = std::vector<std::uint32_t>(indices.length)};
   // Until the bytes are copied, `ends` holds the indices.
   std::uint64_t size = 0;
   for (std::size_t i = 0; i < indices.length; ++i) {
     const std::uint64_t index = unsigned_from(indices.bytes_of(index_type, i));
-    if (index >= dictionary.length) return index_out_of_range();
+    if (index >= items.size()) return index_out_of_range();
     column.ends[i] = index;
-    size += dictionary.ends[index] - dictionary.start(index);
+    size += items[index].size();
   }
   RETURN_IF_ERROR(budget.take(size));
   column.data.resize(size);
   std::size_t filled = 0;
-  for (std::uint32_t& end : column.ends) {
-    const std::uint32_t start = dictionary.start(end);
-    filled += dictionary.data.copy(&column.data[filled], dictionary.ends[end] - start, start);
-    end = filled;
-  }
+  for (std::uint32_t& end : column.ends)
+    end = filled += items[end].copy(&column.data[filled], std::string_view::npos);
   return column;
 }
 
@@ -407,7 +408,7 @@ absl::StatusOr<Column> look_up_values(const ColumnType& type, const Column& dict
                                       const ColumnType& index_type, const Column& indices,
                                       ByteBudget& budget) {
   if (type.width == 0 && indices.valid.empty() && dictionary.valid.empty())
-    return look_up_bytes(dictionary, index_type, indices, budget);
+    return look_up_bytes(type, dictionary, index_type, indices, budget);
   const Column null = Column::nulls(type, 1);
   Column column;
   for (std::size_t i = 0; i < indices.length; ++i) {

@@ -11,33 +11,15 @@
 
 #include <dirent.h>
 #include <linux/magic.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "core/base/limits.h"
 #include "core/base/status.h"
 
 namespace tiltyard::io::local {
 namespace {
-
-/// A large buffer comes fresh from the kernel, and faulting it in 4 KiB at a time costs more than
-/// the read that fills it. So this asks for huge pages, which the kernel is free to refuse.
-std::string buffer_of(std::size_t size) {
-  constexpr std::size_t kHugePageBytes = 2 * core::kMiB;
-  std::string buffer;
-  if (size >= 4 * kHugePageBytes) {
-    buffer.reserve(size);
-    void* start = buffer.data();
-    std::size_t room = size;
-    std::align(kHugePageBytes, kHugePageBytes, start, room);
-    madvise(start, room - (room % kHugePageBytes), MADV_HUGEPAGE);
-  }
-  buffer.resize(size);
-  return buffer;
-}
 
 absl::StatusCode code_of_errno(int error) {
   switch (error) {
@@ -156,7 +138,7 @@ absl::StatusOr<Contents> read_file(const Place& place, Range range) {
   Contents contents;
   ASSIGN_OR_RETURN(contents.file_size, size_if_regular(info, place));
   ASSIGN_OR_RETURN(range, range.within(contents.file_size, describe(place)));
-  contents.bytes = buffer_of(range.length);
+  contents.bytes.resize(range.length);
   for (std::uint64_t done = 0; done < range.length;) {
     const ssize_t count =
         TEMP_FAILURE_RETRY(pread(file.get(), &contents.bytes[done], range.length - done,

@@ -262,7 +262,8 @@ Task<Nothing> ArchiveWriter::write_index(core::SegmentName name, core::Pieces in
   co_return Nothing();
 }
 
-absl::Status ArchiveWriter::enter_in_catalog(const core::SegmentName& name, std::string_view index) {
+absl::Status ArchiveWriter::enter_in_catalog(const core::SegmentName& name,
+                                             std::string_view index) {
   RETURN_IF_ERROR(catalog_->replace({}, name));
   INVARIANT(catalog_->segments().reaching(name.end - 1) != nullptr);
   catalog_->file(name).adopt_index(index, keep_filters_);

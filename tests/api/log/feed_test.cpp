@@ -238,7 +238,9 @@ TEST_F(Followers, AreWokenByACommitWithoutPolling) {
   io::Storage storage(1);
   const auto head = std::make_shared<actors::VisibleHead>();
   api::LogTail tail(storage.open(path_, {}).value(), head,
-                    {.shortest = std::chrono::milliseconds(1), .longest = std::chrono::hours(1), .idle = std::chrono::hours(1)});
+                    {.shortest = std::chrono::milliseconds(1),
+                     .longest = std::chrono::hours(1),
+                     .idle = std::chrono::hours(1)});
   const auto await = [&tail](std::optional<Version> known) {
     const auto woken = std::make_shared<std::promise<void>>();
     std::future<void> wake = woken->get_future();
