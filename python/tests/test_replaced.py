@@ -26,11 +26,12 @@ def put_back(backup: Path, location: Path) -> None:
     shutil.copytree(backup, location, dirs_exist_ok=True)
 
 
-def append_and_archive(table: tiltyard.Table, location: Path) -> None:
-    """Makes versions 2 to 6, and waits until the server has nothing more to write."""
-    for row in range(10, 15):
+def append_five(table: tiltyard.Table, location: Path) -> None:
+    """Makes versions 2 to 6. All but the last are archived, so the archiver has only just begun to wait."""
+    for row in range(10, 14):
         table.append(rows([row]), key=f"job {row}")
-    eventually(lambda: list(location.glob(f"_tiltyard/log/*-{6:020}-*.log")))
+    eventually(lambda: list(location.glob(f"_tiltyard/log/*-{5:020}-*.log")))
+    table.append(rows([14]), key="job 14")
 
 
 def empty(folder: Path) -> None:
@@ -55,7 +56,7 @@ def backup(server: Server, table: tiltyard.Table, location: Path, tmp_path: Path
 def test_nothing_is_built_on_a_head_that_a_backup_took_away(
     table: tiltyard.Table, location: Path, backup: Path
 ) -> None:
-    append_and_archive(table, location)
+    append_five(table, location)
     put_back(backup, location)
 
     # Staging with pylance alone gives the server no cause to look at the table first.
@@ -73,7 +74,7 @@ def test_nothing_is_built_on_a_head_that_a_backup_took_away(
 def test_a_backup_is_noticed_though_others_have_gone_on_from_it(
     table: tiltyard.Table, location: Path, backup: Path, others: int
 ) -> None:
-    append_and_archive(table, location)
+    append_five(table, location)
     put_back(backup, location)
     for row in range(100, 100 + others):
         lance.write_dataset(rows([row]), location, mode="append")

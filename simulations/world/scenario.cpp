@@ -71,8 +71,9 @@ actors::Tuning draw_tuning(Random& random, Duration latency) {
   shrink(tuning.archive.max_segment_bytes, 2000, 20'000);
   shrink(tuning.archive.small_segment_bytes, 100, 4000);
   shrink(tuning.archive.merge_width, 2, 3);
-  shrink(tuning.archive.merge_buffer_bytes, 0, 2000);
   shrink(tuning.archive.seek_bytes, 1, 2000);
+  // A merge reads whole runs between seek points, so its buffer shrinks with those.
+  tuning.archive.merge_buffer_bytes = 2 * tuning.archive.seek_bytes;
   shrink(tuning.archive.max_filter_bytes, 0, 600);
   shrink(tuning.attempts_listed, 2, 8);
   shrink(tuning.keys_read_at_once, 0, 8);

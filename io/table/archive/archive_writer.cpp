@@ -190,9 +190,8 @@ Task<absl::StatusOr<core::SegmentName>> ArchiveWriter::concatenate(
   const core::Pieces index = one_piece(std::move(builder).finish());
   co_await write_index(name, index);
   const absl::Status created = co_await files_->create(file);
-  // With a new listing, the next merge compares the inputs with that segment before it removes
-  // them.
-  if (absl::IsAlreadyExists(created)) co_return absl::NotFoundError(created.message());
+  // Another writer's file is not trusted until it has been compared with the inputs.
+  if (absl::IsAlreadyExists(created)) co_return co_await join_in_memory(inputs, damaged);
   CO_RETURN_IF_ERROR(created);
   CO_RETURN_IF_ERROR(enter_in_catalog(name, *index.front()));
   co_return name;
@@ -207,15 +206,14 @@ Task<absl::Status> ArchiveWriter::scan(core::SegmentName input, core::SegmentInd
                         co_await file.read(offset, offset, tuning_.merge_buffer_bytes));
     // Each read ends at a seek point, so the next one starts there.
     INVARIANT(block.frames.front().first_offset == offset);
-    std::size_t size = 0;
     for (const core::FrameView& frame : block.frames) {
       CO_RETURN_IF_ERROR(catalog_->segments().check_agrees(frame));
       CO_RETURN_IF_ERROR(core::about(file.path(), index.add(frame)));
-      size += frame.bytes.size();
     }
-    excerpts.emplace_back(file.path(), position,
-                          std::string_view(block.frames.front().bytes.data(), size));
-    position += size;
+    const std::string_view bytes(block.frames.front().bytes.begin(),
+                                 block.frames.back().bytes.end());
+    excerpts.emplace_back(file.path(), position, bytes);
+    position += bytes.size();
     offset = block.frames.back().end_offset();
   }
   if (position == input.size) co_return absl::OkStatus();

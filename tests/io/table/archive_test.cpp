@@ -144,20 +144,31 @@ TEST_F(LargeMerge, KeepsItsInputsIfOneChangesAfterItWasChecked) {
 }
 
 TEST_F(LargeMerge, RemovesItsInputsIfAnotherWriterMadeItsSegment) {
-  before_the_segment_is_created([&](const std::string&) { plant(frames_between(0, 15)); });
+  before_the_segment_is_created([&](const std::string& path) {
+    if (!disk.read(path).ok()) plant(frames_between(0, 15));
+  });
   ASSERT_THAT(open().add({}), IsOk());
   EXPECT_THAT(paths_ending(".log"), SizeIs(1));
   expect_frames(15);
 }
 
-TEST_F(LargeMerge, KeepsItsInputsIfThatSegmentIsDamaged) {
+TEST_F(LargeMerge, KeepsItsInputsIfThatSegmentIsDamagedAndGoesOnToOthers) {
   before_the_segment_is_created([&](const std::string& path) {
     if (disk.read(path).ok()) return;
     plant(frames_between(0, 15));
     flip_a_bit(path);
   });
-  EXPECT_THAT(open().add({}), Fails(absl::StatusCode::kDataLoss, "a merge failed"));
-  EXPECT_THAT(paths_ending(".log"), ::testing::IsSupersetOf(inputs));
+  BlockingArchive archive = open();
+  EXPECT_THAT(archive.add({}), Fails(absl::StatusCode::kDataLoss, "a merge failed"));
+  store->set_script(nullptr);
+  const int creates = store->calls(Kind::kCreate);
+  EXPECT_THAT(archive.add({}), IsOk());
+  EXPECT_EQ(store->calls(Kind::kCreate), creates);
+
+  for (const int first : {15, 20, 25}) plant(frames_between(first, first + 5));
+  EXPECT_THAT(archive.add({}), IsOk());
+  // The inputs, the damaged segment, and the three new ones as one.
+  EXPECT_THAT(paths_ending(".log"), ::testing::AllOf(::testing::IsSupersetOf(inputs), SizeIs(5)));
 }
 
 TEST_F(ArchiveTest, AReaderFollowsSegmentsThatWereMergedAway) {
