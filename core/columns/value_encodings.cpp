@@ -270,8 +270,11 @@ absl::StatusOr<Column> look_up_bytes(const ColumnType& type, const Column& dicti
   RETURN_IF_ERROR(budget.take(size));
   column.data.resize(size);
   std::size_t filled = 0;
-  for (std::uint32_t& end : column.ends)
-    end = filled += items[end].copy(&column.data[filled], std::string_view::npos);
+  for (std::uint32_t& end : column.ends) {
+    const std::string_view item = items[end];
+    filled += item.copy(&column.data[filled], item.size());
+    end = filled;
+  }
   return column;
 }
 

@@ -41,6 +41,11 @@ inline std::vector<std::string> bytes_of(const Frames& frames) {
   return bytes;
 }
 
+inline std::string with_bit_flipped(std::string bytes, std::size_t bit) {
+  bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ (1 << (bit % 8)));
+  return bytes;
+}
+
 class BlockingArchive {
  public:
   explicit BlockingArchive(std::shared_ptr<io::Store> store,

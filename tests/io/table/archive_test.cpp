@@ -111,9 +111,8 @@ class LargeMerge : public ArchiveTest {
   }
 
   void flip_a_bit(const std::string& path) {
-    std::string bytes = disk.read(path).value();
-    bytes[bytes.size() / 2] ^= 1;
-    replace_file(path, bytes);
+    const std::string bytes = disk.read(path).value();
+    replace_file(path, with_bit_flipped(bytes, 8 * (bytes.size() / 2)));
   }
 
   std::vector<std::string> inputs;

@@ -12,11 +12,6 @@ using ::testing::SizeIs;
 
 constexpr auto kArchiveDamage = absl::StatusCode::kDataLoss;
 
-std::string with_bit_flipped(std::string bytes, std::size_t bit) {
-  bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ (1 << (bit % 8)));
-  return bytes;
-}
-
 TEST_F(ArchiveTest, ATornTailKeepsItsWholeFramesAndIsRepaired) {
   const std::size_t frame_size = frames_between(0, 1).front()->bytes.size();
   for (std::size_t size = 0; size < core::kSegmentHeader.size() + (3 * frame_size); ++size) {
